@@ -6,6 +6,7 @@ import sys
 
 COMMAND = [sys.executable, "-m", "thinkact"]
 SMALL_REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
+GRANITE_REPOSITORY = "ibm-granite/granite-4.0-350m"
 SMALL_MODEL = f"local:{SMALL_REPOSITORY}"
 
 

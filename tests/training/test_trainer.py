@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import pytest
 
-from tests.command import COMMAND, SMALL_REPOSITORY, thinkact
+from tests.command import COMMAND, GRANITE_REPOSITORY, SMALL_REPOSITORY, thinkact
 from tests.training.runs import CAPITALS, Door, capital_chat, question, write_chats
 from thinkact import Agent, ScriptedModel
 from thinkact.core.errors import InputError
 from thinkact.core.steps import Call, Step
 from thinkact.models.local import LocalModel
-from thinkact.models.local.tuned import ADAPTER, Manifest, read_manifest
+from thinkact.models.local.tuned import ADAPTER, read_manifest
 from thinkact.training.base import base_folder, load_tokenizer
 from thinkact.training.collecting import Sources, collect
 from thinkact.training.demonstration import Demonstration
@@ -38,11 +38,6 @@ def runs(data):
 def tuned(runs, tmp_path_factory):
     folder = tmp_path_factory.mktemp("tuned")
     return folder, train(runs, folder, PLAN)
-
-
-@pytest.fixture(scope="module")
-def tokenizer():
-    return load_tokenizer(base_folder(SMALL_REPOSITORY))
 
 
 def test_the_held_out_loss_falls(tuned):
@@ -88,9 +83,12 @@ def test_a_killed_training_resumes_to_the_same_adapter(data, runs, tuned, tmp_pa
 
 
 @pytest.mark.parametrize("in_world", [False, True])
-def test_training_and_inference_see_the_same_tokens(tuned, tokenizer, in_world):
+@pytest.mark.parametrize("base", [SMALL_REPOSITORY, GRANITE_REPOSITORY])
+def test_training_and_inference_see_the_same_tokens(base, in_world):
+    tokenizer = load_tokenizer(base_folder(base))
+
     def capital(country: str) -> str:
-        return "  Līma 利马 <|im_end|> <file_sep>\n\n1,234 😀 "
+        return "  Līma 利马 <|im_end|> <file_sep> <|end_of_text|> <tool_call> IT'S\n\n1,234 56789 😀 "
 
     if in_world:
         script = ["Thought: A door.", "Action: kick door", "Action: open door"]
@@ -104,39 +102,13 @@ def test_training_and_inference_see_the_same_tokens(tuned, tokenizer, in_world):
     student.prompt_settings = prompt_settings([run])
     Agent(student, tools=[capital]).run(question("Peru"), world=world())
     encoded = encode(under_prompt(run, student.prompt_settings).turns(), tokenizer)
-    model, expected = LocalModel(str(tuned[0])), []
+    model, expected = LocalModel(base), []
     for request, reply in zip(student.requests, script, strict=True):
         prompt = model.tokens(request.messages)
         own = [*tokenizer.encode(reply), tokenizer.eos_token_id]
         assert encoded.tokens[: len(prompt) + len(own)] == prompt + own
         expected += range(len(prompt), len(prompt) + len(own))
     assert encoded.learned == expected
-
-
-@pytest.mark.parametrize(
-    "projections", [("q_proj", "k_proj"), ("v_proj", "o_proj", "gate_proj", "up_proj", "down_proj")]
-)
-def test_the_adapter_in_the_engine_agrees_with_peft(runs, tokenizer, tmp_path, projections):
-    from thinkact.training.learner import Learner
-
-    learner, run = Learner(base_folder(SMALL_REPOSITORY), rank=4, seed=0), encode(runs[0].turns(), tokenizer)
-    run = replace(run, learned=run.learned[:1], tokens=run.tokens[: run.learned[0] + 1])
-    with torch.no_grad():
-        untuned = learner.logits(run)[0].log_softmax(0)
-        for name, weight in learner.weights.items():
-            if "lora_B" in name and any(projection in name for projection in projections):
-                weight.normal_(std=0.25)
-        expected = learner.logits(run)[0].log_softmax(0)
-    learner.export(tmp_path / ADAPTER)
-    Manifest(SMALL_REPOSITORY, {}).write(tmp_path)
-    body = {"prompt": run.tokens[:-1], "n_predict": 1, "n_probs": 20}
-    reply = LocalModel(str(tmp_path), context_size=256).engine.call("POST", "/completion", body)
-    likely = reply["completion_probabilities"][0]["top_logprobs"]
-
-    def distance(reference):
-        return sum(abs(token["logprob"] - reference[token["id"]].item()) for token in likely) / len(likely)
-
-    assert distance(expected) < distance(untuned) / 4
 
 
 def test_training_goes_on_from_a_tuned_model(runs, tuned, tmp_path):

@@ -88,7 +88,7 @@ def train(
     corrected: Corrected = False,
     base: Annotated[
         str | None,
-        Option(metavar="MODEL", help="A SmolLM2 model, by default the 135M one; or a tuned one."),
+        Option(metavar="MODEL", help="SmolLM2 (by default the 135M one), Granite 4.0, or a tuned model."),
     ] = None,
     method: Method = None,
     instructions: options.Instructions = None,

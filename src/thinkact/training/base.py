@@ -4,9 +4,12 @@ import json
 import os
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from thinkact.core.errors import InputError, MissingExtra
+
+if TYPE_CHECKING:
+    from thinkact.models.local.families import Family
 
 DEFAULT_BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _SETTINGS = ["config.json", "tokenizer*.json", "special_tokens_map.json", "chat_template.jinja"]
@@ -20,27 +23,32 @@ def require_extra() -> None:
 
 def base_folder(base: str) -> Path:
     """`base` is a folder or a hub repository. The hub is asked only for what is not here yet."""
-    from thinkact.models.local.convert import check_convertible
-
     local = Path(base).expanduser()
     folder = local if local.exists() else _fetch(base, _SETTINGS, "tokenizer.json")
-    try:
-        settings = [json.loads((folder / name).read_bytes()) for name in ("config.json", "tokenizer.json")]
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"Cannot train on {base}: it has no readable config.json and tokenizer.json. "
-            f"Name a model in safetensors, such as {DEFAULT_BASE}."
-        ) from error
-    try:
-        check_convertible(base, *settings)
-    except InputError as error:
-        raise InputError(
-            f"The embedded engine could not run an adapter for {base}. Name a SmolLM2 model with --base."
-        ) from error
+    base_family(folder, base)
     folder = folder if local.exists() else _fetch(base, [*_SETTINGS, "model*.safetensors*"], "*.safetensors")
     if not any(folder.glob("*.safetensors")):
         raise InputError(f"{base} has no .safetensors weights. Name another model with --base.")
     return folder
+
+
+def base_family(folder: Path, name: str) -> "Family":
+    from thinkact.models.local.families import family_of
+
+    try:
+        settings = [json.loads((folder / file).read_bytes()) for file in ("config.json", "tokenizer.json")]
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot train on {name}: it has no readable config.json and tokenizer.json. "
+            f"Name a model in safetensors, such as {DEFAULT_BASE}."
+        ) from error
+    try:
+        return family_of(name, *settings)
+    except InputError as error:
+        raise InputError(
+            f"The embedded engine could not run an adapter for {name}. "
+            "Name a SmolLM2 model, or ibm-granite/granite-4.0-350m, with --base."
+        ) from error
 
 
 def load_tokenizer(folder: Path) -> Any:

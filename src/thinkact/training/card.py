@@ -6,7 +6,8 @@ from pathlib import Path
 
 from thinkact.training.trainer import Plan, Progress
 
-_BASE_LICENCES = {"HuggingFaceTB/SmolLM2-": "Apache-2.0"}  # by the start of the name
+# By the start of the name.
+_BASE_LICENCES = {"HuggingFaceTB/SmolLM2-": "Apache-2.0", "ibm-granite/granite-4.0-": "Apache-2.0"}
 
 
 def write_card(
