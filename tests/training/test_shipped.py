@@ -5,12 +5,30 @@ import pytest
 
 from tests.command import thinkact
 
-ALFWORLD = Path(__file__).parents[2] / "models" / "alfworld"
+MODELS = Path(__file__).parents[2] / "models"
+
+
+@pytest.mark.parametrize("name", ["alfworld", "hotpotqa"])
+def test_an_adapter_is_at_most_12_megabytes(name):
+    assert sum(file.stat().st_size for file in (MODELS / name).iterdir()) <= 12e6
 
 
 def test_the_alfworld_adapter_wins_a_game(shared):
     pytest.importorskip("alfworld")
     games = ["--data", shared("data/alfworld/eval_games.tar.xz"), "--split", "valid_seen", "--limit", 1]
-    done = thinkact("eval", "alfworld", *games, "--model", f"local:{ALFWORLD}", "--json")
+    done = thinkact("eval", "alfworld", *games, "--model", f"local:{MODELS / 'alfworld'}", "--json")
     assert json.loads(done.stdout)["metrics"]["success"] == 1
-    assert sum(file.stat().st_size for file in ALFWORLD.iterdir()) <= 12e6
+
+
+def test_the_hotpotqa_adapter_follows_a_link_between_two_notes(tmp_path):
+    (tmp_path / "Glass Harbour.txt").write_text(
+        "Glass Harbour is a 1987 novel published by Tindle Press. It is set in a fishing town."
+    )
+    (tmp_path / "Tindle Press.txt").write_text(
+        "Tindle Press is a publishing house based in Dundee. It was founded in 1952."
+    )
+    (tmp_path / "Marl Books.txt").write_text("Marl Books is a publishing house founded in 1931 in Leeds.")
+    question = "In what year was the publisher of the novel Glass Harbour founded?"
+    done = thinkact("ask", question, "--docs", tmp_path, "--model", f"local:{MODELS / 'hotpotqa'}", "--json")
+    result = json.loads(done.stdout)
+    assert (result["answer"], result["grounded"]) == ("1952", True)
