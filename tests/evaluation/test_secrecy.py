@@ -41,6 +41,21 @@ def test_hotpotqa_hides_the_answer_the_facts_and_the_context(sent, corpus, tmp_p
     assert "SECRET" not in requests
 
 
+@pytest.mark.parametrize("name", ["2wiki", "musique"])
+def test_the_multi_hop_sets_hide_their_triples_and_parts(sent, corpus, tmp_path, name):
+    record = {"question": "What is the Loire?", "answer": "SECRET", "answer_aliases": ["SECRET"]}
+    record |= {"supporting_facts": [["SECRET", 0]], "evidences": [["SECRET"] * 3]}
+    record["paragraphs"] = [{"idx": 0, "title": "SECRET", "paragraph_text": "SECRET"}]
+    record["question_decomposition"] = [
+        {"question": "SECRET", "answer": "SECRET", "paragraph_support_idx": 0}
+    ]
+    (tmp_path / "dev.json").write_text(json.dumps([record]))
+    replies = ["Action: search[Loire]", "Answer: a river"]
+    requests, _ = sent(name, tmp_path / "dev.json", replies, "react", corpus)
+    assert "What is the Loire?" in requests
+    assert "SECRET" not in requests
+
+
 def test_fever_asks_the_same_whatever_the_label_and_evidence(sent, corpus, tmp_path):
     outcomes = []
     for label, page in (("SUPPORTS", "Loire"), ("REFUTES", "SECRET"), ("NOT ENOUGH INFO", None)):

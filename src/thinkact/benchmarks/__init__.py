@@ -1,4 +1,4 @@
-"""The paper's four benchmarks and BFCL, each with its data, world, exemplars and score."""
+"""The paper's four benchmarks and three more, each with its data, world, exemplars and score."""
 
 from importlib import import_module
 
@@ -9,14 +9,15 @@ from thinkact.core.task import World
 
 __all__ = ["NAMES", "Benchmark", "Case", "Sample", "Source", "get_benchmark", "open_world"]
 
-NAMES = ("hotpotqa", "fever", "alfworld", "webshop", "bfcl")
+NAMES = ("hotpotqa", "fever", "alfworld", "webshop", "bfcl", "2wiki", "musique")
+_MODULES = {"2wiki": "two_wiki"}
 _WORLDS = {"alfworld": "alfworld", "webshop": "webshop", "file": "own"}  # a spec's kind -> its module
 
 
 def get_benchmark(name: str) -> Benchmark:
     if name not in NAMES:
         raise InputError(f'There is no benchmark "{name}". Use one of: {", ".join(NAMES)}.')
-    benchmark: Benchmark = import_module(f"{__name__}.{name}").BENCHMARK
+    benchmark: Benchmark = import_module(f"{__name__}.{_MODULES.get(name, name)}").BENCHMARK
     return benchmark
 
 

@@ -40,6 +40,20 @@ class CaseWithTools(Case):
     tools: tuple[Json, ...] = ()  # descriptions of tools that this case alone has
 
 
+@dataclass(frozen=True)
+class Hop:
+    """One fact on the way to an answer."""
+
+    page: str
+    sought: str  # "the director of Alien", or a question
+    value: str
+
+
+@dataclass(frozen=True)
+class CaseWithHops(Case):
+    hops: tuple[Hop, ...] = ()
+
+
 def tools_of(case: Case) -> tuple[Json, ...]:
     return case.tools if isinstance(case, CaseWithTools) else ()
 
@@ -92,6 +106,7 @@ class Benchmark:
     shots: Mapping[Protocol, int] = field(default_factory=dict)  # exemplars in a prompt
     searches: bool = False  # acting needs a corpus
     paper: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # PaLM-540B, by strategy
+    published: bool = False  # it has a published protocol, though the paper has no figures for it
 
 
 def paper_sample(cases: Sequence[Case], split: str, official_size: int) -> Sample:

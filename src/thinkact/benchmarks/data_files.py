@@ -159,4 +159,6 @@ def _every_part(parts: list[Path]) -> list[Path]:
 
 def _split_in_name(path: Path, official: Mapping[str, Addresses]) -> str | None:
     words = re.split(r"[^a-z]+", path.name.lower().replace("validation", "dev"))
+    if words[:2] == ["train", "from"]:  # another split that stands in for training, as in `train-from-test`
+        return "train"
     return next((split for split in official if split in words), None)

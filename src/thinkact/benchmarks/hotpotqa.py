@@ -48,7 +48,7 @@ def _score(case: Case, answer: Any, reward: float) -> tuple[float, ...]:
     return tuple(max(metric(str(answer), gold) for gold in case.answers) for metric in (exact_match, f1))
 
 
-def _supporting_facts(record: Json) -> tuple[Evidence, ...]:
+def supporting_facts(record: Json) -> tuple[Evidence, ...]:
     """Each fact's sentence, or its whole paragraph where the data does not say which sentence."""
     paragraphs = dict(_pairs(record.get("context")))
     facts = []
@@ -73,7 +73,7 @@ def load(source: Source) -> Sample:
     cases = []
     for position, (where, record) in enumerate(read_records(paths, ("question", "answer"), "HotpotQA")):
         try:
-            facts = _supporting_facts(record)
+            facts = supporting_facts(record)
         except (TypeError, ValueError):
             raise InputError(
                 f"{where} has a context or supporting facts that are not in "

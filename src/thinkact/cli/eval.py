@@ -79,7 +79,7 @@ def evaluate(
         str | None,
         Argument(
             metavar="BENCHMARK|FILE",
-            help="hotpotqa, fever, alfworld, webshop, bfcl, or a CSV, XLSX or JSONL file.",
+            help="hotpotqa, fever, alfworld, webshop, bfcl, 2wiki, musique, or a CSV, XLSX or JSONL file.",
         ),
     ] = None,
     parts: options.RecipeFlags,

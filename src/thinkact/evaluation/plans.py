@@ -81,7 +81,7 @@ def make_plans(
         raise InputError(f"No cases are left: there are {len(cases):,}, and --offset is {choices.offset}.")
     sample = replace(sample, cases=cases[choices.offset :][: choices.limit])
     described = describe(benchmark, sample, model, strategies[0])
-    plans = []
+    plans, published = [], benchmark.published or bool(benchmark.paper)
     for name, held in exemplars.items():
         arguments = _arguments(benchmark, method(name), model, choices)
         examples = _examples_by_kind(held, benchmark, sample.cases, choices) if held else {}
@@ -93,7 +93,7 @@ def make_plans(
             "agent": arguments | {"examples": str(choices.examples or "built-in") if held else "the agent's"},
             "examples_digest": _digest(examples),
         }
-        plans.append(Plan(name, arguments, examples, settings, published=bool(benchmark.paper)))
+        plans.append(Plan(name, arguments, examples, settings, published=published))
     return sample.cases, plans
 
 
