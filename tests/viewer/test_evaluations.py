@@ -187,3 +187,21 @@ def test_on_a_phone_long_categories_fit_and_the_papers_figure_stands_apart(page,
     expect(scores.get_by_role("listitem")).to_have_count(2)
     expect(scores).not_to_contain_text("28.7")
     expect(page.get_by_role("complementary")).to_contain_text(re.compile(r"Not your result.*28\.7", re.S))
+
+
+def test_the_strategies_of_one_command_are_one_table(page, view, store, tmp_path):
+    (tmp_path / "cases.csv").write_text("question,answer\nOne?,1\nTwo?,2\n")
+    for answer in ("3", "1"):  # the same command twice makes two tables
+        model = ScriptedModel(lambda request, answer=answer: f"Answer: {answer}")
+        evaluate_benchmark(tmp_path / "cases.csv", model=model, strategy="standard,cot,react", store=store)
+    page.goto(view())
+    page.get_by_role("link", name="Evaluations").click()
+    tables = page.get_by_role("link", name="3 strategies in one table")
+    expect(tables).to_have_count(2)
+    tables.first.click()
+    expect(page.get_by_role("rowheader")).to_have_text(["standard", "cot", "react"])
+    expect(page.get_by_role("row").last).to_contain_text(re.compile(r"50\.0\s+9\.5 to 90\.5"))
+    page.get_by_role("link", name="cot", exact=True).click()
+    page.get_by_role("link", name="see the table").click()
+    page.get_by_role("link", name="Compare").last.click()
+    expect(page.get_by_role("region", name="Other")).to_contain_text("react")

@@ -11,6 +11,8 @@ from thinkact.benchmarks import Case
 from thinkact.benchmarks.benchmark import tools_of
 from thinkact.core.model import Model
 from thinkact.evaluation.plans import Plan
+from thinkact.evaluation.runner import Job
+from thinkact.evaluation.shared_replies import Recalling
 from thinkact.models import load_model
 from thinkact.recipes import Recipe
 from thinkact.store import RunStore
@@ -41,14 +43,15 @@ class AgentMaker:
     parts: SharedParts
     plan: Plan
 
-    def __call__(self, case: Case, store: RunStore) -> Agent:
+    def __call__(self, job: Job, store: RunStore) -> Agent:
+        case, model = job.case, Recalling(self.parts.model, job.replies) if job.replies else self.parts.model
         # The recipe is stored with the run, so `resume` and `fork` need only its id.
         world = case.world if isinstance(case.world, dict) else None
         recipe = replace(
             self.parts.recipe, strategy=self.plan.strategy, world=world, declared=[*tools_of(case)]
         )
         tools = recipe.toolset() if recipe.declared else self.parts.tools
-        return recipe.agent(model=self.parts.model, tools=tools, store=store, **self.plan.arguments_for(case))
+        return recipe.agent(model=model, tools=tools, store=store, **self.plan.arguments_for(case))
 
     def conditions(self, case: Case) -> Conditions:
         """Tools, a corpus or weights that have changed make a new evaluation, never half of an old one."""

@@ -14,7 +14,8 @@ from thinkact.core.model import Model
 from thinkact.evaluation.case_agents import AgentMaker, SharedParts
 from thinkact.evaluation.design import Design
 from thinkact.evaluation.plans import WITHOUT_ACTIONS, make_plans, method, name_strategies
-from thinkact.evaluation.runner import Perform, Runner, perform_here
+from thinkact.evaluation.runner import Job, Perform, Runner, perform_here
+from thinkact.evaluation.shared_replies import have_a_part_in_common
 from thinkact.recipes import Recipe
 from thinkact.store import RunStore
 from thinkact.tools.toolbox import as_tool, gather_tools
@@ -47,7 +48,7 @@ def run_experiment(design: Design, store: RunStore, narrator: Narrator, command:
             parts.tools = [as_tool(item) for item in parts.recipe.toolset(indexed, narrator.warn)]
             makers = [AgentMaker(parts, plan) for plan in plans]
             for maker in makers:  # every strategy is checked before the first is run
-                stack.enter_context(maker(cases[0], store))
+                stack.enter_context(maker(Job(cases[0], "", ""), store))
             wait_for(gather_tools(parts.tools))
         perform, concurrency = stack.enter_context(_performer(design.ray, model))
         evaluations = store.evaluations.open([one.conditions(cases[0]) for one in makers], fresh=design.fresh)
@@ -55,10 +56,15 @@ def run_experiment(design: Design, store: RunStore, narrator: Narrator, command:
             narrator.tell(f"Resuming with {finished:,} finished. To start over, add --fresh.")
         stack.enter_context(store.evaluations.driving([one.id for one in evaluations], command))
         runner = Runner(store, cases, benchmark.scorer, design.concurrency or concurrency, perform)
-        for evaluation, maker in zip(evaluations, makers, strict=True):
+        for row, (evaluation, maker) in enumerate(zip(evaluations, makers, strict=True)):
+            lenders = [
+                earlier.id
+                for earlier in evaluations[:row]
+                if have_a_part_in_common(earlier.settings["strategy"], maker.plan.strategy)
+            ]
             with narrator.progress(f"{maker.plan.strategy} ({evaluation.id})") as advance:
                 try:
-                    wait_for(runner.run(evaluation, maker, advance))
+                    wait_for(replace(runner, lenders=lenders).run(evaluation, maker, advance))
                 except KeyboardInterrupt:
                     narrator.tell(
                         "Stopped. The finished cases are kept, and the same command goes on from here."

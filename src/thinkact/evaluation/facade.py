@@ -62,7 +62,7 @@ async def aevaluate(
     (evaluation,) = await store.call(store.evaluations.open, [settings], fresh=name is None)
     runner = Runner(store, listed, scorer, concurrency)
     async with store.entered(store.evaluations.driving([evaluation.id])):
-        await runner.run(evaluation, lambda case, store: agent, progress)
+        await runner.run(evaluation, lambda job, store: agent, progress)
     return await store.call(report, store, evaluation.id)
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from thinkact.agent import Agent
 from thinkact.benchmarks import open_world
@@ -10,6 +10,7 @@ from thinkact.benchmarks.benchmark import Case, Progress, Scorer, without_gold
 from thinkact.core.errors import ThinkactError
 from thinkact.core.threads import in_thread
 from thinkact.evaluation.scores import BEGUN, begun, counts_late, score_of
+from thinkact.evaluation.shared_replies import Replies, replies_in
 from thinkact.results.result import Result
 from thinkact.store import RunStore
 from thinkact.store.evaluations import Evaluation, Score
@@ -24,15 +25,16 @@ class Job:
     case: Case
     run: str
     evaluation: str
+    replies: Replies = field(default_factory=dict)  # that the model gave to this case in other rows
 
 
-MakeAgent = Callable[[Case, RunStore], Agent]
+MakeAgent = Callable[[Job, RunStore], Agent]
 Perform = Callable[[MakeAgent, Job, RunStore], Awaitable[Result]]
 
 
 async def perform_here(make_agent: MakeAgent, job: Job, store: RunStore) -> Result:
     """Run the case, or go on from where its stored run stopped."""
-    agent, spec = make_agent(job.case, store), job.case.world
+    agent, spec = make_agent(job, store), job.case.world
     world = await in_thread(open_world, spec) if isinstance(spec, dict) else spec and spec()
     try:
         if await store.call(store.exists, job.run):
@@ -52,6 +54,7 @@ class Runner:
     scorer: Scorer
     concurrency: int
     perform: Perform = perform_here
+    lenders: Sequence[str] = ()  # evaluations of the same cases, whose replies need not be asked for again
 
     async def run(
         self, evaluation: Evaluation, make_agent: MakeAgent, progress: Progress | None = None
@@ -88,8 +91,10 @@ class Runner:
         self, evaluation: Evaluation, position: int, make_agent: MakeAgent, new: bool
     ) -> Score:
         case = self.cases[position]
-        run = f"{evaluation.id}-{position + 1:0{len(str(len(self.cases)))}}"
-        job = Job(without_gold(case), run, evaluation.id)
+        number = f"{position + 1:0{len(str(len(self.cases)))}}"
+        run, lent = f"{evaluation.id}-{number}", [f"{lender}-{number}" for lender in self.lenders]
+        replies = await self.store.call(replies_in, self.store, lent) if lent else {}
+        job = Job(without_gold(case), run, evaluation.id, replies)
         if new:
             await self.store.call(
                 self.store.evaluations.save_score, evaluation.id, begun(case, position, run)

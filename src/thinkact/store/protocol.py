@@ -38,6 +38,9 @@ class EvaluationStore(Protocol):
 
     def scores(self, id: str) -> Iterator[Score]: ...
 
+    def group(self, id: str) -> list[str]:
+        """The evaluations that were opened together with this one, in order."""
+
     def score_of(self, id: str, run: str) -> Score | None: ...
 
     def attempted(self, id: str) -> dict[int, bool]:

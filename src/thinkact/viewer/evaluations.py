@@ -36,6 +36,11 @@ class EvaluationPages:
         return render(
             request,
             "evaluations.html",
+            tables=[
+                ids
+                for one in shown
+                if (ids := self.store.evaluations.group(one["id"]))[1:] and ids[-1] == one["id"]
+            ],
             version=version,
             every=every,
             chosen=chosen,
@@ -44,10 +49,7 @@ class EvaluationPages:
         )
 
     def evaluation(self, request: Request) -> Response:
-        try:
-            evaluation = self.store.evaluations.get(request.path_params["id"])
-        except InputError as error:
-            raise HTTPException(404, str(error)) from error
+        evaluation = self._named(request)
         group = request.query_params.get("cases", "")
         if group not in GROUPS:
             known = ", ".join(filter(None, GROUPS))
@@ -64,6 +66,7 @@ class EvaluationPages:
             version=version,
             report=report(self.store, evaluation.id),
             command=evaluation.command,
+            rows=len(self.store.evaluations.group(evaluation.id)),
             from_python="recipe" not in evaluation.settings,
             cases=list(map(CaseVerdict, shown)),
             total=len(scores),
@@ -72,6 +75,22 @@ class EvaluationPages:
             filters=[(name, label, sum(map(holds, every))) for name, (label, holds) in FILTERS.items()],
             **paging,
         )
+
+    def table(self, request: Request) -> Response:
+        """The evaluations that one command began, a row each."""
+        kept = self.store.evaluations
+        rows = [kept.get(id) for id in kept.group(self._named(request).id)]
+        version = fingerprint([(row.finished, row.running, self._held_up(row)) for row in rows])
+        if response := unchanged(request, version):
+            return response
+        reports = [report(self.store, row.id) for row in rows]
+        return render(request, "table.html", version=version, reports=reports)
+
+    def _named(self, request: Request) -> Evaluation:
+        try:
+            return self.store.evaluations.get(request.path_params["id"])
+        except InputError as error:
+            raise HTTPException(404, str(error)) from error
 
     def _held_up(self, evaluation: Evaluation) -> object:
         """It changes when such a case does: anyone may resume its run."""

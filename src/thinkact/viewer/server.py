@@ -70,6 +70,7 @@ def _app(store: RunStore, agents: Agents, runner: BackgroundRuns) -> Starlette:
         Route("/evaluations", evaluations.listing),
         Route("/evaluations/compare", evaluations.comparison),
         Route("/evaluations/{id}", evaluations.evaluation),
+        Route("/evaluations/{id}/table", evaluations.table),
         Route("/static/{name}", _asset),
     ]
     handlers = dict.fromkeys((HTTPException, ThinkactError, Exception), error_page)

@@ -59,6 +59,16 @@ class SqlEvaluations:
             return self._evaluation(row)
         raise InputError(f'There is no evaluation "{id}". List them with: thinkact eval --list')
 
+    def group(self, id: str) -> list[str]:
+        marks = self.database.query("SELECT fingerprint FROM evaluations WHERE id = ?", (self.get(id).id,))
+        alike = next(iter(marks))[0].rpartition("-")[0] + "-%"
+        groups: list[list[str]] = []
+        listing = "SELECT id, fingerprint FROM evaluations WHERE fingerprint LIKE ? ORDER BY rowid"
+        for row in self.database.query(listing, (alike,)):
+            groups += [[]] if row[1].endswith("-0") or not groups else []
+            groups[-1].append(row[0])
+        return next(group for group in groups if id in group)
+
     @contextlib.contextmanager
     def driving(self, ids: Sequence[str], command: str = "") -> Iterator[None]:
         with contextlib.ExitStack() as held:
