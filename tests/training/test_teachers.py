@@ -1,18 +1,22 @@
 import gzip
 import json
-import random
 import re
 import tarfile
+from dataclasses import replace
 
 import pytest
 
 from tests.command import thinkact
 from tests.training.runs import store
+from thinkact import Library
 from thinkact.benchmarks import Source, open_world
 from thinkact.benchmarks.alfworld import games
 from thinkact.benchmarks.hotpotqa import normalise
+from thinkact.core.steps import Step
 from thinkact.training.collection import Sources, collect
-from thinkact.training.teachers import alfworld
+from thinkact.training.teachers import alfworld, open_teacher
+from thinkact.training.teachers.classrooms import act, search
+from thinkact.training.teachers.lesson import argument, observation
 
 
 @pytest.fixture(scope="module")
@@ -28,12 +32,30 @@ def training_games(shared, tmp_path_factory):
     return folder
 
 
+def taught(tmp_path, *words):
+    done = thinkact("teach", *words, "--out", tmp_path / "runs.jsonl")
+    assert done.returncode == 0, done.stderr
+    return collect(store(), Sources(files=[tmp_path / "runs.jsonl"])).runs
+
+
+def corpus(folder, pages):
+    rows = (json.dumps({"title": title, "text": text}) + "\n" for title, text in pages.items())
+    (folder / "pages.jsonl").write_text("".join(rows))
+    return folder / "pages.jsonl"
+
+
+def attempt(teacher, case, steps):
+    """The steps with their observations, as a model's run has them."""
+    lesson = teacher.lesson(case)
+    return [Step(step.thought, tuple(map(lesson.carry_out, step.calls)), step.answer) for step in steps]
+
+
 @pytest.mark.parametrize("kind", games.KINDS.values())
 def test_observations_from_the_facts_are_those_of_the_real_engine(training_games, kind):
     pytest.importorskip("alfworld")
-    cases = games.load(Source(training_games, "train")).cases
-    case = next(case for case in cases if case.kind == kind)
-    run = alfworld.play(case, alfworld.rank_places(map(alfworld.open_game, cases)), random.Random(0))
+    teacher = alfworld.teacher(Source(training_games), 0)
+    case = next(case for case in teacher.cases if case.kind == kind)
+    run = teacher.lesson(case).play()
     real, computed = open_world(case.world), alfworld.open_game(case)
     assert run.question == f"{case.question}\n{real.reset()}"
     for step in run.steps:
@@ -46,43 +68,169 @@ def test_observations_from_the_facts_are_those_of_the_real_engine(training_games
 
 
 def test_the_taught_games_reach_training_unchanged(training_games, tmp_path):
-    done = thinkact("teach", "alfworld", "--data", training_games, "--out", tmp_path / "runs.jsonl")
-    assert done.returncode == 0, done.stderr
-    read = collect(store(), Sources(files=[tmp_path / "runs.jsonl"])).runs
-    taught = list(alfworld.teach(training_games, 0))
+    read = taught(tmp_path, "alfworld", "--data", training_games)
+    played = list(alfworld.teacher(Source(training_games), 0).runs())
     assert len(read) >= 6
-    assert [run.turns()[:-1] for run in read] == [run.turns()[:-1] for run in taught]
+    assert [run.turns()[:-1] for run in read] == [run.turns()[:-1] for run in played]
 
 
-def test_the_hotpotqa_teacher_copies_its_queries_and_answers_from_what_it_saw(shared, tmp_path):
-    with gzip.open(shared("data/hotpotqa/train.json.gz")) as file:
-        records = json.load(file)[:60]
-    pages = {title: "".join(sentences) for record in records for title, sentences in record["context"]}
-    (tmp_path / "train.json").write_text(json.dumps(records))
-    (tmp_path / "pages.jsonl").write_text(
-        "".join(json.dumps({"title": t, "text": x}) + "\n" for t, x in pages.items())
-    )
-    paths = [
-        "--data",
-        tmp_path / "train.json",
-        "--docs",
-        tmp_path / "pages.jsonl",
-        "--out",
-        tmp_path / "runs.jsonl",
+@pytest.mark.parametrize("mistake", ["go to sofa 29", "take apple 9 from sofa 1", "use toaster 1"])
+def test_a_game_is_won_from_a_mistake_at_any_step_and_the_mistake_is_not_learned(training_games, mistake):
+    teacher, recoveries = alfworld.teacher(Source(training_games), 0), 0
+    for number, case in enumerate(teacher.cases):
+        own = teacher.lesson(case).play(slips=False)
+        if not own or len(own.steps) > 40:
+            continue
+        sound = own.steps[: 1 + number % (len(own.steps) - 1)]
+        run = teacher.lesson(case).correct(attempt(teacher, case, [*sound, act("Oops.", mistake)]))
+        assert run.steps[: len(sound)] == sound
+        assert observation(run.steps[-1]) == observation(own.steps[-1])
+        assert not any(turn.learned and "Oops" in turn.message.text for turn in run.turns())
+        recoveries += any(step.thought == "Oops." for step in run.steps)
+    assert 5 < recoveries < len(teacher.cases) - 5
+
+
+def test_a_success_is_kept_as_the_model_wrote_it_less_its_mistakes(training_games):
+    teacher = alfworld.teacher(Source(training_games), 0)
+    first, *rest = teacher.lesson(case := teacher.cases[0]).play(slips=False).steps
+    steps = [act("Mine.", argument(first)), act("Oops.", "use toaster 1"), *rest]
+    said = {
+        t.message.text: t.learned for t in teacher.lesson(case).endorse(attempt(teacher, case, steps)).turns()
+    }
+    assert said[f"Thought: Mine.\nAction: {argument(first)}"]
+    assert not said["Thought: Oops.\nAction: use toaster 1"]
+
+
+def test_the_shopper_wins_most_goals_and_leaves_a_product_that_lacks_an_option(shared, tmp_path):
+    runs = taught(tmp_path, "webshop", "--data", shared("data/webshop"), "--protocol", "paper", "--limit", 80)
+    assert len(runs) == 80 and all(argument(run.steps[-1]) == "click[Buy Now]" for run in runs)
+    refusals = [(r, at) for r in runs for at, s in enumerate(r.steps) if observation(s) == "Invalid action!"]
+    assert sum(argument(run.steps[at + 1]) == "click[< Prev]" for run, at in refusals) > 10
+    teacher = open_teacher("webshop", Source(shared("data/webshop"), protocol="paper"), None, 0)
+    ends = [
+        observation(run.steps[-1]) for case in teacher.cases[:100] if (run := teacher.lesson(case).play())
     ]
-    assert thinkact("teach", "hotpotqa", *paths).returncode == 0
-    runs = collect(store(), Sources(files=[tmp_path / "runs.jsonl"])).runs
+    assert sum(end.endswith(": 1.0") for end in ends) >= 60
+
+
+MULTI_HOP = {"hotpotqa": "hotpotqa/train.json.gz", "2wiki": "more/2wiki/train.json.gz"}
+MULTI_HOP["musique"] = "more/musique/train.jsonl.gz"
+
+
+@pytest.mark.parametrize("name", MULTI_HOP)
+def test_a_multi_hop_teacher_copies_its_queries_and_answers_from_what_it_saw(shared, tmp_path, name):
+    with gzip.open(shared(f"data/{MULTI_HOP[name]}")) as file:
+        records = (list(map(json.loads, file)) if name == "musique" else json.load(file))[:60]
+    pages = {title: " ".join(text) for record in records for title, text in record.get("context", ())}
+    pages |= {p["title"]: p["paragraph_text"] for record in records for p in record.get("paragraphs", ())}
+    (tmp_path / "train.json").write_text(json.dumps(records))
+    runs = taught(tmp_path, name, "--data", tmp_path / "train.json", "--docs", corpus(tmp_path, pages))
     gold = {record["question"].strip(): record["answer"] for record in records}
     assert len(runs) >= 30
     for run in runs:
         seen = run.question
         for step in run.steps[:-1]:
-            (query,) = step.calls[0].args.values()
-            assert set(re.findall(r"\w+", query)) <= set(re.findall(r"\w+", seen))
-            seen += f"\n{step.calls[0].observation}"
+            assert set(re.findall(r"\w+", argument(step).lower())) <= set(re.findall(r"\w+", seen.lower()))
+            seen += f"\n{observation(step)}"
         answer = run.steps[-1].answer
         assert answer == gold[run.question]
-        assert answer in ("yes", "no") or normalise(answer) in normalise(seen)
+        assert answer in ("yes", "no") or set(normalise(answer).split()) & set(normalise(seen).split())
+    searches = {sum(step.calls[0].tool == "search" for step in run.steps[:-1]) for run in runs}
+    assert {2, 3} <= searches <= {1, 2, 3, 4}
+
+
+PAGES = {
+    "Glass Harbour": "Glass Harbour is a 1987 novel, published by Tindle Press, about a fishing town.",
+    "Salt Road": "Salt Road is a 1962 novel about a caravan.",
+    "Tindle Press": "Tindle Press is a publishing house. "
+    + "It prints verse, maps and almanacs for the whole of the north. " * 12
+    + "Its founder was a Dundee printer.",
+    "Marl Books": "Marl Books is a publishing house in Leeds.",
+}
+
+
+def hopping(folder, question, answer, kind, facts, **choices):
+    context = [[title, [sentence]] for title, sentence in facts.items()]
+    record = {"question": question, "answer": answer, "type": kind, "context": context}
+    (folder / "train.json").write_text(json.dumps([record | {"supporting_facts": [[t, 0] for t in facts]}]))
+    library = Library(corpus(folder, PAGES))
+    return open_teacher("hotpotqa", Source(folder / "train.json"), library, 0, **choices)
+
+
+def founder(folder, **choices):
+    facts = {"Glass Harbour": PAGES["Glass Harbour"], "Tindle Press": "Its founder was a Dundee printer."}
+    return hopping(
+        folder, "What was Glass Harbour's founder?", "a Dundee printer", "bridge", facts, **choices
+    )
+
+
+def test_a_comparison_gives_both_values_before_its_answer(tmp_path):
+    facts = {title: PAGES[title] for title in ("Glass Harbour", "Salt Road")}
+    (run,) = hopping(
+        tmp_path, "Which came first, Glass Harbour or Salt Road?", "Salt Road", "comparison", facts
+    ).runs()
+    assert [step.thought for step in run.steps] == [
+        "I need Glass Harbour and Salt Road, to compare them.",
+        "Glass Harbour: 1987. I still need Salt Road.",
+        f"Glass Harbour: 1987. Salt Road: 1962. 1962 is before 1987. {run.question}",
+    ]
+
+
+def test_a_fact_past_the_opening_of_a_page_is_looked_up(tmp_path):
+    teacher = founder(tmp_path)
+    _, second, third, last = teacher.lesson(teacher.cases[0]).play(slips=False).steps
+    assert (
+        second.thought
+        == "Glass Harbour is a 1987 novel, published by Tindle Press. I still need Tindle Press."
+    )
+    assert (third.calls[0].tool, argument(third)) == ("lookup", "founder")
+    assert last.thought.startswith("Its founder was a Dundee printer.")
+
+
+def test_a_bad_search_is_replaced_or_recovered_from(tmp_path):
+    teacher, endings = founder(tmp_path), set()
+    case = teacher.cases[0]
+    steps = [search("", "Glass Harbour"), search("Oops.", "Marl Books"), Step(answer="Leeds")]
+    for seed in range(8):
+        run = replace(teacher, seed=seed).lesson(case).correct(attempt(teacher, case, steps))
+        assert argument(run.steps[0]) == "Glass Harbour" and run.steps[-1].answer == "a Dundee printer"
+        endings.add(run.steps[-3].thought.partition(" I still")[0])
+    assert endings == {"That does not help.", "Glass Harbour is a 1987 novel, published by Tindle Press."}
+
+
+@pytest.mark.parametrize(
+    ("plan", "kept"), [("I need to find Glass Harbour's founder.", True), ("I need Tindle Press.", False)]
+)
+def test_a_lent_thought_is_used_only_if_it_gives_nothing_away(tmp_path, plan, kept):
+    (run,) = founder(tmp_path, plans={"What was Glass Harbour's founder?": plan}).runs()
+    assert (run.steps[0].thought == plan) == kept
+
+
+def test_nothing_before_the_verdict_depends_on_a_claims_label(tmp_path):
+    beginnings, library = set(), Library(corpus(tmp_path, PAGES), protocol="paper")
+    for label in ("SUPPORTS", "REFUTES", "NOT ENOUGH INFO"):
+        evidence = [[[0, 0, None if label[0] == "N" else "Salt_Road", 0]]]
+        claim = {"claim": "Salt Road is a 1970 novel.", "label": label, "evidence": evidence}
+        (tmp_path / "train-from-test.jsonl").write_text(json.dumps(claim))
+        (run,) = open_teacher("fever", Source(tmp_path / "train-from-test.jsonl"), library, 0).runs()
+        assert run.steps[-1].answer == label
+        beginnings.add(repr((run.steps[:-1], run.steps[-1].thought.rpartition(" ")[0])))
+    (beginning,) = beginnings
+    assert "The page lacks: 1970." in beginning
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["fever"], "needs the corpus as --docs"),
+        (["webshop", "--docs", "."], "Leave out --docs"),
+        (["alfworld", "--one-search"], "for multi-hop questions"),
+        (["musique", "--docs", "."], "name its file with --data"),
+    ],
+)
+def test_a_teacher_names_what_it_lacks(words, cause):
+    done = thinkact("teach", *words)
+    assert done.returncode == 2 and cause in done.stderr
 
 
 def test_a_teacher_never_plays_an_evaluation_split(shared):

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from thinkact import __version__
-from thinkact.cli import ask, check, documents, eval, resume, runs, serve, train, view
+from thinkact.cli import ask, check, documents, eval, resume, runs, serve, teach, train, view
 from thinkact.cli.flag_groups import with_groups
 from thinkact.cli.terminal import tell
 from thinkact.core.errors import InputError, ThinkactError
@@ -32,7 +32,8 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "delete": runs.delete,
     "export": train.export,
     "train": train.train,
-    "teach": train.teach,
+    "teach": teach.teach,
+    "bootstrap": teach.bootstrap,
 }
 for _name, _command in _COMMANDS.items():
     app.command(_name)(with_groups(_command))

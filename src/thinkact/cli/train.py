@@ -1,6 +1,5 @@
-"""`export`, `train` and `teach`."""
+"""`export` and `train`."""
 
-import itertools
 import os
 import shlex
 import sys
@@ -36,6 +35,9 @@ Method = Annotated[
 ]
 Out = Annotated[Path | None, Option("--out", metavar="FILE", help="Write here, not to standard output.")]
 Seed = Annotated[int, Option(help="For every random choice.")]
+Licences = Annotated[
+    list[str] | None, Option("--licence", metavar="TEXT", help="The data's licence, for the model card.")
+]
 _RECENT_STEPS = 10
 
 
@@ -58,7 +60,7 @@ def export(
 ) -> None:
     """Write one run to a file that can be replayed, or good runs as chat JSONL for fine-tuning."""
     named = named or []
-    _check_destination(out, named)
+    check_destination(out, named)
     for_training = evaluations or good or corrected or chat or pairs or format or method or reader
     if len(named) == 1 and not _is_file(named[0]) and not for_training and not allow_evaluation:
         return _export_run(named[0], out)
@@ -77,7 +79,7 @@ def export(
         raise InputError(
             "None of the runs has an edited thought. Edit one with: thinkact fork ID --step N --thought TEXT"
         )
-    return _write(rows, "pair" if pairs else "run", out)
+    return write_out(rows, "pair" if pairs else "run", out)
 
 
 def train(
@@ -105,9 +107,7 @@ def train(
         float, Option(min=0, metavar="SECONDS", help="The most work a kill loses.")
     ] = 60,
     restart: Annotated[bool, Option("--restart", help="Replace the folder's checkpoint or model.")] = False,
-    licences: Annotated[
-        list[str] | None, Option("--licence", metavar="TEXT", help="The data's licence, for the model card.")
-    ] = None,
+    licences: Licences = None,
     allow_evaluation: AllowEvaluation = False,
 ) -> None:
     """Fine-tune a small model on good runs. The same command resumes after a kill."""
@@ -139,42 +139,6 @@ def train(
     print(plain(f"local:{out}"))
 
 
-def teach(
-    benchmark: Annotated[Literal["hotpotqa", "alfworld"], Argument()],
-    data: Annotated[Path | None, Option(metavar="PATH", help="The benchmark's training data.")] = None,
-    docs: options.Docs = None,
-    limit: Annotated[int | None, Option(min=1, help="Stop at this many runs.")] = None,
-    one_search: Annotated[
-        bool, Option("--one-search", help="On HotpotQA, answer after a single search: a baseline.")
-    ] = False,
-    seed: Seed = 0,
-    out: Out = None,
-) -> None:
-    """Let a scripted teacher play a benchmark's training cases, and write its runs as chat JSONL."""
-    from thinkact.training.chat_writer import chat_row
-    from thinkact.training.teachers import alfworld, hotpotqa
-
-    _check_destination(out, [str(path) for path in (data, *(docs or ())) if path])
-    if bool(docs) != (benchmark == "hotpotqa"):
-        raise InputError("HotpotQA's teacher needs the corpus as --docs, and ALFWorld's takes none.")
-    with progress("Indexing") as indexed, progress("Runs") as advance:
-        if docs:
-            from thinkact.knowledge import Library
-
-            runs = hotpotqa.teach(
-                data, Library(*docs, progress=indexed, warn=warn), seed, one_search=one_search
-            )
-        else:
-            runs = alfworld.teach(data, seed)
-        rows = []
-        for run in itertools.islice(runs, limit):
-            rows.append(chat_row(run))
-            advance(len(rows), limit)
-    if not rows:
-        raise InputError("The teacher finished no case. Check that --data, and any --docs, belong together.")
-    _write(rows, "run", out)
-
-
 def _export_run(run_id: str, out: Path | None) -> None:
     from thinkact.store import default_store
     from thinkact.store.run_file import files_of, run_file_text, write_run_file
@@ -192,7 +156,7 @@ def _is_file(name: str) -> bool:
     return os.path.isfile(name) or any(mark in name for mark in ("/", os.sep, ".json"))  # noqa: PTH113
 
 
-def _check_destination(out: Path | None, inputs: Sequence[str]) -> None:
+def check_destination(out: Path | None, inputs: Sequence[str]) -> None:
     if out and (out.is_dir() or not out.parent.is_dir()):
         raise InputError(f"Cannot write {out}. Give --out a file's name, in a folder that exists.")
     if out and out.exists() and any(os.path.exists(name) and out.samefile(name) for name in inputs):  # noqa: PTH110
@@ -223,7 +187,7 @@ def _collect(
     return collection
 
 
-def _write(rows: Sequence["Json"], noun: str, out: Path | None) -> None:
+def write_out(rows: Sequence["Json"], noun: str, out: Path | None) -> None:
     from thinkact.training.chat_writer import as_lines, write_rows
 
     if out:

@@ -96,7 +96,8 @@ class PageSearch(LibraryTool):
         hits = self._shelves.search(argument, 6 if self._paper else 1 + _OTHER_TITLES)
         hits = [hit for hit in hits if not hit.ambiguous] or hits * (not self._paper)
         if self._paper:
-            return Output(f"Could not find {argument}. Similar: {[hit.title for hit in hits[:5]]}.", ())
+            similar = list(dict.fromkeys(hit.title for hit in hits))[:5]
+            return Output(f"Could not find {argument}. Similar: {similar}.", ())
         if not hits:
             return Output("Nothing matches. Try other words, or answer that the documents do not say.", ())
         hits = self._with_first_read(hits, argument)

@@ -12,7 +12,7 @@ import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from thinkact.benchmarks import Source, get_benchmark
+from thinkact.benchmarks import Source, get_benchmark, open_world
 from thinkact.benchmarks.data_files import read_records
 from thinkact.core.record import Record
 from thinkact.store import RunStore
@@ -86,14 +86,22 @@ def published_questions(data: Path) -> dict[str, Iterable[str]]:
     calls = get_benchmark("bfcl").load(Source(data / "more" / "bfcl", "all")).cases
     # `valid_seen` has the training games' rooms and tasks, so its texts do not identify it.
     unseen = games.load(Source(data / "alfworld" / "eval_games.tar.xz", "valid_unseen")).cases
+    # One instruction is also that of a training goal, for another product.
+    shop = {split: _shopping(data / "webshop", split) for split in ("test", "train")}
     return {
         "hotpotqa dev": questions("hotpotqa", "*dev*"),
         "fever dev": questions("fever", "*dev*"),
         "alfworld valid_unseen": [f"{case.question}\n{open_game(case).reset()}" for case in unseen],
+        "webshop test": shop["test"] - shop["train"],
         "2wiki dev": evaluation_part("2wiki"),
         "musique dev": evaluation_part("musique"),
         "bfcl": [case.question for case in calls],
     }
+
+
+def _shopping(data: Path, split: str) -> set[str]:
+    cases = get_benchmark("webshop").load(Source(data, split)).cases
+    return {str(open_world(case.world).reset()) for case in cases if isinstance(case.world, dict)}
 
 
 if __name__ == "__main__":

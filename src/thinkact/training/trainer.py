@@ -81,7 +81,7 @@ def train(
     """Train into `out`, going on from its checkpoint if it has one."""
     _require_enough(runs)
     require_extra()
-    _check_folder(out, restart)
+    check_folder(out, restart)
     prompt = prompt_settings(runs)
     folder = base_folder(plan.untuned)
     tokenizer = load_tokenizer(folder)
@@ -130,13 +130,13 @@ def _require_enough(runs: Sequence[Demonstration]) -> None:
         )
 
 
-def _check_folder(out: Path, restart: bool) -> None:
+def check_folder(
+    out: Path, restart: bool, remedy: str = "Choose another --out, or replace it with --restart."
+) -> None:
     if out.is_file():
         raise InputError(f"{out} is a file. Name a folder with --out.")
     if (out / MANIFEST).exists() and not (out / CHECKPOINT).exists() and not restart:
-        raise InputError(
-            f"{out} already holds a tuned model. Choose another --out, or replace it with --restart."
-        )
+        raise InputError(f"{out} already holds a tuned model. {remedy}")
     ours = any((out / name).exists() for name in (MANIFEST, CHECKPOINT, ".lock"))
     if not ours and (out / "README.md").exists():
         raise InputError(f"{out} has a README.md that the model card would replace. Choose another --out.")

@@ -1,37 +1,29 @@
-"""Runs on ALFWorld's training games."""
+"""ALFWorld's teacher. It sees what the model will see.
 
-import itertools
+Every choice can be made by copying. The plan is the room's list in its own order, less the places that
+cannot hold what is sought, and with cupboards last. Places are tried from their highest number down.
+A thought starts with the thing sought, so the next token is its number if it is in sight.
+"""
+
 import random
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from thinkact.benchmarks import Case, Source
 from thinkact.benchmarks.alfworld import games
-from thinkact.core.steps import WORLD_TOOL, Call, Step
-from thinkact.strategies.world import WorldTool
-from thinkact.training.demonstration import Demonstration
-from thinkact.training.teachers.household import FactHousehold, kind_of
-from thinkact.training.teachers.searcher import Searcher
+from thinkact.core.steps import Step
+from thinkact.training.teachers.chores import Chore, Knowledge, things_in
+from thinkact.training.teachers.classrooms import WorldLesson, act
+from thinkact.training.teachers.household import APPLIANCES, FactHousehold, kind_of
+from thinkact.training.teachers.lesson import Teacher, argument, observation
 
-INSTRUCTIONS = "Do the household task."
-_SURVEYED_GAMES = 600
-_MOST_STEPS = 24
-_SLIPS = 0.03  # of looks that find nothing, the share followed by reaching for what is not there
-_ABSENT_PLACES = 0.08  # the share of plans that name a place which the room lacks
-_TELLING_LOOKS = 4  # a search that fails this often is always kept; shorter ones teach less, and abound
+_LAST = {"drawer": 1, "cabinet": 2}  # there are many, and each must be opened
+_SKIPPED = ("toaster",)
+_SLIPS = 0.02  # of looks that find nothing, the share followed by a mistake
+_TELLING_LOOKS = 5  # a search that fails this often is always kept
 
 
-def teach(data: Path | None, seed: int) -> Iterator[Demonstration]:
-    """Won games, the six types in turn."""
-    cases = list(games.load(Source(data, "train")).cases)
-    order = rank_places(map(open_game, cases[:_SURVEYED_GAMES]))
-    chance = random.Random(seed)
-    chance.shuffle(cases)
-    by_type = [
-        _won([case for case in cases if case.kind == kind], order, chance) for kind in games.KINDS.values()
-    ]
-    return (run for runs in itertools.zip_longest(*by_type) for run in runs if run)
+def teacher(source: Source, seed: int) -> Teacher:
+    return Teacher.of(games.load(Source(source.data, "train")).cases, Housework, seed)
 
 
 def open_game(case: Case) -> FactHousehold:
@@ -39,53 +31,85 @@ def open_game(case: Case) -> FactHousehold:
     return FactHousehold(games.unpacked(Path(case.world["data"])) / case.world["game"])
 
 
-def rank_places(households: Iterable[FactHousehold]) -> list[str]:
-    """The kinds of place, by how many kinds of thing a step spent on them brings to light."""
-    found, spent = Counter[str](), Counter[str]()
-    for household in households:
-        sightings = {
-            (kind_of(p), kind_of(thing)) for p, things in household.contents.items() for thing in things
-        }
-        found.update(place for place, _ in sightings)
-        for place in household.contents:
-            spent[kind_of(place)] += 1 + household.is_closed(place)
-    return sorted(found, key=lambda kind: (-found[kind] / spent[kind], kind))
+class Housework(WorldLesson):
+    instructions = "Do the household task."
+    most_steps = 49
 
+    def __init__(self, case: Case, chance: random.Random) -> None:
+        super().__init__(case, chance, open_game(case))
+        self._chore = Chore.read(case.question)
+        # A thing that lay in such a place already would not have to be put there.
+        skipped = (*_SKIPPED, self._chore.target if self._chore and not self._chore.treatment else "")
+        places = [
+            place for place in things_in(self.question.partition("\n")[2]) if kind_of(place) not in skipped
+        ]
+        self._route = sorted(places, key=lambda place: _LAST.get(kind_of(place), 0))
 
-def play(case: Case, order: Sequence[str], chance: random.Random) -> Demonstration | None:
-    """None if the teacher does not win."""
-
-    def plan(present: Sequence[str]) -> list[str]:
-        absent = chance.choice(order) if chance.random() < _ABSENT_PLACES else None
-        return [kind for kind in order if kind in present or kind == absent]
-
-    household = open_game(case)
-    room, steps = household.reset(), []
-    moves = Searcher(case.question, room, plan, lambda: chance.random() < _SLIPS).moves()
-    try:
-        move = next(moves)
-        while True:
-            feedback = household.step(move.action)
-            error = feedback.observation if move.slip else None
-            steps.append(
-                Step(move.thought, (Call(WORLD_TOOL, {"action": move.action}, feedback.observation, error),))
-            )
-            if feedback.done:
-                question = f"{case.question}\n{room}"
-                return Demonstration(
-                    question, tuple(steps), INSTRUCTIONS, (WorldTool.spec,), True, origin=case.id
+    def advice(self) -> Step | None:
+        chore, known = self._chore, self._known()
+        if chore is None:
+            return None
+        if not self.steps:
+            return self._set_out(f"Goal: {chore}.")
+        if known.verb == "go to" and known.refused:  # as a move to a place that shares the player's spot is
+            return act("I may be there already.", f"examine {known.place}")
+        if not known.held:
+            if known.verb == "put" and not known.refused and kind_of(known.place) == chore.target:
+                return act(
+                    f"Next: another {chore.thing}. Back to {known.taken_from}.", f"go to {known.taken_from}"
                 )
-            move = moves.send(feedback.observation)
-    except StopIteration:
-        return None
+            return self._look_for(chore.thing, known)
+        if kind_of(known.held) != chore.thing:
+            return act(f"{known.held} is no {chore.thing}.", f"put {known.held} in/on {known.taken_from}")
+        if chore.lamp:
+            if known.verb == "take" and not known.refused:
+                return self._set_out(f"Next: find {chore.lamp}.")
+            return self._look_for(chore.lamp, known)
+        return self._deliver(chore, known)
 
+    def slip(self) -> Step | None:
+        known = self._known()
+        advised = self.advice() if self.steps and self.chance.random() < _SLIPS else None
+        if not self._chore or not advised or "not here" not in advised.thought:
+            return None
+        if known.held or self.chance.random() < 0.5:
+            return act(advised.thought, f"go to {kind_of(argument(advised).removeprefix('go to '))} 29")
+        return act(f"{self._chore.thing} 1 is here.", f"take {self._chore.thing} 1 from {known.at}")
 
-def _won(cases: Iterable[Case], order: Sequence[str], chance: random.Random) -> Iterator[Demonstration]:
-    asked = set()
-    for case in cases:
-        run = play(case, order, chance)
-        if run and len(run.steps) <= _MOST_STEPS and run.question not in asked:
-            looks = sum("not here" in step.thought for step in run.steps)
-            if chance.random() < (1 + looks) / (1 + _TELLING_LOOKS):
-                asked.add(run.question)
-                yield run
+    @property
+    def worth(self) -> float:
+        looks = sum("not here" in step.thought for step in self.steps)
+        return min(1.0, (1 + looks) / (1 + _TELLING_LOOKS))
+
+    def _known(self) -> Knowledge:
+        return Knowledge.after((argument(step), observation(step)) for step in self.steps)
+
+    def _set_out(self, goal: str) -> Step:
+        firsts = {kind_of(place): place for place in reversed(self._route)}
+        plan = " > ".join(firsts[kind] for kind in dict.fromkeys(map(kind_of, self._route)))
+        return act(f"{goal} Try {plan}.", f"go to {self._route[0]}")
+
+    def _look_for(self, kind: str, known: Knowledge) -> Step | None:
+        if known.closed:
+            return act("It is closed.", f"open {known.at}")
+        if found := known.sees(kind):
+            return act(f"{found} is here.", f"use {found}" if known.held else f"take {found} from {known.at}")
+        last = next((place for place in reversed(known.tried) if place in self._route), None)
+        left = self._route[self._route.index(last) + 1 :] if last else self._route
+        if not left:
+            return self._set_out(f"{kind} not here. I start again.")
+        turn = f" Then {kind_of(last)} > {left[0]}." if last and kind_of(last) != kind_of(left[0]) else ""
+        return act(f"{kind} not here.{turn}", f"go to {left[0]}")
+
+    def _deliver(self, chore: Chore, known: Knowledge) -> Step:
+        arrived = known.verb in ("go to", "examine", "open") and not known.refused
+        if chore.treatment and (chore.treatment, known.held) not in known.treated:
+            appliance = f"{APPLIANCES[chore.treatment]} 1"
+            if arrived and known.at == appliance:
+                return act(f"Now {chore.treatment} it.", f"{chore.treatment} {known.held} with {appliance}")
+            return act(f"Next: {chore.treatment} it.", f"go to {appliance}")
+        if not arrived or known.at != (place := f"{chore.target} 1"):
+            return act(f"Next: put it in {chore.target}.", f"go to {chore.target} 1")
+        if known.closed:
+            return act("It is closed.", f"open {place}")
+        return act("Now put it.", f"put {known.held} in/on {place}")

@@ -14,7 +14,7 @@ from thinkact.core.task import Feedback
 
 REFUSED = "Nothing happens."
 _FACT = re.compile(r"\((\w+) ([^()]+)\)")
-_COMMAND = re.compile(r"(go to|open|examine|take|put|use|clean|heat|cool) (\w+ \d+)(?: \S+ (\w+ \d+))?")
+COMMAND = re.compile(r"(go to|open|examine|take|put|use|clean|heat|cool) (\w+ \d+)(?: \S+ (\w+ \d+))?")
 APPLIANCES = {"clean": "sinkbasin", "heat": "microwave", "cool": "fridge"}
 _STATES = {"isClean": "clean", "isHot": "heat", "isCool": "cool"}
 
@@ -67,7 +67,7 @@ class FactHousehold:
         return f"You are in the middle of a room. Looking quickly around you, you see {room}."
 
     def step(self, action: str) -> Feedback:
-        command = _COMMAND.fullmatch(action)
+        command = COMMAND.fullmatch(action)
         observation = command and (
             self._handle(*command.groups()) if command[3] else self._visit(command[1], command[2])
         )

@@ -1,0 +1,144 @@
+"""`teach` and `bootstrap`."""
+
+import hashlib
+import itertools
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from thinkact.cli import options, train
+from thinkact.cli.terminal import progress, tell, warn
+from thinkact.core.errors import InputError
+from thinkact.training.teachers import Taught
+
+if TYPE_CHECKING:
+    from thinkact.training.teachers.lesson import Teacher
+
+Benchmark = Annotated[Taught, Argument()]
+
+
+@dataclass(frozen=True)
+class TeacherFlags:
+    data: Annotated[Path | None, Option(metavar="PATH", help="The benchmark's training data.")] = None
+    docs: options.Docs = None
+    protocol: Annotated[
+        Literal["default", "paper"], Option(help="paper: its search, and its three results a page.")
+    ] = "default"
+    seed: train.Seed = 0
+
+    def teacher(self, benchmark: Benchmark, **choices: Any) -> "Teacher":
+        from thinkact.benchmarks import Source
+        from thinkact.knowledge import Library
+        from thinkact.training.teachers import open_teacher
+
+        with progress("Indexing") as indexed:
+            library = Library(*self.docs, protocol=self.protocol, warn=warn) if self.docs else None
+            source = Source(self.data, protocol=self.protocol)
+            teacher = open_teacher(benchmark, source, library, self.seed, **choices)
+            if library:
+                library.shelves(indexed)
+        return teacher
+
+
+def teach(
+    *,
+    benchmark: Benchmark,
+    flags: TeacherFlags,
+    limit: Annotated[int | None, Option(min=1, help="Stop at this many runs.")] = None,
+    one_search: Annotated[
+        bool, Option("--one-search", help="Answer after a single search: a baseline.")
+    ] = False,
+    thoughts: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Chat JSONL, such as FireAct's, to take first thoughts from."),
+    ] = None,
+    out: train.Out = None,
+) -> None:
+    """Let a scripted teacher play a benchmark's training cases, and write its runs as chat JSONL."""
+    from thinkact.training.chat_reader import read_chat_file
+    from thinkact.training.chat_writer import chat_row
+
+    train.check_destination(out, [str(path) for path in (flags.data, thoughts, *(flags.docs or ())) if path])
+    lent = read_chat_file(thoughts) if thoughts else ()
+    plans = {run.question: " ".join(run.steps[0].thought.split()) for run in lent if run.steps}
+    teacher, rows = flags.teacher(benchmark, plans=plans, one_search=one_search), []
+    with progress("Runs") as advance:
+        for run in itertools.islice(teacher.runs(), limit):
+            rows.append(chat_row(run))
+            advance(len(rows), limit)
+    if not rows:
+        raise InputError("The teacher finished no case. Check that --data, and any --docs, belong together.")
+    train.write_out(rows, "run", out)
+
+
+def bootstrap(
+    *,
+    benchmark: Benchmark,
+    model: Annotated[
+        str, Option(metavar="FOLDER", help="The tuned model that plays, and is trained further.")
+    ],
+    out: Annotated[
+        Path, Option(metavar="FOLDER", help="For the new model, and the runs that it learns from.")
+    ],
+    flags: TeacherFlags,
+    limit: Annotated[int, Option(min=1, help="How many cases to play.")] = 200,
+    offset: Annotated[int, Option(min=0, help="Skip this many, which earlier rounds have played.")] = 0,
+    learning_rate: Annotated[float, Option(min=1e-9, help="At its peak.")] = 2e-4,
+    rank: Annotated[int, Option(min=1, max=256, help="Of the model's adapter.")] = 16,
+    licences: train.Licences = None,
+) -> None:
+    """Let a tuned model play training cases, then train it on its successes and the teacher's corrections.
+
+    The same command resumes after a kill.
+    """
+    from thinkact.models.local.tuned import read_manifest
+    from thinkact.training.base import require_extra
+    from thinkact.training.trainer import check_folder
+
+    folder = Path(model.removeprefix("local:")).expanduser().resolve()
+    if not (manifest := read_manifest(folder)):
+        raise InputError(f"{model} is not a tuned model's folder. Make one with teach, and then train.")
+    require_extra()
+    check_folder(out, restart=False, remedy="Choose another --out.")
+    choices = repr((benchmark, folder, flags, limit, offset)).encode(errors="replace")
+    kept = out / f"runs-{hashlib.sha256(choices).hexdigest()[:8]}"
+    files = [kept / "successes.jsonl", kept / "corrections.jsonl"]
+    if not files[-1].exists():
+        _play(benchmark, folder, flags, (offset, limit), files)
+    train.train(
+        out,
+        [str(file) for file in files if file.stat().st_size],
+        base=model,
+        method=manifest.prompt_settings.get("strategy", "react").partition("-")[0],
+        learning_rate=learning_rate,
+        rank=rank,
+        skip_long=True,
+        seed=flags.seed,
+        licences=licences,
+    )
+
+
+def _play(
+    benchmark: Benchmark, model: Path, flags: TeacherFlags, part: tuple[int, int], files: list[Path]
+) -> None:
+    from thinkact.evaluation.design import read_design
+    from thinkact.evaluation.experiment import Narrator
+    from thinkact.store import default_store
+    from thinkact.training.bootstrap import fresh_cases, play_round
+    from thinkact.training.chat_writer import chat_row, write_rows
+
+    teacher = flags.teacher(benchmark)
+    cases = fresh_cases(teacher, *part)
+    files[0].parent.mkdir(parents=True, exist_ok=True)
+    given = {"model": f"local:{model}", "data": flags.data, "docs": flags.docs, "protocol": flags.protocol}
+    played = play_round(
+        read_design(benchmark, given), teacher, cases, default_store(), Narrator(progress, tell, warn)
+    )
+    for file, runs in zip(files, (played.successes, played.corrections), strict=True):
+        write_rows(file, map(chat_row, runs))
+    tell(
+        f"The model got {len(played.successes):,} of {played.played:,} right, and the teacher corrected "
+        f"{len(played.corrections):,} of the rest. To read them: thinkact eval --report {played.evaluation}"
+    )

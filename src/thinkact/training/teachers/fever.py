@@ -1,0 +1,106 @@
+"""FEVER's teacher. It knows the label and the evidence's pages, and plays the real `search`.
+
+The label first shows in the last word of the last thought. All before it follows from the claim and the
+observations, in the same way for every label, so that the model cannot learn to read its own hints.
+"""
+
+import random
+import re
+from collections.abc import Sequence
+from functools import partial
+
+from thinkact.benchmarks import Case, Source, get_benchmark
+from thinkact.core.steps import Step
+from thinkact.knowledge import Library
+from thinkact.knowledge.pages import Passage
+from thinkact.language.words import keywords, title_key, without_suffix
+from thinkact.training.teachers.classrooms import ReadingLesson, search
+from thinkact.training.teachers.lesson import Teacher, argument, observation
+
+_VERDICTS = {"SUPPORTS": "true", "REFUTES": "false", "NOT ENOUGH INFO": "unknown"}
+_LONGEST_TITLE = 9  # words
+_MOST_LACKING = 4
+_SHORT_PAGE = 350  # characters
+_NAME = re.compile(r"[A-Z][\w.'-]*(?: (?:of |the )*[A-Z\d][\w.'-]*)*")
+
+
+def teacher(source: Source, library: Library, seed: int) -> Teacher:
+    cases = get_benchmark("fever").load(Source(source.data, "train")).cases
+    return Teacher.of(cases, partial(Checking, library=library), seed)
+
+
+class Checking(ReadingLesson):
+    instructions = "Check the claim."
+
+    def __init__(self, case: Case, chance: random.Random, library: Library) -> None:
+        super().__init__(case, chance, library)
+        self._claim = " ".join(re.sub(r'[\[\]{}"]', " ", case.question.removeprefix("Claim: ")).split())
+        self._gold = {title_key(fact.source) for fact in case.evidence}
+
+    def advice(self) -> Step | None:
+        if not self.steps:
+            subject = self._subject()
+            return search(f"I need the page on {subject}.", subject) if subject else None
+        searched = [step for step in self.steps if step.calls and step.calls[0].tool == "search"]
+        found = [step for step in searched if step.calls[0].evidence]
+        if not found:
+            return self._after_a_miss(searched)
+        page = self._page_of(argument(found[-1]))
+        if self._gold and page not in self._gold:
+            return None
+        shown = keywords(f"{page} {observation(found[-1])}")
+        lacking = [word for word in re.findall(r"\w+", self._claim) if keywords(word) - shown][:_MOST_LACKING]
+        whole = keywords(" ".join(text for _, text in self._passages(argument(found[-1]))))
+        if self._gold and any(keywords(word) <= whole for word in lacking):
+            return None  # the evidence may lie past what `search` shows
+        return self._verdict(
+            f"The page lacks: {', '.join(lacking)}." if lacking else "The page has every word."
+        )
+
+    @property
+    def worth(self) -> float:
+        """A short page teaches as much as a long one, in less time."""
+        return _SHORT_PAGE / max(_SHORT_PAGE, len(self.seen))
+
+    def is_harmless(self, step: Step) -> bool:
+        opens = step.calls[0].tool == "search" and bool(step.calls[0].evidence)
+        return opens and (not self._gold or self._page_of(argument(step)) in self._gold)
+
+    def _subject(self) -> str:
+        """The claim's first name that is a page's title, or else its first name."""
+        words = self._claim.rstrip(".").split()
+        for start in sorted(range(len(words)), key=lambda at: words[at][0].islower()):
+            for end in range(min(start + _LONGEST_TITLE, len(words)), start, -1):
+                name = re.sub(r"(?:'s|[',;:])$", "", " ".join(words[start:end]))
+                if keywords(name) and self._is_title(name):
+                    return name
+        names = (re.sub(r"'s$|\.$", "", name) for name in _NAME.findall(self._claim))
+        return next(filter(keywords, names), "")
+
+    def _is_title(self, name: str) -> bool:
+        titles = (hit.title for hit in self.shelves.search(name, 5))
+        return any(
+            title_key(name) in (title_key(title), title_key(without_suffix(title))) for title in titles
+        )
+
+    def _passages(self, query: str) -> Sequence[Passage]:
+        hit = self.shelves.titled(query)
+        page = hit and self.shelves.open(hit.shelf, hit.key, hit.title)
+        return page.passages if page else ()
+
+    def _page_of(self, query: str) -> str:
+        hit = self.shelves.titled(query)
+        return title_key(hit.title) if hit else ""
+
+    def _after_a_miss(self, searched: list[Step]) -> Step | None:
+        missed, tried = argument(self.steps[-1]), set(map(argument, searched))
+        listed = [hit.title for hit in self.shelves.search(missed, 6) if hit.title in self.seen]
+        named = [t for t in listed if f" {title_key(without_suffix(t))} " in f" {title_key(self._claim)} "]
+        fitting = [title for title in listed if title_key(title) in self._gold] if self._gold else named
+        if title := next((title for title in fitting if title not in tried), None):
+            return search(f"There is no page of that name, but there is {title}.", title)
+        return None if self._gold else self._verdict("No page is about it.")
+
+    def _verdict(self, reason: str) -> Step:
+        label = self.case.answers[0]
+        return Step(f'{reason} By the page, "{self._claim.rstrip(".")}" is {_VERDICTS[label]}.', answer=label)

@@ -1,0 +1,122 @@
+"""What a multi-hop teacher says of the pages that it has read. Every value in it was on the screen."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from thinkact.benchmarks import Case
+from thinkact.benchmarks.benchmark import CaseWithHops
+from thinkact.benchmarks.hotpotqa import normalise
+from thinkact.language.sentences import sentences
+from thinkact.language.words import keywords, without_suffix
+
+_MOST_WORDS = 28  # of a quotation, where its clauses allow
+_CLAUSE_END = re.compile(r"(?<=[,;]) ")
+_ASIDE = re.compile(r" ?\([^()]*\)")
+_YEAR = re.compile(r"\b(?:1\d|20)\d\d\b")
+_ASKS_WHEN = re.compile(
+    r"\b(?:older|oldest|younge|first|earlie|later|latest|recent|newer|before|after|longer ago)", re.IGNORECASE
+)
+_BIRTH_TO_DEATH = re.compile(rf"({_YEAR.pattern})[^()]*?[–—-][^()]*?({_YEAR.pattern})")
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A page to read, and what is wanted of it."""
+
+    page: str
+    texts: tuple[str, ...]  # the supporting sentences
+    values: tuple[str, ...]  # what it may give: the answer, or the name of the next page
+    sought: str = ""  # where the data says
+
+    @property
+    def name(self) -> str:
+        return without_suffix(self.page)
+
+    @property
+    def value(self) -> str:
+        return next((value for value in self.values if shows(" ".join(self.texts), value)), "")
+
+
+def goals_of(case: Case) -> list[Goal]:
+    def texts(page: str) -> tuple[str, ...]:
+        return tuple(one for fact in case.evidence if fact.source == page for one in sentences(fact.text))
+
+    if isinstance(case, CaseWithHops):
+        return [Goal(hop.page, texts(hop.page), (hop.value,), hop.sought) for hop in case.hops]
+    pages = list(dict.fromkeys(fact.source for fact in case.evidence))
+    answers = () if is_offered(case) else case.answers[:1]
+    others = {page: [without_suffix(one) for one in pages if one != page] for page in pages}
+    return [Goal(page, texts(page), (*answers, *others[page] * (not compares(case)))) for page in pages]
+
+
+def compares(case: Case) -> bool:
+    return case.kind.endswith("comparison")
+
+
+def is_offered(case: Case) -> bool:
+    """Whether the answer is one that the question offers, so that no page need state it."""
+    named = keywords(case.answers[0]) & keywords(case.question)
+    return case.answers[0].lower() in ("yes", "no") or (
+        compares(case) and len(named) > 0 and " or " in case.question
+    )
+
+
+def shows(text: str, value: str) -> bool:
+    return bool(normalise(value)) and f" {normalise(value)} " in f" {normalise(text)} "
+
+
+def supporting(goal: Goal, question: str) -> str:
+    """The one sentence that says most."""
+    asked = keywords(question) - keywords(goal.page)
+    return max(
+        goal.texts, key=lambda text: (shows(text, goal.value), len(asked & keywords(text))), default=""
+    )
+
+
+def finding(goal: Goal, case: Case, shown: str) -> str:
+    """One sentence. Empty if the page has not shown what is wanted of it."""
+    sentence, value = supporting(goal, case.question), goal.value
+    if goal.sought:
+        if not shows(shown, value):
+            return ""
+        stated = f"{goal.sought} {value}." if goal.sought.endswith("?") else f"{goal.sought} is {value}."
+        return stated[0].upper() + stated[1:]
+    if year := _year(goal, case):
+        return f"{goal.name}: {year}." if year in shown else ""
+    return _cut(sentence, value) if shows(shown, sentence) else ""
+
+
+def comparison(goals: Sequence[Goal], case: Case) -> str:
+    """The order of two years, where the question turns on it."""
+    years = {_year(goal, case): goal for goal in goals[-2:]}
+    if len(years) != 2 or not all(years):
+        return ""
+    earlier, later = sorted(years)
+    return f"{earlier} is before {later}."
+
+
+def _year(goal: Goal, case: Case) -> str:
+    if not compares(case) or not _ASKS_WHEN.search(case.question) or not is_offered(case):
+        return ""
+    text = goal.value if goal.sought else " ".join(goal.texts)
+    if re.search(r"\bdie", case.question) and not goal.sought:
+        return life[2] if (life := _BIRTH_TO_DEATH.search(text)) else ""
+    return found[0] if (found := _YEAR.search(text)) else ""
+
+
+def _cut(sentence: str, value: str) -> str:
+    """Without its asides, and as far as the clause that holds the value. A long one loses its start."""
+    plain = _ASIDE.sub("", _ASIDE.sub("", sentence))
+    clauses = _CLAUSE_END.split(plain if not value or shows(plain, value) else sentence)
+
+    def text(start: int, end: int) -> str:
+        return " ".join(clauses[start:end])
+
+    def suffices(part: str) -> bool:
+        return shows(part, value) if value else len(part.split()) >= _MOST_WORDS // 2
+
+    end = next((end for end in range(1, len(clauses)) if suffices(text(0, end))), len(clauses))
+    starts = [0, *(start for start in range(1, end) if value and suffices(text(start, end)))]
+    start = next((start for start in starts if len(text(start, end).split()) <= _MOST_WORDS), starts[-1])
+    return text(start, end).rstrip(".,;: ") + "."

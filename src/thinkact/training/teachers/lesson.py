@@ -1,0 +1,146 @@
+"""A teacher and one training case.
+
+Advice follows from the run so far, whoever made it, so a teacher can take over a model's run at any step.
+"""
+
+import itertools
+import random
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from thinkact.benchmarks import Case
+from thinkact.core.model import ToolSpec
+from thinkact.core.steps import Call, Step
+from thinkact.training.demonstration import Demonstration
+
+
+class Lesson(ABC):
+    instructions: str
+    most_steps: int
+    question: str  # as the model reads it
+    tools: tuple[ToolSpec, ...]
+
+    def __init__(self, case: Case, chance: random.Random) -> None:
+        self.case, self.chance = case, chance
+        self.steps: list[Step] = []
+        self.over = False
+
+    @abstractmethod
+    def advice(self) -> Step | None:
+        """The next step, without its observation. None if nothing that the run has seen leads on."""
+
+    @abstractmethod
+    def carry_out(self, call: Call) -> Call:
+        """The call with its observation. Sets `over` if it ends the case."""
+
+    def is_harmless(self, step: Step) -> bool:
+        """Whether a step that was not advised, and has its observation, is as good as the advice."""
+        return False
+
+    def slip(self) -> Step | None:
+        """Now and then, a mistake to make on purpose, to show the way back from it."""
+        return None
+
+    @property
+    def worth(self) -> float:
+        """The share to keep of runs like this one. Easy ones teach less, and abound."""
+        return 1.0
+
+    def play(self, *, slips: bool = True) -> Demonstration | None:
+        """To the end, from wherever the run stands."""
+        while not self.over and len(self.steps) < self.most_steps:
+            slip = self.slip() if slips else None
+            if not (step := slip or self.advice()):
+                return None
+            self._take(step, learned=not slip)
+        return self._run() if self.over else None
+
+    def correct(self, attempt: Sequence[Step]) -> Demonstration | None:
+        """A failed attempt as far as it was sound, and then the teacher's way. None if it made no mistake.
+
+        Half of the corrections replace the first wrong step, and half recover from it.
+        """
+        for own in attempt:
+            advised = self.advice()
+            if advised and _move(own) == _move(advised):
+                self._take(advised)
+                continue
+            harmless = self._can_follow(own) and self.is_harmless(own)
+            if harmless or (self._can_follow(own) and self.chance.random() < 0.5):
+                self._take(own, learned=False)
+                if self.over or self.steps[-1].calls[0].observation != own.calls[0].observation:
+                    return None
+            if not harmless:
+                return self.play(slips=False)
+        return None
+
+    def endorse(self, success: Sequence[Step]) -> Demonstration:
+        """A model's own success, with any wrong steps in it marked, so that they are not learned."""
+        for own in success:
+            advised = self.advice()
+            sound = not advised or not self._can_follow(own) or _move(own) == _move(advised)
+            self.steps.append(own if sound or self.is_harmless(own) else _unlearned(own))
+        return self._run()
+
+    def _can_follow(self, step: Step) -> bool:
+        names = [spec.name for spec in self.tools]
+        return len(step.calls) == 1 and step.calls[0].tool in names and not step.calls[0].error
+
+    def _take(self, step: Step, *, learned: bool = True) -> None:
+        self.over = step.answer is not None
+        step = Step(step.thought, tuple(map(self.carry_out, step.calls)), step.answer)
+        self.steps.append(step if learned else _unlearned(step))
+
+    def _run(self) -> Demonstration:
+        in_world, steps = self.case.world is not None, tuple(self.steps)
+        return Demonstration(
+            self.question, steps, self.instructions, self.tools, in_world, origin=self.case.id
+        )
+
+
+@dataclass(frozen=True)
+class Teacher:
+    cases: Sequence[Case]  # shuffled
+    make_lesson: Callable[[Case, random.Random], Lesson]
+    seed: int
+
+    @classmethod
+    def of(
+        cls, cases: Iterable[Case], make_lesson: Callable[[Case, random.Random], Lesson], seed: int
+    ) -> "Teacher":
+        listed = list(cases)
+        return cls(random.Random(seed).sample(listed, len(listed)), make_lesson, seed)
+
+    def lesson(self, case: Case) -> Lesson:
+        return self.make_lesson(case, random.Random(f"{self.seed} {case.id}"))
+
+    def runs(self) -> Iterator[Demonstration]:
+        """Each kind of case in turn."""
+        kinds = sorted({case.kind for case in self.cases})
+        return (run for runs in itertools.zip_longest(*map(self._runs_of, kinds)) for run in runs if run)
+
+    def _runs_of(self, kind: str) -> Iterator[Demonstration]:
+        asked = set()
+        for lesson in (self.lesson(case) for case in self.cases if case.kind == kind):
+            run = lesson.play()
+            if run and run.question not in asked and lesson.chance.random() < lesson.worth:
+                asked.add(run.question)
+                yield run
+
+
+def argument(step: Step) -> str:
+    """Of a step's one call."""
+    return str(next(iter(step.calls[0].args.values()), "")) if step.calls else ""
+
+
+def observation(step: Step) -> str:
+    return "\n".join(call.observation or "" for call in step.calls)
+
+
+def _move(step: Step) -> tuple[object, ...]:
+    return [call.tool for call in step.calls], argument(step), step.answer
+
+
+def _unlearned(step: Step) -> Step:
+    return replace(step, calls=tuple(replace(call, error="It is not to be learned.") for call in step.calls))

@@ -1,0 +1,206 @@
+"""The teacher of HotpotQA, 2Wiki and MuSiQue. It plays the real `search` and `lookup`.
+
+It knows the supporting pages and the answer, but makes only a run that a model could have made: every query
+copies words already seen, and the answer is on the screen. A thought says what the last observation showed
+and what is still missing; the last one of a comparison gives both values.
+"""
+
+import random
+import re
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+from thinkact.benchmarks import Case, Source, get_benchmark
+from thinkact.core.model import Json
+from thinkact.core.steps import Step
+from thinkact.knowledge import Library
+from thinkact.language.words import keywords
+from thinkact.training.teachers import findings
+from thinkact.training.teachers.classrooms import ReadingLesson, lookup, search
+from thinkact.training.teachers.findings import Goal, shows
+from thinkact.training.teachers.lesson import Teacher, argument, observation
+
+_MOST_SEARCHES = 4
+_LONGEST_ANSWER = 10  # words; a few answers are whole sentences
+_SLIPS = 0.12  # of second searches, the share that open a wrong page first
+_OTHERS = "\nOther pages: "
+
+
+def teacher(
+    benchmark: str,
+    source: Source,
+    library: Library,
+    seed: int,
+    *,
+    plans: Mapping[str, str],
+    one_search: bool = False,
+) -> Teacher:
+    """`plans` are first thoughts that someone else has written, by question."""
+    cases = get_benchmark(benchmark).load(Source(source.data, "train")).cases
+    make = (
+        partial(OneSearch, library=library) if one_search else partial(Hopping, library=library, plans=plans)
+    )
+    return Teacher.of(cases, make, seed)
+
+
+class Hopping(ReadingLesson):
+    instructions = "Answer the question."
+
+    def __init__(
+        self, case: Case, chance: random.Random, library: Library, plans: Mapping[str, str] | None = None
+    ) -> None:
+        super().__init__(case, chance, library)
+        self._goals = findings.goals_of(case)
+        self._whole = " ".join(re.sub(r'[\[\]{}"]', " ", case.question).split())
+        self._plan = (plans or {}).get(case.question, "")
+
+    def advice(self) -> Step | None:
+        if not self._goals or len(self.case.answers[0].split()) > _LONGEST_ANSWER:
+            return None
+        if not self.steps:
+            return self._opening()
+        unmet = [goal for goal in self._goals if not self._finding(goal)]
+        here = next((goal for goal in unmet if goal.page == self._pages()[-1]), None)
+        if here and self.steps[-1].calls[0].tool == "search" and (keyword := self._keyword(here)):
+            return lookup(f"{here.name} is the page, but I need more of it.", keyword)
+        searches = sum(step.calls[0].tool == "search" for step in self.steps)
+        for goal in unmet if searches < _MOST_SEARCHES else ():
+            if query := self._query(goal):
+                return search(f"{self._last_said()} I still need {self._need(goal, query)}", query)
+        return self._answer(unmet)
+
+    def slip(self) -> Step | None:
+        if len(self.steps) != 1 or self.chance.random() >= _SLIPS:
+            return None
+        wanted = {goal.page for goal in self._goals}
+        wrong = [title for title in _listed(observation(self.steps[0])) if title not in wanted]
+        advised = self.advice()
+        if not wrong or not advised or not advised.calls or advised.calls[0].tool != "search":
+            return None
+        return search(f"{self._last_said()} I still need {wrong[0]}.", wrong[0])
+
+    def is_harmless(self, step: Step) -> bool:
+        shown = observation(step)
+        unmet = [goal for goal in self._goals if not self._finding(goal)]
+        return any(findings.finding(goal, self.case, shown) or _opens(step, goal.page) for goal in unmet)
+
+    def _opening(self) -> Step:
+        named = sorted(
+            (self._whole.index(query), query)
+            for goal in self._goals
+            if (query := self._query_by_name(goal)) and query in self._whole
+        )
+        if findings.compares(self.case) and len(named) > 1:
+            return search(f"I need {named[0][1]} and {named[-1][1]}, to compare them.", named[0][1])
+        first = self._goals[0]
+        plan = (
+            self._plan
+            if keywords(self._plan) - keywords("need find out search first") <= keywords(self._whole)
+            else ""
+        )
+        need = f"I first need {self._need(first, '')}" if first.sought else "I search for the whole question."
+        return search(plan or need, self._whole)
+
+    def _pages(self) -> list[str]:
+        """The supporting page that each step showed, or else nothing."""
+        pages = [""]
+        for step in self.steps:
+            titled = (goal.page for goal in self._goals if _opens(step, goal.page))
+            pages.append(next(titled, "") if step.calls[0].tool == "search" else pages[-1])
+        return pages[1:]
+
+    def _finding(self, goal: Goal, steps: int | None = None) -> str:
+        pairs = list(zip(self.steps, self._pages(), strict=True))[:steps]
+        shown = "\n".join(
+            observation(step).partition(_OTHERS)[0] for step, page in pairs if page == goal.page
+        )
+        return findings.finding(goal, self.case, shown) if shown else ""
+
+    def _last_said(self) -> str:
+        new = [self._finding(goal) for goal in self._goals if not self._finding(goal, -1)]
+        return " ".join(filter(None, new)) or "That does not help."
+
+    def _need(self, goal: Goal, query: str) -> str:
+        named = (other.value for other in self._goals if shows(goal.sought, other.value))
+        if goal.sought and all(shows(self.seen, value) for value in named):
+            return f"to know: {goal.sought}" if goal.sought.endswith("?") else f"{goal.sought}."
+        return f"{query or 'a page on it'}."
+
+    def _query(self, goal: Goal) -> str:
+        """Words already seen that open the page, or at least list it."""
+        if goal.page in self._pages():
+            return ""
+        if name := self._query_by_name(goal):
+            return name
+        tried = set(map(argument, self.steps))
+        for query in (query for query in self._reworded(goal) if query and query not in tried):
+            if goal.page in (self._opened(query), *_listed(self.search.observe(query, {}).text)):
+                return query
+        return ""
+
+    def _query_by_name(self, goal: Goal) -> str:
+        seen, tried = self.seen, set(map(argument, self.steps))
+        spelt = (re.search(re.escape(name), seen, re.IGNORECASE) for name in (goal.page, goal.name))
+        names = [found[0] for found in spelt if found and found[0] not in tried and "[" not in found[0]]
+        return next((name for name in names if self._opened(name) == goal.page), "")
+
+    def _reworded(self, goal: Goal) -> Iterator[str]:
+        """The page's bare name, then what is sought, then the part of the question that no page has met."""
+        seen, read = keywords(self.seen), keywords(" ".join(map(observation, self.steps)))
+        yield goal.name if goal.name in self.seen and "[" not in goal.name else ""
+        yield " ".join(w for w in re.findall(r"\w+", goal.sought) if keywords(w) and shows(self.seen, w))
+        yield " ".join(w for w in re.findall(r"\w+", self._whole) if keywords(w) & (seen - read))
+
+    def _opened(self, query: str) -> str:
+        memory: Json = {}
+        self.search.observe(query, memory)
+        return str(memory["page"][2]) if memory else ""
+
+    def _keyword(self, goal: Goal) -> str:
+        """A word of the question whose first match on the open page is the supporting sentence."""
+        hit = self.shelves.titled(goal.page)
+        place = hit and [hit.shelf, hit.key, hit.title]
+        words: list[str] = [
+            word for word in re.findall(r"\w+", self._whole) if keywords(word) - keywords(goal.page)
+        ]
+        for word in sorted(words, key=len, reverse=True):
+            if findings.finding(goal, self.case, self.lookup.observe(word, {"page": place}).text):
+                return word
+        return ""
+
+    def _answer(self, unmet: list[Goal]) -> Step | None:
+        answer = self.case.answers[0]
+        if findings.compares(self.case):
+            both = [self._finding(goal) for goal in self._goals[-2:]]
+            said = "" if unmet else " ".join([*both, findings.comparison(self._goals, self.case)]).strip()
+        else:
+            stated = any(shows(self._finding(goal), answer) for goal in self._goals)
+            enough = not unmet or (len(self._goals) == 2 and not self._goals[0].sought)
+            said = self._last_said() if stated and enough else ""
+        known = findings.is_offered(self.case) or shows(self.seen, answer)
+        # A tiny model reads better with the question just before its answer.
+        return Step(f"{said} {self._whole}", answer=answer) if said and known else None
+
+
+class OneSearch(Hopping):
+    """A baseline."""
+
+    def advice(self) -> Step | None:
+        if not self.steps:
+            return search("I will search.", self._whole)
+        answer = self.case.answers[0]
+        known = findings.is_offered(self.case) or shows(observation(self.steps[0]), answer)
+        return Step(self._whole, answer=answer) if known and self._pages()[0] else None
+
+    def slip(self) -> None:
+        return None
+
+
+def _opens(step: Step, page: str) -> bool:
+    """Whether the step opened this page."""
+    return observation(step).startswith(f"{page}: ")
+
+
+def _listed(shown: str) -> list[str]:
+    _, lists, titles = shown.rpartition(_OTHERS)
+    return titles.split("; ") if lists else []
