@@ -2,7 +2,8 @@
 
 Every choice can be made by copying. The plan is the room's list in its own order, less the places that
 cannot hold what is sought, and with cupboards last. Places are tried from their highest number down.
-A thought starts with the thing sought, so the next token is its number if it is in sight.
+A thought starts with the thing sought, so the next token is its number if it is in sight. If it is not,
+the thought names the place, whose number says whether to count down or to turn to the next kind.
 """
 
 import random
@@ -70,7 +71,7 @@ class Housework(WorldLesson):
     def slip(self) -> Step | None:
         known = self._known()
         advised = self.advice() if self.steps and self.chance.random() < _SLIPS else None
-        if not self._chore or not advised or "not here" not in advised.thought:
+        if not self._chore or not advised or " not in " not in advised.thought:
             return None
         if known.held or self.chance.random() < 0.5:
             return act(advised.thought, f"go to {kind_of(argument(advised).removeprefix('go to '))} 29")
@@ -78,7 +79,7 @@ class Housework(WorldLesson):
 
     @property
     def worth(self) -> float:
-        looks = sum("not here" in step.thought for step in self.steps)
+        looks = sum(" not in " in step.thought for step in self.steps)
         return min(1.0, (1 + looks) / (1 + _TELLING_LOOKS))
 
     def _known(self) -> Knowledge:
@@ -96,10 +97,11 @@ class Housework(WorldLesson):
             return act(f"{found} is here.", f"use {found}" if known.held else f"take {found} from {known.at}")
         last = next((place for place in reversed(known.tried) if place in self._route), None)
         left = self._route[self._route.index(last) + 1 :] if last else self._route
+        missing = f"{kind} not in {last or known.at}."
         if not left:
-            return self._set_out(f"{kind} not here. I start again.")
+            return self._set_out(f"{missing} I start again.")
         turn = f" Then {kind_of(last)} > {left[0]}." if last and kind_of(last) != kind_of(left[0]) else ""
-        return act(f"{kind} not here.{turn}", f"go to {left[0]}")
+        return act(missing + turn, f"go to {left[0]}")
 
     def _deliver(self, chore: Chore, known: Knowledge) -> Step:
         arrived = known.verb in ("go to", "examine", "open") and not known.refused
