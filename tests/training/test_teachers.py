@@ -71,6 +71,8 @@ def test_the_taught_games_reach_training_unchanged(training_games, tmp_path):
     read = taught(tmp_path, "alfworld", "--data", training_games)
     played = list(alfworld.teacher(Source(training_games), 0).runs())
     assert len(read) >= 6
+    long = taught(tmp_path, "alfworld", "--data", training_games, "--min-steps", 12)
+    assert {run.question for run in long} == {run.question for run in read if len(run.steps) >= 12} != set()
     assert [run.turns()[:-1] for run in read] == [run.turns()[:-1] for run in played]
 
 

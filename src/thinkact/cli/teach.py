@@ -47,6 +47,7 @@ def teach(
     benchmark: Benchmark,
     flags: TeacherFlags,
     limit: Annotated[int | None, Option(min=1, help="Stop at this many runs.")] = None,
+    min_steps: Annotated[int, Option(min=1, help="Keep only runs of at least this many steps.")] = 1,
     one_search: Annotated[
         bool, Option("--one-search", help="Answer after a single search: a baseline.")
     ] = False,
@@ -65,11 +66,11 @@ def teach(
     plans = {run.question: " ".join(run.steps[0].thought.split()) for run in lent if run.steps}
     teacher, rows = flags.teacher(benchmark, plans=plans, one_search=one_search), []
     with progress("Runs") as advance:
-        for run in itertools.islice(teacher.runs(), limit):
+        for run in itertools.islice(teacher.runs(min_steps), limit):
             rows.append(chat_row(run))
             advance(len(rows), limit)
     if not rows:
-        raise InputError("The teacher finished no case. Check that --data, and any --docs, belong together.")
+        raise InputError("The teacher finished no case. Check --data, and any --docs or --min-steps.")
     train.write_out(rows, "run", out)
 
 

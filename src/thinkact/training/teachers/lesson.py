@@ -115,10 +115,11 @@ class Teacher:
     def lesson(self, case: Case) -> Lesson:
         return self.make_lesson(case, random.Random(f"{self.seed} {case.id}"))
 
-    def runs(self) -> Iterator[Demonstration]:
+    def runs(self, min_steps: int = 1) -> Iterator[Demonstration]:
         """Each kind of case in turn."""
         kinds = sorted({case.kind for case in self.cases})
-        return (run for runs in itertools.zip_longest(*map(self._runs_of, kinds)) for run in runs if run)
+        by_kind = [(run for run in self._runs_of(kind) if len(run.steps) >= min_steps) for kind in kinds]
+        return (run for runs in itertools.zip_longest(*by_kind) for run in runs if run)
 
     def _runs_of(self, kind: str) -> Iterator[Demonstration]:
         asked = set()
