@@ -8,7 +8,7 @@ from tests.command import thinkact
 MODELS = Path(__file__).parents[2] / "models"
 
 
-@pytest.mark.parametrize("name", ["alfworld", "hotpotqa"])
+@pytest.mark.parametrize("name", ["alfworld", "hotpotqa", "webshop"])
 def test_an_adapter_is_at_most_12_megabytes(name):
     assert sum(file.stat().st_size for file in (MODELS / name).iterdir()) <= 12e6
 
@@ -17,6 +17,23 @@ def test_the_alfworld_adapter_wins_a_game(shared):
     pytest.importorskip("alfworld")
     games = ["--data", shared("data/alfworld/eval_games.tar.xz"), "--split", "valid_seen", "--limit", 1]
     done = thinkact("eval", "alfworld", *games, "--model", f"local:{MODELS / 'alfworld'}", "--json")
+    assert json.loads(done.stdout)["metrics"]["success"] == 1
+
+
+def test_the_webshop_adapter_buys_what_is_asked_for(shared):
+    goals = [
+        "--data",
+        shared("data/webshop"),
+        "--split",
+        "dev",
+        "--protocol",
+        "paper",
+        "--offset",
+        1,
+        "--limit",
+        2,
+    ]
+    done = thinkact("eval", "webshop", *goals, "--model", f"local:{MODELS / 'webshop'}", "--json")
     assert json.loads(done.stdout)["metrics"]["success"] == 1
 
 
