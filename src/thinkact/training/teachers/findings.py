@@ -21,7 +21,7 @@ _BIRTH_TO_DEATH = re.compile(rf"({_YEAR.pattern})[^()]*?[–—-][^()]*?({_YEAR.
 
 
 @dataclass(frozen=True)
-class Errand:
+class PageGoal:
     """A page to read, and what is wanted of it."""
 
     page: str
@@ -38,16 +38,16 @@ class Errand:
         return next((value for value in self.values if shows(" ".join(self.texts), value)), "")
 
 
-def errands_of(case: Case) -> list[Errand]:
+def goals_of(case: Case) -> list[PageGoal]:
     def texts(page: str) -> tuple[str, ...]:
         return tuple(one for fact in case.evidence if fact.source == page for one in sentences(fact.text))
 
     if isinstance(case, CaseWithHops):
-        return [Errand(hop.page, texts(hop.page), (hop.value,), hop.sought) for hop in case.hops]
+        return [PageGoal(hop.page, texts(hop.page), (hop.value,), hop.sought) for hop in case.hops]
     pages = list(dict.fromkeys(fact.source for fact in case.evidence))
     answers = () if is_offered(case) else case.answers[:1]
     others = {page: [without_suffix(one) for one in pages if one != page] for page in pages}
-    return [Errand(page, texts(page), (*answers, *others[page] * (not compares(case)))) for page in pages]
+    return [PageGoal(page, texts(page), (*answers, *others[page] * (not compares(case)))) for page in pages]
 
 
 def compares(case: Case) -> bool:
@@ -66,43 +66,41 @@ def shows(text: str, value: str) -> bool:
     return bool(normalise(value)) and f" {normalise(value)} " in f" {normalise(text)} "
 
 
-def supporting(errand: Errand, question: str) -> str:
+def supporting(goal: PageGoal, question: str) -> str:
     """The one sentence that says most."""
-    asked = keywords(question) - keywords(errand.page)
+    asked = keywords(question) - keywords(goal.page)
     return max(
-        errand.texts, key=lambda text: (shows(text, errand.value), len(asked & keywords(text))), default=""
+        goal.texts, key=lambda text: (shows(text, goal.value), len(asked & keywords(text))), default=""
     )
 
 
-def finding(errand: Errand, case: Case, shown: str) -> str:
+def finding(goal: PageGoal, case: Case, shown: str) -> str:
     """One sentence. Empty if the page has not shown what is wanted of it."""
-    sentence, value = supporting(errand, case.question), errand.value
-    if errand.sought:
+    sentence, value = supporting(goal, case.question), goal.value
+    if goal.sought:
         if not shows(shown, value):
             return ""
-        stated = (
-            f"{errand.sought} {value}." if errand.sought.endswith("?") else f"{errand.sought} is {value}."
-        )
+        stated = f"{goal.sought} {value}." if goal.sought.endswith("?") else f"{goal.sought} is {value}."
         return stated[0].upper() + stated[1:]
-    if year := _year(errand, case):
-        return f"{errand.name}: {year}." if year in shown else ""
+    if year := _year(goal, case):
+        return f"{goal.name}: {year}." if year in shown else ""
     return _cut(sentence, value) if shows(shown, sentence) else ""
 
 
-def comparison(errands: Sequence[Errand], case: Case) -> str:
+def comparison(goals: Sequence[PageGoal], case: Case) -> str:
     """The order of two years, where the question turns on it."""
-    years = {_year(errand, case): errand for errand in errands[-2:]}
+    years = {_year(goal, case): goal for goal in goals[-2:]}
     if len(years) != 2 or not all(years):
         return ""
     earlier, later = sorted(years)
     return f"{earlier} is before {later}."
 
 
-def _year(errand: Errand, case: Case) -> str:
+def _year(goal: PageGoal, case: Case) -> str:
     if not compares(case) or not _ASKS_WHEN.search(case.question) or not is_offered(case):
         return ""
-    text = errand.value if errand.sought else " ".join(errand.texts)
-    if re.search(r"\bdie", case.question) and not errand.sought:
+    text = goal.value if goal.sought else " ".join(goal.texts)
+    if re.search(r"\bdie", case.question) and not goal.sought:
         return life[2] if (life := _BIRTH_TO_DEATH.search(text)) else ""
     return found[0] if (found := _YEAR.search(text)) else ""
 

@@ -17,7 +17,7 @@ from thinkact.knowledge import Library
 from thinkact.language.words import keywords
 from thinkact.training.teachers import findings
 from thinkact.training.teachers.classrooms import ReadingLesson, lookup, search
-from thinkact.training.teachers.findings import Errand, shows
+from thinkact.training.teachers.findings import PageGoal, shows
 from thinkact.training.teachers.lesson import Teacher, argument, observation
 
 _MOST_SEARCHES = 4
@@ -50,29 +50,29 @@ class Hopping(ReadingLesson):
         self, case: Case, chance: random.Random, library: Library, plans: Mapping[str, str] | None = None
     ) -> None:
         super().__init__(case, chance, library)
-        self._errands = findings.errands_of(case)
+        self._goals = findings.goals_of(case)
         self._whole = " ".join(re.sub(r'[\[\]{}"]', " ", case.question).split())
         self._plan = (plans or {}).get(case.question, "")
 
     def advice(self) -> Step | None:
-        if not self._errands or len(self.case.answers[0].split()) > _LONGEST_ANSWER:
+        if not self._goals or len(self.case.answers[0].split()) > _LONGEST_ANSWER:
             return None
         if not self.steps:
             return self._opening()
-        unmet = [errand for errand in self._errands if not self._finding(errand)]
-        here = next((errand for errand in unmet if errand.page == self._pages()[-1]), None)
+        unmet = [goal for goal in self._goals if not self._finding(goal)]
+        here = next((goal for goal in unmet if goal.page == self._pages()[-1]), None)
         if here and self.steps[-1].calls[0].tool == "search" and (keyword := self._keyword(here)):
             return lookup(f"{here.name} is the page, but I need more of it.", keyword)
         searches = sum(step.calls[0].tool == "search" for step in self.steps)
-        for errand in unmet if searches < _MOST_SEARCHES else ():
-            if query := self._query(errand):
-                return search(f"{self._last_said()} I still need {self._need(errand, query)}", query)
+        for goal in unmet if searches < _MOST_SEARCHES else ():
+            if query := self._query(goal):
+                return search(f"{self._last_said()} I still need {self._need(goal, query)}", query)
         return self._answer(unmet)
 
     def slip(self) -> Step | None:
         if len(self.steps) != 1 or self.chance.random() >= _SLIPS:
             return None
-        wanted = {errand.page for errand in self._errands}
+        wanted = {goal.page for goal in self._goals}
         wrong = [title for title in _listed(observation(self.steps[0])) if title not in wanted]
         advised = self.advice()
         if not wrong or not advised or not advised.calls or advised.calls[0].tool != "search":
@@ -81,20 +81,18 @@ class Hopping(ReadingLesson):
 
     def is_harmless(self, step: Step) -> bool:
         shown = observation(step)
-        unmet = [errand for errand in self._errands if not self._finding(errand)]
-        return any(
-            findings.finding(errand, self.case, shown) or _opens(step, errand.page) for errand in unmet
-        )
+        unmet = [goal for goal in self._goals if not self._finding(goal)]
+        return any(findings.finding(goal, self.case, shown) or _opens(step, goal.page) for goal in unmet)
 
     def _opening(self) -> Step:
         named = sorted(
             (self._whole.index(query), query)
-            for errand in self._errands
-            if (query := self._query_by_name(errand)) and query in self._whole
+            for goal in self._goals
+            if (query := self._query_by_name(goal)) and query in self._whole
         )
         if findings.compares(self.case) and len(named) > 1:
             return search(f"I need {named[0][1]} and {named[-1][1]}, to compare them.", named[0][1])
-        first = self._errands[0]
+        first = self._goals[0]
         plan = (
             self._plan
             if keywords(self._plan) - keywords("need find out search first") <= keywords(self._whole)
@@ -107,50 +105,50 @@ class Hopping(ReadingLesson):
         """The supporting page that each step showed, or else nothing."""
         pages = [""]
         for step in self.steps:
-            titled = (errand.page for errand in self._errands if _opens(step, errand.page))
+            titled = (goal.page for goal in self._goals if _opens(step, goal.page))
             pages.append(next(titled, "") if step.calls[0].tool == "search" else pages[-1])
         return pages[1:]
 
-    def _finding(self, errand: Errand, steps: int | None = None) -> str:
+    def _finding(self, goal: PageGoal, steps: int | None = None) -> str:
         pairs = list(zip(self.steps, self._pages(), strict=True))[:steps]
         shown = "\n".join(
-            observation(step).partition(_OTHERS)[0] for step, page in pairs if page == errand.page
+            observation(step).partition(_OTHERS)[0] for step, page in pairs if page == goal.page
         )
-        return findings.finding(errand, self.case, shown) if shown else ""
+        return findings.finding(goal, self.case, shown) if shown else ""
 
     def _last_said(self) -> str:
-        new = [self._finding(errand) for errand in self._errands if not self._finding(errand, -1)]
+        new = [self._finding(goal) for goal in self._goals if not self._finding(goal, -1)]
         return " ".join(filter(None, new)) or "That does not help."
 
-    def _need(self, errand: Errand, query: str) -> str:
-        named = (other.value for other in self._errands if shows(errand.sought, other.value))
-        if errand.sought and all(shows(self.seen, value) for value in named):
-            return f"to know: {errand.sought}" if errand.sought.endswith("?") else f"{errand.sought}."
+    def _need(self, goal: PageGoal, query: str) -> str:
+        named = (other.value for other in self._goals if shows(goal.sought, other.value))
+        if goal.sought and all(shows(self.seen, value) for value in named):
+            return f"to know: {goal.sought}" if goal.sought.endswith("?") else f"{goal.sought}."
         return f"{query or 'a page on it'}."
 
-    def _query(self, errand: Errand) -> str:
+    def _query(self, goal: PageGoal) -> str:
         """Words already seen that open the page, or at least list it."""
-        if errand.page in self._pages():
+        if goal.page in self._pages():
             return ""
-        if name := self._query_by_name(errand):
+        if name := self._query_by_name(goal):
             return name
         tried = set(map(argument, self.steps))
-        for query in (query for query in self._reworded(errand) if query and query not in tried):
-            if errand.page in (self._opened(query), *_listed(self.search.observe(query, {}).text)):
+        for query in (query for query in self._reworded(goal) if query and query not in tried):
+            if goal.page in (self._opened(query), *_listed(self.search.observe(query, {}).text)):
                 return query
         return ""
 
-    def _query_by_name(self, errand: Errand) -> str:
+    def _query_by_name(self, goal: PageGoal) -> str:
         seen, tried = self.seen, set(map(argument, self.steps))
-        spelt = (re.search(re.escape(name), seen, re.IGNORECASE) for name in (errand.page, errand.name))
+        spelt = (re.search(re.escape(name), seen, re.IGNORECASE) for name in (goal.page, goal.name))
         names = [found[0] for found in spelt if found and found[0] not in tried and "[" not in found[0]]
-        return next((name for name in names if self._opened(name) == errand.page), "")
+        return next((name for name in names if self._opened(name) == goal.page), "")
 
-    def _reworded(self, errand: Errand) -> Iterator[str]:
+    def _reworded(self, goal: PageGoal) -> Iterator[str]:
         """The page's bare name, then what is sought, then the part of the question that no page has met."""
         seen, read = keywords(self.seen), keywords(" ".join(map(observation, self.steps)))
-        yield errand.name if errand.name in self.seen and "[" not in errand.name else ""
-        yield " ".join(w for w in re.findall(r"\w+", errand.sought) if keywords(w) and shows(self.seen, w))
+        yield goal.name if goal.name in self.seen and "[" not in goal.name else ""
+        yield " ".join(w for w in re.findall(r"\w+", goal.sought) if keywords(w) and shows(self.seen, w))
         yield " ".join(w for w in re.findall(r"\w+", self._whole) if keywords(w) & (seen - read))
 
     def _opened(self, query: str) -> str:
@@ -158,26 +156,26 @@ class Hopping(ReadingLesson):
         self.search.observe(query, memory)
         return str(memory["page"][2]) if memory else ""
 
-    def _keyword(self, errand: Errand) -> str:
+    def _keyword(self, goal: PageGoal) -> str:
         """A word of the question whose first match on the open page is the supporting sentence."""
-        hit = self.shelves.titled(errand.page)
+        hit = self.shelves.titled(goal.page)
         place = hit and [hit.shelf, hit.key, hit.title]
         words: list[str] = [
-            word for word in re.findall(r"\w+", self._whole) if keywords(word) - keywords(errand.page)
+            word for word in re.findall(r"\w+", self._whole) if keywords(word) - keywords(goal.page)
         ]
         for word in sorted(words, key=len, reverse=True):
-            if findings.finding(errand, self.case, self.lookup.observe(word, {"page": place}).text):
+            if findings.finding(goal, self.case, self.lookup.observe(word, {"page": place}).text):
                 return word
         return ""
 
-    def _answer(self, unmet: list[Errand]) -> Step | None:
+    def _answer(self, unmet: list[PageGoal]) -> Step | None:
         answer = self.case.answers[0]
         if findings.compares(self.case):
-            both = [self._finding(errand) for errand in self._errands[-2:]]
-            said = "" if unmet else " ".join([*both, findings.comparison(self._errands, self.case)]).strip()
+            both = [self._finding(goal) for goal in self._goals[-2:]]
+            said = "" if unmet else " ".join([*both, findings.comparison(self._goals, self.case)]).strip()
         else:
-            stated = any(shows(self._finding(errand), answer) for errand in self._errands)
-            enough = not unmet or (len(self._errands) == 2 and not self._errands[0].sought)
+            stated = any(shows(self._finding(goal), answer) for goal in self._goals)
+            enough = not unmet or (len(self._goals) == 2 and not self._goals[0].sought)
             said = self._last_said() if stated and enough else ""
         known = findings.is_offered(self.case) or shows(self.seen, answer)
         # A tiny model reads better with the question just before its answer.
