@@ -17,9 +17,12 @@ async def enter_world(run: Run, task: Task) -> Task:
     if task.world is None:
         return task
     tool = WorldTool(task.world)
-    opening = await tool.take(run, None)
-    question = opening if task.question in opening else f"{task.question}\n{opening}"
+    question = with_opening(task.question, await tool.take(run, None))
     return replace(task, question=question, tools={WORLD_TOOL: tool})
+
+
+def with_opening(question: str, opening: str) -> str:
+    return opening if question in opening else f"{question}\n{opening}"
 
 
 def world_state(task: Task) -> Json:

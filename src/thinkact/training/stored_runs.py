@@ -15,7 +15,7 @@ from thinkact.core.steps import Step
 from thinkact.core.task import UnreadableReply
 from thinkact.formats import FORMATS
 from thinkact.results.result import read_steps
-from thinkact.strategies.world import WorldTool
+from thinkact.strategies.world import WorldTool, with_opening
 from thinkact.training.demonstration import Demonstration
 
 
@@ -34,7 +34,7 @@ def read_stored(record: Record, entries: Sequence[Entry]) -> Demonstration:
     opening = next(openings, record.question) if settings.in_world else record.question
     acts = any(step.calls for step in steps) or not _is_without_tools(record)
     return Demonstration(
-        opening if record.question in opening else f"{record.question}\n{opening}",
+        with_opening(record.question, opening),
         tuple(step for step in steps if not _never_ran(step, journal)),
         settings.instructions,
         (WorldTool.spec,) if settings.in_world else (settings.tools if acts else ()),

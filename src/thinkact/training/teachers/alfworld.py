@@ -69,10 +69,10 @@ class Housework(WorldLesson):
         return self._deliver(chore, known)
 
     def slip(self) -> Step | None:
-        known = self._known()
         advised = self.advice() if self.steps and self.chance.random() < _SLIPS else None
         if not self._chore or not advised or " not in " not in advised.thought:
             return None
+        known = self._known()
         if known.held or self.chance.random() < 0.5:
             return act(advised.thought, f"go to {kind_of(argument(advised).removeprefix('go to '))} 29")
         return act(f"{self._chore.thing} 1 is here.", f"take {self._chore.thing} 1 from {known.at}")

@@ -1,6 +1,7 @@
 """Where a lesson takes place: in a world, or among a library's pages."""
 
 import random
+import re
 from dataclasses import replace
 
 from thinkact.benchmarks import Case
@@ -9,7 +10,7 @@ from thinkact.core.steps import WORLD_TOOL, Call, Step
 from thinkact.core.task import Feedback, World
 from thinkact.knowledge import Library
 from thinkact.knowledge.page_tools import Lookup, PageSearch
-from thinkact.strategies.world import WorldTool
+from thinkact.strategies.world import WorldTool, with_opening
 from thinkact.training.teachers.lesson import Lesson, observation
 
 
@@ -18,8 +19,7 @@ class WorldLesson(Lesson):
 
     def __init__(self, case: Case, chance: random.Random, world: World) -> None:
         super().__init__(case, chance)
-        self._world, opening = world, str(world.reset())
-        self.question = opening if case.question in opening else f"{case.question}\n{opening}"
+        self._world, self.question = world, with_opening(case.question, str(world.reset()))
 
     def carry_out(self, call: Call) -> Call:
         feedback = self._world.step(call.args["action"])
@@ -47,6 +47,11 @@ class ReadingLesson(Lesson):
     @property
     def seen(self) -> str:
         return "\n".join([self.question, *map(observation, self.steps)])
+
+
+def plain(text: str) -> str:
+    """Without the marks that would end an action's argument."""
+    return " ".join(re.sub(r'[\[\]{}"]', " ", text).split())
 
 
 def act(thought: str, action: str) -> Step:

@@ -1,7 +1,7 @@
 """FEVER's teacher. It knows the label and the evidence's pages, and plays the real `search`.
 
-The label first shows in the last word of the last thought. All before it follows from the claim and the
-observations, in the same way for every label, so that the model cannot learn to read its own hints.
+What it says of an open page is the same for every label until the verdict's last word, so that the model
+cannot learn to read its own hints. After a search that misses, it chooses the evidence's page.
 """
 
 import random
@@ -14,7 +14,7 @@ from thinkact.core.steps import Step
 from thinkact.knowledge import Library
 from thinkact.knowledge.pages import Passage
 from thinkact.language.words import keywords, title_key, without_suffix
-from thinkact.training.teachers.classrooms import ReadingLesson, search
+from thinkact.training.teachers.classrooms import ReadingLesson, plain, search
 from thinkact.training.teachers.lesson import Teacher, argument, observation
 
 _VERDICTS = {"SUPPORTS": "true", "REFUTES": "false", "NOT ENOUGH INFO": "unknown"}
@@ -34,7 +34,8 @@ class Checking(ReadingLesson):
 
     def __init__(self, case: Case, chance: random.Random, library: Library) -> None:
         super().__init__(case, chance, library)
-        self._claim = " ".join(re.sub(r'[\[\]{}"]', " ", case.question.removeprefix("Claim: ")).split())
+        self._claim = plain(case.question.removeprefix("Claim: "))
+        self._library = library
         self._gold = {title_key(fact.source) for fact in case.evidence}
 
     def advice(self) -> Step | None:
@@ -84,8 +85,7 @@ class Checking(ReadingLesson):
         )
 
     def _passages(self, query: str) -> Sequence[Passage]:
-        hit = self.shelves.titled(query)
-        page = hit and self.shelves.open(hit.shelf, hit.key, hit.title)
+        page = self._library.page(query)
         return page.passages if page else ()
 
     def _page_of(self, query: str) -> str:

@@ -89,7 +89,7 @@ def finding(goal: PageGoal, case: Case, shown: str) -> str:
 
 def comparison(goals: Sequence[PageGoal], case: Case) -> str:
     """The order of two years, where the question turns on it."""
-    years = {_year(goal, case): goal for goal in goals[-2:]}
+    years = {_year(goal, case) for goal in goals[-2:]}
     if len(years) != 2 or not all(years):
         return ""
     earlier, later = sorted(years)

@@ -16,7 +16,7 @@ from thinkact.core.steps import Step
 from thinkact.knowledge import Library
 from thinkact.language.words import keywords
 from thinkact.training.teachers import findings
-from thinkact.training.teachers.classrooms import ReadingLesson, lookup, search
+from thinkact.training.teachers.classrooms import ReadingLesson, lookup, plain, search
 from thinkact.training.teachers.findings import PageGoal, shows
 from thinkact.training.teachers.lesson import Teacher, argument, observation
 
@@ -51,7 +51,7 @@ class Hopping(ReadingLesson):
     ) -> None:
         super().__init__(case, chance, library)
         self._goals = findings.goals_of(case)
-        self._whole = " ".join(re.sub(r'[\[\]{}"]', " ", case.question).split())
+        self._whole = plain(case.question)
         self._plan = (plans or {}).get(case.question, "")
 
     def advice(self) -> Step | None:
@@ -134,7 +134,8 @@ class Hopping(ReadingLesson):
             return name
         tried = set(map(argument, self.steps))
         for query in (query for query in self._reworded(goal) if query and query not in tried):
-            if goal.page in (self._opened(query), *_listed(self.search.observe(query, {}).text)):
+            opened, listed = self._tried(query)
+            if goal.page in (opened, *listed):
                 return query
         return ""
 
@@ -142,7 +143,7 @@ class Hopping(ReadingLesson):
         seen, tried = self.seen, set(map(argument, self.steps))
         spelt = (re.search(re.escape(name), seen, re.IGNORECASE) for name in (goal.page, goal.name))
         names = [found[0] for found in spelt if found and found[0] not in tried and "[" not in found[0]]
-        return next((name for name in names if self._opened(name) == goal.page), "")
+        return next((name for name in names if self._tried(name)[0] == goal.page), "")
 
     def _reworded(self, goal: PageGoal) -> Iterator[str]:
         """The page's bare name, then what is sought, then the part of the question that no page has met."""
@@ -151,10 +152,11 @@ class Hopping(ReadingLesson):
         yield " ".join(w for w in re.findall(r"\w+", goal.sought) if keywords(w) and shows(self.seen, w))
         yield " ".join(w for w in re.findall(r"\w+", self._whole) if keywords(w) & (seen - read))
 
-    def _opened(self, query: str) -> str:
+    def _tried(self, query: str) -> tuple[str, list[str]]:
+        """The page that a search would open, and the others that it would list."""
         memory: Json = {}
-        self.search.observe(query, memory)
-        return str(memory["page"][2]) if memory else ""
+        shown = self.search.observe(query, memory).text
+        return str(memory["page"][2]) if memory else "", _listed(shown)
 
     def _keyword(self, goal: PageGoal) -> str:
         """A word of the question whose first match on the open page is the supporting sentence."""
