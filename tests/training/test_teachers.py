@@ -174,7 +174,8 @@ def test_a_comparison_gives_both_values_before_its_answer(tmp_path):
     assert [step.thought for step in run.steps] == [
         "I need Glass Harbour and Salt Road, to compare them.",
         "Glass Harbour: 1987. I still need Salt Road.",
-        f"Glass Harbour: 1987. Salt Road: 1962. 1962 is before 1987. {run.question}",
+        "Glass Harbour: 1987. Salt Road: 1962. 1962 is before 1987, so Salt Road is earlier and "
+        f"Glass Harbour is later. {run.question}",
     ]
 
 
@@ -208,17 +209,37 @@ def test_a_lent_thought_is_used_only_if_it_gives_nothing_away(tmp_path, plan, ke
     assert (run.steps[0].thought == plan) == kept
 
 
-def test_nothing_before_the_verdict_depends_on_a_claims_label(tmp_path):
-    beginnings, library = set(), Library(corpus(tmp_path, PAGES), protocol="paper")
+def checking(folder, claim, label, page):
+    evidence = [[[0, 0, None if label[0] == "N" else page, 0]]]
+    (folder / "train-from-test.jsonl").write_text(
+        json.dumps({"id": 1, "claim": claim, "label": label, "evidence": evidence})
+    )
+    library = Library(corpus(folder, PAGES), protocol="paper")
+    return open_teacher("fever", Source(folder / "train-from-test.jsonl"), library, 0)
+
+
+@pytest.mark.parametrize(
+    ("page", "said"), [("Salt_Road", "The page lacks: 1970."), ("Ember_Lane", "so I guess that")]
+)
+def test_nothing_before_the_verdict_depends_on_a_claims_label(tmp_path, page, said):
+    beginnings = set()
     for label in ("SUPPORTS", "REFUTES", "NOT ENOUGH INFO"):
-        evidence = [[[0, 0, None if label[0] == "N" else "Salt_Road", 0]]]
-        claim = {"claim": "Salt Road is a 1970 novel.", "label": label, "evidence": evidence}
-        (tmp_path / "train-from-test.jsonl").write_text(json.dumps(claim))
-        (run,) = open_teacher("fever", Source(tmp_path / "train-from-test.jsonl"), library, 0).runs()
+        (run,) = checking(tmp_path, f"{page.replace('_', ' ')} is a 1970 novel.", label, page).runs()
         assert run.steps[-1].answer == label
         beginnings.add(repr((run.steps[:-1], run.steps[-1].thought.rpartition(" ")[0])))
     (beginning,) = beginnings
-    assert "The page lacks: 1970." in beginning
+    assert said in beginning
+
+
+def test_a_claims_teacher_recovers_from_a_name_that_has_no_page(tmp_path):
+    teacher = checking(tmp_path, "Salt Road is set in Upper Quenmore.", "REFUTES", "Salt_Road")
+    runs = [replace(teacher, seed=seed).lesson(teacher.cases[0]).play() for seed in range(60)]
+    slipped = [run for run in runs if len(run.steps) == 3]
+    assert {run.steps[1].thought for run in slipped} == {
+        "The similar page that fits is Salt Road.",
+        "No similar page fits, so I try Salt Road.",
+    }
+    assert all(run.steps[0].calls[0].error and run.steps[-1].answer == "REFUTES" for run in slipped)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 What it says of an open page is the same for every label until the verdict's last word, so that the model
 cannot learn to read its own hints. After a search that misses, it chooses the evidence's page.
+Where none is listed it calls the true label a guess, so that a missing page does not come to mean "unknown".
 """
 
 import random
@@ -20,6 +21,7 @@ from thinkact.training.teachers.lesson import Teacher, argument, observation
 _VERDICTS = {"SUPPORTS": "true", "REFUTES": "false", "NOT ENOUGH INFO": "unknown"}
 _LONGEST_TITLE = 9  # words
 _MOST_LACKING = 4
+_SLIPS = 0.2  # of runs, the share that first search for a name that has no page
 _SHORT_PAGE = 350  # characters
 _NAME = re.compile(r"[A-Z][\w.'-]*(?: (?:of |the )*[A-Z\d][\w.'-]*)*")
 
@@ -27,6 +29,10 @@ _NAME = re.compile(r"[A-Z][\w.'-]*(?: (?:of |the )*[A-Z\d][\w.'-]*)*")
 def teacher(source: Source, library: Library, seed: int) -> Teacher:
     cases = get_benchmark("fever").load(Source(source.data, "train")).cases
     return Teacher.of(cases, partial(Checking, library=library), seed)
+
+
+def _opening(name: str) -> Step:
+    return search(f"I need the page on {name}.", name)
 
 
 class Checking(ReadingLesson):
@@ -41,7 +47,7 @@ class Checking(ReadingLesson):
     def advice(self) -> Step | None:
         if not self.steps:
             subject = self._subject()
-            return search(f"I need the page on {subject}.", subject) if subject else None
+            return _opening(subject) if subject else None
         searched = [step for step in self.steps if step.calls and step.calls[0].tool == "search"]
         found = [step for step in searched if step.calls[0].evidence]
         if not found:
@@ -54,14 +60,22 @@ class Checking(ReadingLesson):
         whole = keywords(" ".join(text for _, text in self._passages(argument(found[-1]))))
         if self._gold and any(keywords(word) <= whole for word in lacking):
             return None  # the evidence may lie past what `search` shows
-        return self._verdict(
-            f"The page lacks: {', '.join(lacking)}." if lacking else "The page has every word."
-        )
+        words = f"The page lacks: {', '.join(lacking)}." if lacking else "The page has every word."
+        return self._verdict(f"{words} By the page,")
+
+    def slip(self) -> Step | None:
+        """Another of the claim's names, or the subject with a word too many or too few."""
+        if self.steps or self.chance.random() >= _SLIPS or not (subject := self._subject()):
+            return None
+        longer = re.findall(rf"{re.escape(subject)} \w{{4,}}", self._claim)
+        names = [*self._names(), *longer, subject.partition(" ")[2], subject.rpartition(" ")[0]]
+        wrong = [name for name in names if keywords(name) and name != subject and not self._page_of(name)]
+        return _opening(self.chance.choice(wrong)) if wrong else None
 
     @property
     def worth(self) -> float:
         """A short page teaches as much as a long one, in less time."""
-        return _SHORT_PAGE / max(_SHORT_PAGE, len(self.seen))
+        return _SHORT_PAGE / max(_SHORT_PAGE, len(observation(self.steps[-2])) + len(self.question))
 
     def is_harmless(self, step: Step) -> bool:
         opens = step.calls[0].tool == "search" and bool(step.calls[0].evidence)
@@ -75,8 +89,10 @@ class Checking(ReadingLesson):
                 name = re.sub(r"(?:'s|[',;:])$", "", " ".join(words[start:end]))
                 if keywords(name) and self._is_title(name):
                     return name
-        names = (re.sub(r"'s$|\.$", "", name) for name in _NAME.findall(self._claim))
-        return next(filter(keywords, names), "")
+        return next(filter(keywords, self._names()), "")
+
+    def _names(self) -> list[str]:
+        return [re.sub(r"'s$|\.$", "", name) for name in _NAME.findall(self._claim)]
 
     def _is_title(self, name: str) -> bool:
         titles = (hit.title for hit in self.shelves.search(name, 5))
@@ -95,12 +111,16 @@ class Checking(ReadingLesson):
     def _after_a_miss(self, searched: list[Step]) -> Step | None:
         missed, tried = argument(self.steps[-1]), set(map(argument, searched))
         listed = [hit.title for hit in self.shelves.search(missed, 6) if hit.title in self.seen]
-        named = [t for t in listed if f" {title_key(without_suffix(t))} " in f" {title_key(self._claim)} "]
+        named = [
+            title for title in listed if set() < keywords(without_suffix(title)) <= keywords(self._claim)
+        ]
         fitting = [title for title in listed if title_key(title) in self._gold] if self._gold else named
         if title := next((title for title in fitting if title not in tried), None):
-            return search(f"There is no page of that name, but there is {title}.", title)
-        return None if self._gold else self._verdict("No page is about it.")
+            return search(f"The similar page that fits is {title}.", title)
+        if (subject := self._subject()) and subject not in tried:
+            return search(f"No similar page fits, so I try {subject}.", subject)
+        return self._verdict("No similar page fits, so I guess that")
 
     def _verdict(self, reason: str) -> Step:
         label = self.case.answers[0]
-        return Step(f'{reason} By the page, "{self._claim.rstrip(".")}" is {_VERDICTS[label]}.', answer=label)
+        return Step(f'{reason} "{self._claim.rstrip(".")}" is {_VERDICTS[label]}.', answer=label)

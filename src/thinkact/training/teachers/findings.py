@@ -11,6 +11,7 @@ from thinkact.language.sentences import sentences
 from thinkact.language.words import keywords, without_suffix
 
 _MOST_WORDS = 28  # of a quotation, where its clauses allow
+_SUBJECT_WORDS = 5  # within which a quotation names its subject, or else says "it"
 _CLAUSE_END = re.compile(r"(?<=[,;]) ")
 _ASIDE = re.compile(r" ?\([^()]*\)")
 _YEAR = re.compile(r"\b(?:1\d|20)\d\d\b")
@@ -84,16 +85,20 @@ def finding(goal: PageGoal, case: Case, shown: str) -> str:
         return stated[0].upper() + stated[1:]
     if year := _year(goal, case):
         return f"{goal.name}: {year}." if year in shown else ""
-    return _cut(sentence, value) if shows(shown, sentence) else ""
+    if not shows(shown, sentence):
+        return ""
+    quoted = _cut(sentence, value)
+    unnamed = compares(case) and not keywords(goal.name) & keywords(" ".join(quoted.split()[:_SUBJECT_WORDS]))
+    return f"{goal.name}: {quoted}" if unnamed else quoted
 
 
 def comparison(goals: Sequence[PageGoal], case: Case) -> str:
     """The order of two years, where the question turns on it."""
-    years = {_year(goal, case) for goal in goals[-2:]}
+    years = {_year(goal, case): goal.name for goal in goals[-2:]}
     if len(years) != 2 or not all(years):
         return ""
     earlier, later = sorted(years)
-    return f"{earlier} is before {later}."
+    return f"{earlier} is before {later}, so {years[earlier]} is earlier and {years[later]} is later."
 
 
 def _year(goal: PageGoal, case: Case) -> str:
