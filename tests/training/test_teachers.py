@@ -219,7 +219,8 @@ def checking(folder, claim, label, page):
 
 
 @pytest.mark.parametrize(
-    ("page", "said"), [("Salt_Road", "The page lacks: 1970."), ("Ember_Lane", "so I guess that")]
+    ("page", "said"),
+    [("Salt_Road", 'lacks: 1970. It says "Salt Road is a 1962 novel'), ("Ember_Lane", "so I guess that")],
 )
 def test_nothing_before_the_verdict_depends_on_a_claims_label(tmp_path, page, said):
     beginnings = set()

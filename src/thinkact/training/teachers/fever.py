@@ -16,6 +16,7 @@ from thinkact.knowledge import Library
 from thinkact.knowledge.pages import Passage
 from thinkact.language.words import keywords, title_key, without_suffix
 from thinkact.training.teachers.classrooms import ReadingLesson, plain, search
+from thinkact.training.teachers.findings import nearest_clause
 from thinkact.training.teachers.lesson import Teacher, argument, observation
 
 _VERDICTS = {"SUPPORTS": "true", "REFUTES": "false", "NOT ENOUGH INFO": "unknown"}
@@ -61,7 +62,8 @@ class Checking(ReadingLesson):
         if self._gold and any(keywords(word) <= whole for word in lacking):
             return None  # the evidence may lie past what `search` shows
         words = f"The page lacks: {', '.join(lacking)}." if lacking else "The page has every word."
-        return self._verdict(f"{words} By the page,")
+        quotation = nearest_clause(observation(found[-1]), keywords(self._claim) - keywords(page))
+        return self._verdict(f'{words} It says "{plain(quotation)}", so')
 
     def slip(self) -> Step | None:
         """Another of the claim's names, or the subject with a word too many or too few."""

@@ -110,9 +110,26 @@ def _year(goal: PageGoal, case: Case) -> str:
     return found[0] if (found := _YEAR.search(text)) else ""
 
 
+def nearest_clause(page: str, sought: set[str]) -> str:
+    """The first clause that has most of these keywords, with those after it if it is short."""
+    quotations = []
+    for sentence in sentences(_without_asides(page)):
+        clauses = _CLAUSE_END.split(sentence)
+        for start, clause in enumerate(clauses):
+            words = clause.split()
+            for following in clauses[start + 1 :]:
+                words += following.split() * (len(words) < _MOST_WORDS // 4)
+            quotations.append((len(keywords(clause) & sought), " ".join(words[:_MOST_WORDS])))
+    return max(quotations, key=lambda scored: scored[0], default=(0, ""))[1].rstrip(".,;: ")
+
+
+def _without_asides(text: str) -> str:
+    return _ASIDE.sub("", _ASIDE.sub("", text))
+
+
 def _cut(sentence: str, value: str) -> str:
     """Without its asides, and as far as the clause that holds the value. A long one loses its start."""
-    plain = _ASIDE.sub("", _ASIDE.sub("", sentence))
+    plain = _without_asides(sentence)
     clauses = _CLAUSE_END.split(plain if not value or shows(plain, value) else sentence)
 
     def text(start: int, end: int) -> str:
