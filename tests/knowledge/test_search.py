@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -69,6 +70,14 @@ def test_paper_protocol_has_the_papers_words(corpus):
     assert run.lookup("port").text == "(Result 2 / 2) The port is old."
     assert run.lookup("port").text == "No more results."
     assert run.search("zzz").text == "Could not find zzz. Similar: []."
+
+
+def test_a_title_that_two_corpora_share_is_suggested_once(tmp_path):
+    for name in ("one", "two"):
+        page = {"title": "Red Sea", "text": f"The Red Sea is in corpus {name}."}
+        (tmp_path / f"{name}.jsonl").write_text(json.dumps(page))
+    run = Actions(Library(tmp_path / "one.jsonl", tmp_path / "two.jsonl", protocol="paper"))
+    assert run.search("Red").text == "Could not find Red. Similar: ['Red Sea']."
 
 
 def test_search_by_page_shows_the_best_passage_and_other_pages(corpus):
