@@ -1,11 +1,20 @@
 """The prompt that an agent has unless it is given another."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
+from thinkact.agent.tool_examples import LISTED
+from thinkact.core.model import Model
+from thinkact.core.steps import Example
 from thinkact.core.task import Tool
+from thinkact.formats.examples import read_examples
 from thinkact.formats.grammar import sole_parameter
 
 _INSTRUCTIONS = "Answer the question. Get facts from the tools, and never guess what a tool would say."
+_DECLINING = (
+    "Use only a listed tool that gives what is needed. If none does, say so. "
+    "If the question lacks a required argument, ask for it."
+)
 _DOCUMENT_INSTRUCTIONS = (
     "Answer the question from the documents, briefly and in their own words. They may word things otherwise "
     "than the question does. If a search misses, try other words or lookup. Fetch each part that is missing, "
@@ -198,13 +207,23 @@ def _takes_named_arguments(tool: Tool) -> bool:
     return bool(tool.spec.parameters.get("properties")) and not sole_parameter(tool.spec)
 
 
-def default_prompt(tools: Mapping[str, Tool], *, in_world: bool, small_model: bool) -> tuple[str, str]:
-    """The instructions, and the examples in the paper's layout."""
+def _can_judge_tools(model: Model) -> bool:
+    """The default model can. A much smaller one, once shown a refusal, refuses the tools that fit too."""
+    return model.small and (model.name == "local" or "smollm3" in model.name.lower())
+
+
+def default_prompt(
+    model: Model, tools: Mapping[str, Tool], *, in_world: bool
+) -> tuple[str, tuple[Example | str, ...]]:
+    """The instructions, and the examples."""
     if in_world:
-        return _WORLD_INSTRUCTIONS, ""
+        return _WORLD_INSTRUCTIONS, ()
     if not tools:
-        return "Answer the question.", ""
+        return "Answer the question.", ()
     documents, tables = any(t.documents for t in tools.values()), any(t.tables for t in tools.values())
+    if _can_judge_tools(model) and not (documents or tables):
+        listed = (replace(read_examples(text, {})[0], tools=own) for own, text in LISTED.items())
+        return f"{_INSTRUCTIONS} {_DECLINING}", tuple(listed)
     others = [
         tool for name, tool in tools.items() if not (tool.documents or tool.tables or name == "calculate")
     ]
@@ -216,4 +235,4 @@ def default_prompt(tools: Mapping[str, Tool], *, in_world: bool, small_model: bo
         + _TOOL_EXAMPLE * bool(others or not (documents or tables))
     )
     instructions = _DOCUMENT_INSTRUCTIONS if documents else _INSTRUCTIONS
-    return instructions + f" {_TABLE_INSTRUCTIONS}" * tables, examples * small_model
+    return instructions + f" {_TABLE_INSTRUCTIONS}" * tables, (examples,) * (model.small and bool(examples))

@@ -22,13 +22,13 @@ _PROMPT = ("instructions", "examples", "strategy")
 
 def default_settings(model: Model, tools: Mapping[str, Tool], *, in_world: bool) -> Settings:
     """What suits this model and these tools, or what the model was tuned with."""
-    instructions, examples = default_prompt(tools, in_world=in_world, small_model=model.small)
+    instructions, examples = default_prompt(model, tools, in_world=in_world)
     # A tuned model keeps the observations that it learned on, and was never taught a second chance.
     passages = any(tool.documents == "passages" for tool in tools.values()) and not model.prompt_settings
     defaults = Settings(
         format="native" if model.native_tools else "text",
         instructions=instructions,
-        examples=(examples,) if examples else (),
+        examples=examples,
         max_steps=(WORLD if in_world else QUESTION).max_steps,
         max_observation=min(Settings.max_observation, (model.context_size or 10**6) // 2),
         search="passages" if passages else "page",

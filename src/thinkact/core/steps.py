@@ -74,6 +74,7 @@ class Example:
     steps: tuple[Step, ...]
     files: tuple[Attachment, ...] = ()  # the question's
     unended_run: str = ""  # for a turn that may yet go on, its run's id
+    tools: tuple[str, ...] = ()  # for an exemplar that has tools of its own, a line on each
 
     def to_json(self) -> Json:
         """Only what a prompt shows of it."""
@@ -92,7 +93,8 @@ class Example:
         ]
         files = {"files": [file.to_json() | {"needed": False} for file in self.files]} if self.files else {}
         unended = {"unended_run": self.unended_run} if self.unended_run else {}
-        return {"question": self.question, "steps": steps, **files, **unended}
+        tools = {"tools": list(self.tools)} if self.tools else {}
+        return {"question": self.question, "steps": steps, **files, **unended, **tools}
 
     @classmethod
     def from_json(cls, data: Json) -> "Example":
@@ -100,7 +102,9 @@ class Example:
             Step(s["thought"], tuple(Call(**call) for call in s["calls"]), s["answer"]) for s in data["steps"]
         )
         files = read_attachments(data.get("files", ()))
-        return cls(data["question"], tuple(steps), files, data.get("unended_run", ""))
+        return cls(
+            data["question"], tuple(steps), files, data.get("unended_run", ""), tuple(data.get("tools", ()))
+        )
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,14 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from thinkact.core.model import Json, ToolSpec
 from thinkact.core.steps import Example, Step, as_text
 from thinkact.core.task import Task
 from thinkact.formats.grammar import sole_parameter
+from thinkact.formats.labels import join
 from thinkact.formats.step_text import write_answer, write_call, write_thought
 
 THOUGHT_NOTED = "OK."  # the paper's observation for a thought that stands alone
@@ -36,11 +38,20 @@ def write_step(step: Step, task: Task) -> list[tuple[str, str | None]]:
 
 
 def write_example(example: Example, task: Task) -> str:
-    lines = [write_question(example.question, task)]
+    lines = [write_example_question(example, task)]
     for step in example.steps:
         for said, observed in write_step(step, task):
             lines += [said] if observed is None else [said, f"Observation: {observed}"]
     return "\n".join(lines)
+
+
+def write_example_question(example: Example, task: Task) -> str:
+    question = write_question(example.question, task)
+    return f"{write_listing(example.tools)}\n{question}" if example.tools and task.tools else question
+
+
+def write_listing(tools: Sequence[str]) -> str:
+    return join("Tools:", *tools) if tools else ""
 
 
 def write_question(question: str, task: Task) -> str:

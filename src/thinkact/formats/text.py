@@ -9,7 +9,14 @@ from thinkact.core.task import Only, Task
 from thinkact.formats.grammar import reply_grammar
 from thinkact.formats.labels import join
 from thinkact.formats.plain_steps import read_plain_step
-from thinkact.formats.prompt_text import write_answer_type, write_question, write_step, write_tool
+from thinkact.formats.prompt_text import (
+    write_answer_type,
+    write_example_question,
+    write_listing,
+    write_question,
+    write_step,
+    write_tool,
+)
 from thinkact.formats.reply_reader import read_reply
 
 _STOP = ("\nObservation",)
@@ -33,13 +40,16 @@ class TextFormat:
 
     def opening(self, task: Task) -> list[Message]:
         tools = [] if task.mode.commands else [write_tool(tool.spec) for tool in task.tools.values()]
-        system = join(task.instructions, *(["Tools:", *tools] if tools else []), self.reminder(task))
+        listing = write_listing(tools)
+        # After examples that have tools of their own, the real ones stand where theirs did.
+        last = bool(listing) and not task.terse and any(example.tools for example in task.examples)
+        system = join(task.instructions, "" if last else listing, self.reminder(task))
         if task.terse:
             system = task.instructions
         opening = [Message("system", join(system, write_answer_type(task)))]
         for example in task.examples:
             opening += self._example(example, task)
-        return opening
+        return [*opening, Message("user", listing)] if last else opening
 
     def reminder(self, task: Task) -> str:
         if task.mode.commands:
@@ -82,4 +92,4 @@ class TextFormat:
 
     def _example(self, example: Example, task: Task) -> list[Message]:
         steps = (message for step in example.steps for message in self.render(step, task))
-        return [self.question(example.question, task), *steps]
+        return [Message("user", write_example_question(example, task)), *steps]

@@ -91,4 +91,6 @@ def _without_tools(task: Task, name: str) -> Task:
         raise InputError(
             f"The strategy {name} takes no actions, so it cannot work in a world. Use react or act."
         )
-    return replace(task, tools={})
+    # An example that declines its own tools would teach a model that has none to decline everything.
+    kept = (one for one in task.examples if not one.tools or any(step.calls for step in one.steps))
+    return replace(task, tools={}, examples=tuple(kept))

@@ -110,6 +110,9 @@ class LocalModel(Model):
                 text = text.replace(piece, f"{piece[0]}\u200b{piece[1:]}")
         return text
 
+    def _length_of(self, opening: Sequence[Message], prompt: list[int]) -> int:
+        return common_length(self.tokens([*opening, Message("user", "\x01")]), prompt) if opening else 0
+
     def _generate(self, request: Request, emit: OnDelta, cancelled: threading.Event) -> Reply:
         engine, prompt = self.engine, self.tokens(request.messages)
         limit = request.max_tokens or _REPLY_TOKENS
@@ -118,8 +121,10 @@ class LocalModel(Model):
                 f"The prompt has {len(prompt)} tokens, and the context holds {engine.context_size}."
             )
         limit = min(limit, engine.context_size - len(prompt) - 1)
-        opening = [*request.messages[: request.shared], Message("user", "\x01")]
-        shared = common_length(self.tokens(opening), prompt) if request.shared else 0
+        shared = self._length_of(request.messages[: request.shared], prompt)
+        # An opening that ends with the user's list of tools is, until there, the same for any tools.
+        ends_with_tools = request.shared and request.messages[request.shared - 1].role == "user"
+        stem = self._length_of(request.messages[: request.shared - 1], prompt) if ends_with_tools else 0
         body = {
             "prompt": prompt,
             "n_predict": limit,
@@ -130,7 +135,7 @@ class LocalModel(Model):
         }
         text, cached, chunk, began = "", 0, {}, time.monotonic()
         with (
-            engine.slots.hold(prompt, shared, len(prompt) + limit) as slot,
+            engine.slots.hold(prompt, shared, len(prompt) + limit, stem) as slot,
             activity.doing(_READING),
             contextlib.closing(engine.stream({**body, "id_slot": slot})) as chunks,
         ):

@@ -57,8 +57,11 @@ class Slots:
         self._clock = itertools.count(1)
 
     @contextlib.contextmanager
-    def hold(self, prompt: list[int], shared: int, room: int) -> Iterator[int]:
-        """A slot's number, with the first `shared` tokens already read into it."""
+    def hold(self, prompt: list[int], shared: int, room: int, stem: int = 0) -> Iterator[int]:
+        """A slot's number, with the first `shared` tokens already read into it.
+
+        The first `stem` of them are kept by themselves too, since other shared starts begin with them.
+        """
         with self._changed:
             self._changed.wait_for(lambda: self._fits(room))
             slot = self._choose(prompt, shared)
@@ -67,7 +70,7 @@ class Slots:
         try:
             if common_length(slot.prompt, prompt) < shared >= _WORTH_SAVING:
                 with self._reading:
-                    self._load(slot, prompt[:shared])
+                    self._load(slot, prompt[:shared], stem)
             slot.prompt = prompt
             yield slot.number
         finally:
@@ -95,7 +98,7 @@ class Slots:
                 self._act(slot, "erase")
                 slot.prompt, slot.room = [], 0
 
-    def _load(self, slot: Slot, prefix: list[int]) -> None:
+    def _load(self, slot: Slot, prefix: list[int], stem: int = 0) -> None:
         name = hashlib.sha256(f"{self._engine.identity} {prefix}".encode()).hexdigest()[:32]
         file = self._engine.prompt_folder / f"{name}.kv"
         if file.exists():
@@ -103,6 +106,8 @@ class Slots:
                 self._act(slot, "restore", file.name)
                 file.touch()
                 return
+        if stem >= _WORTH_SAVING:
+            self._load(slot, prefix[:stem])
         with activity.doing(_READING):
             for chunk in self._engine.stream({"prompt": prefix, "n_predict": 0, "id_slot": slot.number}):
                 report_reading(_READING, chunk)
