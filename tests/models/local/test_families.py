@@ -61,7 +61,8 @@ def odds(learner):
 
 def furthest(source, expected):
     """The largest difference in the log-odds of the engine's likeliest tokens."""
-    body = {"prompt": RUN.tokens[:-1], "n_predict": 1, "n_probs": 20}
+    # The engine gives no odds if it happens to draw half of a character. They are taken before the grammar.
+    body = {"prompt": RUN.tokens[:-1], "n_predict": 1, "n_probs": 20, "grammar": 'root ::= "a"'}
     reply = LocalModel(str(source), context_size=256).engine.call("POST", "/completion", body)
     likely = reply["completion_probabilities"][0]["top_logprobs"]
     return max(abs(token["logprob"] - expected[token["id"]].item()) for token in likely)
