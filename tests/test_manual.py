@@ -45,6 +45,10 @@ def test_an_example_shows_what_it_says(name, tmp_path):
     assert re.search(SHOWN[name], run(ROOT / "examples" / name, tmp_path))
 
 
+def test_the_chart_shows_the_results_as_they_stand(tmp_path):
+    assert run(ROOT / "perf" / "chart.py", tmp_path) == (ROOT / "docs" / "benchmarks.svg").read_text("utf-8")
+
+
 def test_links_and_named_tests_exist():
     tests = {
         name

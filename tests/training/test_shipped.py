@@ -8,7 +8,7 @@ from tests.command import thinkact
 MODELS = Path(__file__).parents[2] / "models"
 
 
-@pytest.mark.parametrize("name", ["alfworld", "hotpotqa", "webshop"])
+@pytest.mark.parametrize("name", ["alfworld", "fever", "hotpotqa", "webshop"])
 def test_an_adapter_is_at_most_12_megabytes(name):
     assert sum(file.stat().st_size for file in (MODELS / name).iterdir()) <= 12e6
 
@@ -35,6 +35,19 @@ def test_the_webshop_adapter_buys_what_is_asked_for(shared):
     ]
     done = thinkact("eval", "webshop", *goals, "--model", f"local:{MODELS / 'webshop'}", "--json")
     assert json.loads(done.stdout)["metrics"]["success"] == 1
+
+
+def test_the_fever_adapter_judges_a_claim_by_its_page(tmp_path):
+    page = {"title": "Glass Harbour", "text": "Glass Harbour is a 1987 novel published by Tindle Press."}
+    (tmp_path / "pages.jsonl").write_text(json.dumps(page))
+    claims = [
+        {"claim": f"Glass Harbour is a {year} novel.", "label": label}
+        for year, label in [(1987, "SUPPORTS"), (2004, "REFUTES")]
+    ]
+    (tmp_path / "dev.jsonl").write_text("\n".join(map(json.dumps, claims)))
+    data = ["--data", tmp_path / "dev.jsonl", "--docs", tmp_path / "pages.jsonl", "--protocol", "paper"]
+    done = thinkact("eval", "fever", *data, "--model", f"local:{MODELS / 'fever'}", "--json")
+    assert json.loads(done.stdout)["metrics"]["accuracy"] == 1
 
 
 def test_the_hotpotqa_adapter_follows_a_link_between_two_notes(tmp_path):
