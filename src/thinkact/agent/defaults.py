@@ -1,13 +1,11 @@
 """The prompt that an agent has unless it is given another."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
-from thinkact.agent.tool_examples import LISTED
+from thinkact.agent.tool_examples import listed_examples
 from thinkact.core.model import Model
 from thinkact.core.steps import Example
 from thinkact.core.task import Tool
-from thinkact.formats.examples import read_examples
 from thinkact.formats.grammar import sole_parameter
 
 _INSTRUCTIONS = "Answer the question. Get facts from the tools, and never guess what a tool would say."
@@ -222,8 +220,7 @@ def default_prompt(
         return "Answer the question.", ()
     documents, tables = any(t.documents for t in tools.values()), any(t.tables for t in tools.values())
     if _can_judge_tools(model) and not (documents or tables):
-        listed = (replace(read_examples(text, {})[0], tools=own) for own, text in LISTED.items())
-        return f"{_INSTRUCTIONS} {_DECLINING}", tuple(listed)
+        return f"{_INSTRUCTIONS} {_DECLINING}", listed_examples()
     others = [
         tool for name, tool in tools.items() if not (tool.documents or tool.tables or name == "calculate")
     ]

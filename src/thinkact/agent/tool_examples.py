@@ -7,8 +7,14 @@ Shown only refusals, it also declines what a general tool can do. It loses sight
 steps, so the first thought says what is to be done.
 """
 
+from dataclasses import replace
+from functools import cache
+
+from thinkact.core.steps import Example
+from thinkact.formats.examples import read_examples
+
 _CALCULATE = "calculate[expression]: Work out arithmetic."
-LISTED = {
+_LISTED = {
     ("get_hours[day]: Return the museum's opening hours.", "find_pages[query]: Search the internet."): """\
 Question: Is the harbour bridge open today?
 Thought: I need news of the harbour bridge. find_pages returns pages on any subject. That covers it.
@@ -105,3 +111,8 @@ thing, so I call no tool.
 Answer: No tool of mine can check this, but I believe it was Bizet.
 """,
 }
+
+
+@cache
+def listed_examples() -> tuple[Example, ...]:
+    return tuple(replace(read_examples(text, {})[0], tools=own) for own, text in _LISTED.items())
