@@ -15,7 +15,11 @@ BENCHMARKS = {
     "ALFWorld": ("success", "ALFWorld", 71),
     "WebShop": ("success", "WebShop", 40.0),
 }
-COLOURS = {"Ours, 135M, prompted": "#56b4e9", "Ours, trained": "#0072b2", "The paper's, prompted": "#999999"}
+COLOURS = {
+    "Ours, 135M, prompted": "#56b4e9",
+    "Ours, trained": "#0072b2",
+    "The paper's best, prompted": "#999999",
+}
 LEFT, TOP, SCALE, BAR, GROUP = 110, 44, 5, 18, 72
 SCORE = re.compile(r"([\d.]+) \(([\d.]+) to ([\d.]+)\)")
 
