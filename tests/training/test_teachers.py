@@ -151,11 +151,11 @@ PAGES = {
 }
 
 
-def hopping(folder, question, answer, kind, facts, **choices):
+def hopping(folder, question, answer, kind, facts, pages=PAGES, **choices):
     context = [[title, [sentence]] for title, sentence in facts.items()]
     record = {"question": question, "answer": answer, "type": kind, "context": context}
     (folder / "train.json").write_text(json.dumps([record | {"supporting_facts": [[t, 0] for t in facts]}]))
-    library = Library(corpus(folder, PAGES))
+    library = Library(corpus(folder, pages))
     return open_teacher("hotpotqa", Source(folder / "train.json"), library, 0, **choices)
 
 
@@ -166,17 +166,52 @@ def founder(folder, **choices):
     )
 
 
-def test_a_comparison_gives_both_values_before_its_answer(tmp_path):
-    facts = {title: PAGES[title] for title in ("Glass Harbour", "Salt Road")}
-    (run,) = hopping(
-        tmp_path, "Which came first, Glass Harbour or Salt Road?", "Salt Road", "comparison", facts
-    ).runs()
+NOVELS = {title: PAGES[title] for title in ("Salt Road", "Glass Harbour")}
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "verdict"),
+    [
+        ("Which came first, Glass Harbour or Salt Road?", "Salt Road", "earlier of 1987 and 1962 is 1962"),
+        (
+            "Of Glass Harbour and Salt Road, which is newer?",
+            "Glass Harbour",
+            "later of 1987 and 1962 is 1987",
+        ),
+    ],
+)
+def test_a_comparison_gives_both_values_in_the_questions_order(tmp_path, question, answer, verdict):
+    (run,) = hopping(tmp_path, question, answer, "comparison", NOVELS).runs()
     assert [step.thought for step in run.steps] == [
-        "I need Glass Harbour and Salt Road, to compare them.",
+        "I need Glass Harbour and Salt Road, to compare their years.",
         "Glass Harbour: 1987. I still need Salt Road.",
-        "Glass Harbour: 1987. Salt Road: 1962. 1962 is before 1987, so Salt Road is earlier and "
-        f"Glass Harbour is later. {run.question}",
+        f"Glass Harbour: 1987. Salt Road: 1962. {question} The {verdict}, for {answer}.",
     ]
+
+
+@pytest.mark.parametrize(("answer", "verdict"), [("no", " Welsh and Irish are different."), ("yes", "")])
+def test_nationalities_are_compared_only_if_they_lead_to_the_answer(tmp_path, answer, verdict):
+    question = "Are Marl Books and Fen Books from the same country?"
+    facts = {"Marl Books": "Marl Books is a Welsh house.", "Fen Books": "Fen Books was a small Irish house."}
+    (run,) = hopping(tmp_path, question, answer, "comparison", facts, pages=facts).runs()
+    assert run.steps[-1].thought.endswith(question + verdict)
+
+
+def test_years_that_contradict_the_answer_are_not_given_as_its_reason(tmp_path):
+    question = "Which came first, Glass Harbour or Salt Road?"
+    (run,) = hopping(tmp_path, question, "Glass Harbour", "comparison", NOVELS).runs()
+    assert run.steps[-1].thought == f"{PAGES['Glass Harbour']} {PAGES['Salt Road']} {question}"
+
+
+def test_an_answer_on_the_first_page_is_given_after_a_second_that_does_not_help(tmp_path):
+    facts = {title: PAGES[title] for title in ("Glass Harbour", "Marl Books")}
+    teacher = hopping(tmp_path, "Who published Glass Harbour?", "Tindle Press", "bridge", facts)
+    lesson = teacher.lesson(teacher.cases[0])
+    lesson.steps = attempt(teacher, lesson.case, [search("", "Glass Harbour"), search("", "Salt Road")])
+    assert lesson.advice().thought == (
+        "Who published Glass Harbour? It is Tindle Press. "
+        "Glass Harbour is a 1987 novel, published by Tindle Press."
+    )
 
 
 def test_a_fact_past_the_opening_of_a_page_is_looked_up(tmp_path):
@@ -184,10 +219,10 @@ def test_a_fact_past_the_opening_of_a_page_is_looked_up(tmp_path):
     _, second, third, last = teacher.lesson(teacher.cases[0]).play(slips=False).steps
     assert (
         second.thought
-        == "Glass Harbour is a 1987 novel, published by Tindle Press. I still need Tindle Press."
+        == "I still need Tindle Press. Glass Harbour is a 1987 novel, published by Tindle Press."
     )
     assert (third.calls[0].tool, argument(third)) == ("lookup", "founder")
-    assert last.thought.startswith("Its founder was a Dundee printer.")
+    assert last.thought.endswith("founder? It is a Dundee printer. Its founder was a Dundee printer.")
 
 
 def test_a_bad_search_is_replaced_or_recovered_from(tmp_path):
@@ -197,8 +232,11 @@ def test_a_bad_search_is_replaced_or_recovered_from(tmp_path):
     for seed in range(8):
         run = replace(teacher, seed=seed).lesson(case).correct(attempt(teacher, case, steps))
         assert argument(run.steps[0]) == "Glass Harbour" and run.steps[-1].answer == "a Dundee printer"
-        endings.add(run.steps[-3].thought.partition(" I still")[0])
-    assert endings == {"That does not help.", "Glass Harbour is a 1987 novel, published by Tindle Press."}
+        endings.add(run.steps[-3].thought.removeprefix("I still need Tindle Press. "))
+    assert endings == {
+        "That page does not help.",
+        "Glass Harbour is a 1987 novel, published by Tindle Press.",
+    }
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """What a multi-hop teacher says of the pages that it has read. Every value in it was on the screen."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from thinkact.benchmarks import Case
@@ -14,11 +13,6 @@ _MOST_WORDS = 28  # of a quotation, where its clauses allow
 _SUBJECT_WORDS = 5  # within which a quotation names its subject, or else says "it"
 _CLAUSE_END = re.compile(r"(?<=[,;]) ")
 _ASIDE = re.compile(r" ?\([^()]*\)")
-_YEAR = re.compile(r"\b(?:1\d|20)\d\d\b")
-_ASKS_WHEN = re.compile(
-    r"\b(?:older|oldest|younge|first|earlie|later|latest|recent|newer|before|after|longer ago)", re.IGNORECASE
-)
-_BIRTH_TO_DEATH = re.compile(rf"({_YEAR.pattern})[^()]*?[–—-][^()]*?({_YEAR.pattern})")
 
 
 @dataclass(frozen=True)
@@ -83,31 +77,11 @@ def finding(goal: PageGoal, case: Case, shown: str) -> str:
             return ""
         stated = f"{goal.sought} {value}." if goal.sought.endswith("?") else f"{goal.sought} is {value}."
         return stated[0].upper() + stated[1:]
-    if year := _year(goal, case):
-        return f"{goal.name}: {year}." if year in shown else ""
     if not shows(shown, sentence):
         return ""
     quoted = _cut(sentence, value)
     unnamed = compares(case) and not keywords(goal.name) & keywords(" ".join(quoted.split()[:_SUBJECT_WORDS]))
     return f"{goal.name}: {quoted}" if unnamed else quoted
-
-
-def comparison(goals: Sequence[PageGoal], case: Case) -> str:
-    """The order of two years, where the question turns on it."""
-    years = {_year(goal, case): goal.name for goal in goals[-2:]}
-    if len(years) != 2 or not all(years):
-        return ""
-    earlier, later = sorted(years)
-    return f"{earlier} is before {later}, so {years[earlier]} is earlier and {years[later]} is later."
-
-
-def _year(goal: PageGoal, case: Case) -> str:
-    if not compares(case) or not _ASKS_WHEN.search(case.question) or not is_offered(case):
-        return ""
-    text = goal.value if goal.sought else " ".join(goal.texts)
-    if re.search(r"\bdie", case.question) and not goal.sought:
-        return life[2] if (life := _BIRTH_TO_DEATH.search(text)) else ""
-    return found[0] if (found := _YEAR.search(text)) else ""
 
 
 def nearest_clause(page: str, sought: set[str]) -> str:

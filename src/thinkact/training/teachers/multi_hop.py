@@ -3,6 +3,9 @@
 It knows the supporting pages and the answer, but makes only a run that a model could have made: every query
 copies words already seen, and the answer is on the screen. A thought says what the last observation showed
 and what is still missing; the last one of a comparison gives both values.
+
+A quotation comes after the choice that it supports. A small model that quotes first often takes the wrong
+sentence, and then follows it.
 """
 
 import random
@@ -17,6 +20,7 @@ from thinkact.knowledge import Library
 from thinkact.language.words import keywords
 from thinkact.training.teachers import findings
 from thinkact.training.teachers.classrooms import ReadingLesson, lookup, plain, search
+from thinkact.training.teachers.comparisons import contrast
 from thinkact.training.teachers.findings import PageGoal, shows
 from thinkact.training.teachers.lesson import Teacher, argument, observation
 
@@ -51,6 +55,10 @@ class Hopping(ReadingLesson):
     ) -> None:
         super().__init__(case, chance, library)
         self._goals = findings.goals_of(case)
+        self._pair = findings.compares(case) and len(self._goals) == 2
+        if self._pair:  # they are read in the question's order
+            self._goals.sort(key=lambda goal: case.question.lower().find(goal.name.lower()))
+        self._contrast = contrast(self._goals, case)
         self._whole = plain(case.question)
         self._plan = (plans or {}).get(case.question, "")
 
@@ -64,9 +72,11 @@ class Hopping(ReadingLesson):
         if here and self.steps[-1].calls[0].tool == "search" and (keyword := self._keyword(here)):
             return lookup(f"{here.name} is the page, but I need more of it.", keyword)
         searches = sum(step.calls[0].tool == "search" for step in self.steps)
+        if searches > 1 and self._quotes and (answer := self._answer(unmet)):
+            return answer
         for goal in unmet if searches < _MOST_SEARCHES else ():
             if query := self._query(goal):
-                return search(f"{self._last_said()} I still need {self._need(goal, query)}", query)
+                return self._search_on(self._need(goal, query), query)
         return self._answer(unmet)
 
     def slip(self) -> Step | None:
@@ -77,12 +87,21 @@ class Hopping(ReadingLesson):
         advised = self.advice()
         if not wrong or not advised or not advised.calls or advised.calls[0].tool != "search":
             return None
-        return search(f"{self._last_said()} I still need {wrong[0]}.", wrong[0])
+        return self._search_on(f"{wrong[0]}.", wrong[0])
 
     def is_harmless(self, step: Step) -> bool:
         shown = observation(step)
         unmet = [goal for goal in self._goals if not self._finding(goal)]
-        return any(findings.finding(goal, self.case, shown) or _opens(step, goal.page) for goal in unmet)
+        return any(self._found_in(shown, goal) or _opens(step, goal.page) for goal in unmet)
+
+    @property
+    def _quotes(self) -> bool:
+        """Whether it leads from page to page by quoting, since the data does not say what is sought."""
+        return not findings.compares(self.case) and not self._goals[0].sought
+
+    def _search_on(self, need: str, query: str) -> Step:
+        parts = [self._last_said(), f"I still need {need}"]
+        return search(" ".join(reversed(parts) if self._quotes else parts), query)
 
     def _opening(self) -> Step:
         named = sorted(
@@ -91,7 +110,8 @@ class Hopping(ReadingLesson):
             if (query := self._query_by_name(goal)) and query in self._whole
         )
         if findings.compares(self.case) and len(named) > 1:
-            return search(f"I need {named[0][1]} and {named[-1][1]}, to compare them.", named[0][1])
+            what = f"their {self._contrast.what}" if self._contrast and self._pair else "them"
+            return search(f"I need {named[0][1]} and {named[-1][1]}, to compare {what}.", named[0][1])
         first = self._goals[0]
         plan = (
             self._plan
@@ -114,15 +134,24 @@ class Hopping(ReadingLesson):
         shown = "\n".join(
             observation(step).partition(_OTHERS)[0] for step, page in pairs if page == goal.page
         )
-        return findings.finding(goal, self.case, shown) if shown else ""
+        return self._found_in(shown, goal) if shown else ""
+
+    def _found_in(self, shown: str, goal: PageGoal) -> str:
+        if self._contrast and (value := self._contrast.values.get(goal.page)):
+            return f"{goal.name}: {value}." if shows(shown, value) or value in shown else ""
+        return findings.finding(goal, self.case, shown)
 
     def _last_said(self) -> str:
         new = [self._finding(goal) for goal in self._goals if not self._finding(goal, -1)]
-        return " ".join(filter(None, new)) or "That does not help."
+        return " ".join(filter(None, new)) or "That page does not help."
 
     def _need(self, goal: PageGoal, query: str) -> str:
         named = (other.value for other in self._goals if shows(goal.sought, other.value))
-        if goal.sought and all(shows(self.seen, value) for value in named):
+        if (
+            goal.sought
+            and not (self._pair and self._contrast)
+            and all(shows(self.seen, value) for value in named)
+        ):
             return f"to know: {goal.sought}" if goal.sought.endswith("?") else f"{goal.sought}."
         return f"{query or 'a page on it'}."
 
@@ -166,22 +195,25 @@ class Hopping(ReadingLesson):
             word for word in re.findall(r"\w+", self._whole) if keywords(word) - keywords(goal.page)
         ]
         for word in sorted(words, key=len, reverse=True):
-            if findings.finding(goal, self.case, self.lookup.observe(word, {"page": place}).text):
+            if self._found_in(self.lookup.observe(word, {"page": place}).text, goal):
                 return word
         return ""
 
     def _answer(self, unmet: list[PageGoal]) -> Step | None:
+        """A tiny model reads better with the question just before its choice, so each thought repeats it."""
         answer = self.case.answers[0]
+        if not (findings.is_offered(self.case) or self._contrast or shows(self.seen, answer)):
+            return None
+        said = [self._finding(goal) for goal in self._goals]
+        stating = [one for one in said if shows(one, answer)]
         if findings.compares(self.case):
-            both = [self._finding(goal) for goal in self._goals[-2:]]
-            said = "" if unmet else " ".join([*both, findings.comparison(self._goals, self.case)]).strip()
+            verdict = self._contrast.verdict if self._contrast else ""
+            thought = "" if unmet else " ".join([*said[-2:], self._whole, verdict]).strip()
+        elif self._quotes:
+            thought = f"{self._whole} It is {answer.rstrip('.')}. {stating[-1]}" if stating else ""
         else:
-            stated = any(shows(self._finding(goal), answer) for goal in self._goals)
-            enough = not unmet or (len(self._goals) == 2 and not self._goals[0].sought)
-            said = self._last_said() if stated and enough else ""
-        known = findings.is_offered(self.case) or shows(self.seen, answer)
-        # A tiny model reads better with the question just before its answer.
-        return Step(f"{said} {self._whole}", answer=answer) if said and known else None
+            thought = f"{self._last_said()} {self._whole}" if stating and not unmet else ""
+        return Step(thought, answer=answer) if thought else None
 
 
 class OneSearch(Hopping):
