@@ -214,6 +214,12 @@ def test_an_answer_on_the_first_page_is_given_after_a_second_that_does_not_help(
     )
 
 
+@pytest.mark.parametrize(("answer", "runs"), [("Leeds", 1), ("in Leeds", 0), ("Leeds,", 0)])
+def test_an_oddly_worded_label_is_not_taught(tmp_path, answer, runs):
+    facts = {"Marl Books": PAGES["Marl Books"]}
+    assert len(list(hopping(tmp_path, "Where is Marl Books?", answer, "bridge", facts).runs())) == runs
+
+
 def test_a_fact_past_the_opening_of_a_page_is_looked_up(tmp_path):
     teacher = founder(tmp_path)
     _, second, third, last = teacher.lesson(teacher.cases[0]).play(slips=False).steps

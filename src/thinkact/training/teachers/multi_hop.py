@@ -26,7 +26,9 @@ from thinkact.training.teachers.lesson import Teacher, argument, observation
 
 _MOST_SEARCHES = 4
 _LONGEST_ANSWER = 10  # words; a few answers are whole sentences
-_SLIPS = 0.12  # of second searches, the share that open a wrong page first
+_SLIPS = 0.3  # of second searches, the share that open a wrong page first; a model errs about as often
+# A label such as "born in 1952" is not the usual way to answer, so a model that copies it is mostly wrong.
+_ODD_LABEL = re.compile(r"^(?:born|in|on|at|from|by|is|was|of|for|to) |[,;]$|\(")
 _OTHERS = "\nOther pages: "
 
 
@@ -72,8 +74,8 @@ class Hopping(ReadingLesson):
         if here and self.steps[-1].calls[0].tool == "search" and (keyword := self._keyword(here)):
             return lookup(f"{here.name} is the page, but I need more of it.", keyword)
         searches = sum(step.calls[0].tool == "search" for step in self.steps)
-        if searches > 1 and self._quotes and (answer := self._answer(unmet)):
-            return answer
+        if searches > 1 and self._quotes and (last := self._answer(unmet)):
+            return last
         for goal in unmet if searches < _MOST_SEARCHES else ():
             if query := self._query(goal):
                 return self._search_on(self._need(goal, query), query)
@@ -88,6 +90,10 @@ class Hopping(ReadingLesson):
         if not wrong or not advised or not advised.calls or advised.calls[0].tool != "search":
             return None
         return self._search_on(f"{wrong[0]}.", wrong[0])
+
+    @property
+    def worth(self) -> float:
+        return float(not _ODD_LABEL.search(self.case.answers[0]))
 
     def is_harmless(self, step: Step) -> bool:
         shown = observation(step)
