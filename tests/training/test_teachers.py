@@ -225,7 +225,8 @@ def test_a_fact_past_the_opening_of_a_page_is_looked_up(tmp_path):
     _, second, third, last = teacher.lesson(teacher.cases[0]).play(slips=False).steps
     assert (
         second.thought
-        == "I still need Tindle Press. Glass Harbour is a 1987 novel, published by Tindle Press."
+        == "I still need Tindle Press. Glass Harbour is a 1987 novel, published by Tindle Press. "
+        "I search for Tindle Press."
     )
     assert (third.calls[0].tool, argument(third)) == ("lookup", "founder")
     assert last.thought.endswith("founder? It is a Dundee printer. Its founder was a Dundee printer.")
@@ -238,7 +239,11 @@ def test_a_bad_search_is_replaced_or_recovered_from(tmp_path):
     for seed in range(8):
         run = replace(teacher, seed=seed).lesson(case).correct(attempt(teacher, case, steps))
         assert argument(run.steps[0]) == "Glass Harbour" and run.steps[-1].answer == "a Dundee printer"
-        endings.add(run.steps[-3].thought.removeprefix("I still need Tindle Press. "))
+        endings.add(
+            re.fullmatch("I still need Tindle Press. (.*) I search for Tindle Press.", run.steps[-3].thought)[
+                1
+            ]
+        )
     assert endings == {
         "That page does not help.",
         "Glass Harbour is a 1987 novel, published by Tindle Press.",

@@ -106,8 +106,10 @@ class Hopping(ReadingLesson):
         return not findings.compares(self.case) and not self._goals[0].sought
 
     def _search_on(self, need: str, query: str) -> Step:
-        parts = [self._last_said(), f"I still need {need}"]
-        return search(" ".join(reversed(parts) if self._quotes else parts), query)
+        if not self._quotes:
+            return search(f"{self._last_said()} I still need {need}", query)
+        # A model miscopies a name from across a quotation, so the name comes again.
+        return search(f"I still need {need} {self._last_said()} I search for {query}.", query)
 
     def _opening(self) -> Step:
         named = sorted(
