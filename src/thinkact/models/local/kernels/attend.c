@@ -1,6 +1,7 @@
 // Attention over a 16-bit cache. Queries that share a head of keys lie side by side in the lanes.
 #include "vectors.h"
 
+enum { WIDE = LANES == 16 ? 2 : 1 };  // vectors side by side in a tile, for which there are registers enough
 enum { CELLS = 32, WIDEST_HEAD = 256, AT_ONCE = 8, HIDDEN = 0xFC00 /* minus infinity, in 16 bits */ };
 
 INLINE Floats exp_of_negative(Floats x) {

@@ -10,17 +10,19 @@
 #endif
 
 enum {
-    BLOCK = 32,           // values that share a scale
-    ROWS = WIDE * LANES,  // of weights, in a panel
-    DEPTH = 16,           // blocks in a panel, which then fits the first cache
-    TOKENS = 6,           // multiplied by a panel at once
-    WORTH_CONVERTING = 24 // tokens, for weights of another kind
+    BLOCK = 32,                         // values that share a scale
+    SIDES = 2,                          // vectors of rows that share one load of the activations
+    ROWS = SIDES * LANES,               // of weights, in a panel
+    DEPTH = 16,                         // blocks in a panel, which then fits the first cache
+    TOKENS = 6,                         // the most that are multiplied as the weights are read
+    AT_ONCE = LANES == 16 ? TOKENS : 4, // tokens multiplied by a panel, for which there are registers enough
+    WORTH_CONVERTING = 24               // tokens, for weights of another kind
 };
 
 atomic_long thinkact_operations;
 
 typedef struct { int32_t fours[8], offset; float scale; } Activations;
-typedef struct { Whole fours[8][WIDE]; Floats scale[WIDE]; } Weights;  // unsigned, a row to a lane
+typedef struct { Whole fours[8][SIDES]; Floats scale[SIDES]; } Weights;  // unsigned, a row to a lane
 typedef struct { atomic_long next_row; Activations blocks[]; } Job;
 
 INLINE void quantise(const float *values, Activations *out, int zero) {
@@ -61,7 +63,7 @@ INLINE void turn(const char *first, size_t stride, Whole out[4]) {
 }
 
 INLINE void unpack(const char *block, size_t stride, int bits, Weights *out) {
-    UNROLLED(side, WIDE) {
+    UNROLLED(side, SIDES) {
         const char *first = block + side * LANES * stride;
         Whole turned[8];
         turn(first, stride, turned);
@@ -81,9 +83,9 @@ INLINE void unpack(const char *block, size_t stride, int bits, Weights *out) {
     }
 }
 
-INLINE void add_block(const Weights *weights, const Activations *in, int tokens, int bits, Floats sums[][WIDE]) {
-    Whole dots[TOKENS][WIDE];
-#define EACH_DOT UNROLLED(t, tokens) UNROLLED(side, WIDE)
+INLINE void add_block(const Weights *weights, const Activations *in, int tokens, int bits, Floats sums[][SIDES]) {
+    Whole dots[TOKENS][SIDES];
+#define EACH_DOT UNROLLED(t, tokens) UNROLLED(side, SIDES)
 #ifdef ADD_PRODUCTS
     EACH_DOT dots[t][side] = OP(set1_epi32)(in[t].offset);
     UNROLLED(i, 8) EACH_DOT {
@@ -93,17 +95,26 @@ INLINE void add_block(const Weights *weights, const Activations *in, int tokens,
     }
 #else
     // Sums of 16 bits hold a block's products only for four bits of a weight at a time.
-    EACH_DOT dots[t][side] = OP(set1_epi32)(in[t].offset);
+    // The assembly fixes the order of the work. GCC's own needs more registers than there are.
     UNROLLED(half, bits / 4) {
-        Whole narrow[TOKENS][WIDE] = {0};
-        _Pragma("GCC unroll 1") for (int i = 0; i < 8; i++) EACH_DOT {
-            Whole four = weights->fours[i][side];
-            if (bits == 8) four = OP(srli_epi16)(four, 4 * half) & OP(set1_epi8)(15);
-            Whole products = OP(maddubs_epi16)(four, OP(set1_epi32)(in[t].fours[i]));
-            narrow[t][side] = OP(add_epi16)(narrow[t][side], products);
+        Whole narrow[TOKENS][SIDES];
+        UNROLLED(i, 8) {
+            Whole four[SIDES];
+            UNROLLED(side, SIDES) {
+                four[side] = weights->fours[i][side];
+                if (bits == 8) four[side] = OP(srli_epi16)(four[side], 4 * half) & OP(set1_epi8)(15);
+                __asm__ volatile("" : "+v"(four[side]));
+            }
+            EACH_DOT {
+                Whole products = OP(maddubs_epi16)(four[side], OP(set1_epi32)(in[t].fours[i]));
+                Whole sum = i ? narrow[t][side] : products;
+                if (i) __asm__ volatile("vpaddw %1, %0, %0" : "+v"(sum) : "v"(products));
+                narrow[t][side] = sum;
+            }
         }
-        EACH_DOT dots[t][side] =
-            OP(add_epi32)(dots[t][side], OP(madd_epi16)(narrow[t][side], OP(set1_epi16)(half ? 16 : 1)));
+        EACH_DOT dots[t][side] = OP(add_epi32)(half ? dots[t][side] : OP(set1_epi32)(in[t].offset),
+                                               OP(madd_epi16)(narrow[t][side], OP(set1_epi16)(half ? 16 : 1)));
+        __asm__ volatile("" ::: "memory");
     }
 #endif
     EACH_DOT sums[t][side] =
@@ -114,7 +125,7 @@ INLINE void add_block(const Weights *weights, const Activations *in, int tokens,
 INLINE void stream_rows(const Tensor *out, int64_t row, const char *next, const Activations *in, int tokens, int bits) {
     const Tensor *matrix = out->source[0];
     const size_t stride = matrix->stride[1], bytes = 2 + 4 * bits;
-    Floats sums[TOKENS][WIDE] = {0};
+    Floats sums[TOKENS][SIDES] = {0};
     EACH(b, matrix->size[0] / BLOCK) {
         UNROLLED(line, ROWS * bytes / 64 + (LANES == 8)) __builtin_prefetch(next + b * ROWS * bytes + 64 * line, 0, 2);
         Weights weights;
@@ -143,18 +154,18 @@ INLINE void panel_rows(const Tensor *out, int64_t row, const char *next, const A
         }
         Weights panel[DEPTH];
         EACH(b, depth) unpack(first + b * bytes, stride, bits, panel + b);
-        const int64_t lines = PARTS(ROWS * matrix->stride[1] / 64, blocks * PARTS(tokens, TOKENS));
-        for (int64_t token = 0; token < tokens; token += TOKENS) {
-            const int64_t live = LEAST(TOKENS, tokens - token);
+        const int64_t lines = PARTS(ROWS * matrix->stride[1] / 64, blocks * PARTS(tokens, AT_ONCE));
+        for (int64_t token = 0; token < tokens; token += AT_ONCE) {
+            const int64_t live = LEAST(AT_ONCE, tokens - token);
             char *result = out->data + token * out->stride[1] + 4 * row;
-            Floats kept[TOKENS][WIDE] = {0}, sums[TOKENS][WIDE];
+            Floats kept[AT_ONCE][SIDES] = {0}, sums[AT_ONCE][SIDES];
             if (start) EACH(t, live) memcpy(kept[t], result + t * out->stride[1], sizeof kept[t]);
-            UNROLLED(t, TOKENS) UNROLLED(side, WIDE) sums[t][side] = kept[t][side];
+            UNROLLED(t, AT_ONCE) UNROLLED(side, SIDES) sums[t][side] = kept[t][side];
             EACH(b, depth) {
                 EACH(line, lines) __builtin_prefetch(next += 64, 0, 2);
-                add_block(panel + b, in + token * blocks + (start + b) * TOKENS, TOKENS, bits, sums);
+                add_block(panel + b, in + token * blocks + (start + b) * AT_ONCE, AT_ONCE, bits, sums);
             }
-            UNROLLED(t, TOKENS) UNROLLED(side, WIDE) kept[t][side] = sums[t][side];
+            UNROLLED(t, AT_ONCE) UNROLLED(side, SIDES) kept[t][side] = sums[t][side];
             EACH(t, live) memcpy(result + t * out->stride[1], kept[t], sizeof kept[t]);
         }
     }
@@ -199,14 +210,15 @@ static Job *new_job(size_t blocks) {
 void ggml_compute_forward_mul_mat(const Thread *thread, Tensor *out) {
     if (!suits(thread, out)) LEAVE_TO_ENGINE(thread, out);
     const Tensor *in = out->source[1];
-    const int64_t blocks = in->size[0] / BLOCK, tokens = PARTS(in->size[1], TOKENS) * TOKENS;
+    const int64_t group = in->size[1] <= TOKENS ? TOKENS : AT_ONCE;  // tokens whose blocks lie together
+    const int64_t blocks = in->size[0] / BLOCK, tokens = PARTS(in->size[1], group) * group;
     const bool narrow = out->source[0]->type == Q4_0;
     if (thread->number == 0) *(Job **)thread->shared = new_job(blocks * tokens);
     ggml_barrier(thread->pool);
     Job *job = *(Job **)thread->shared;
     const int64_t share = PARTS(blocks, thread->count), start = share * thread->number;
     if (job) EACH(t, tokens) for (int64_t b = start; b < LEAST(blocks, start + share); b++) {
-        Activations *block = job->blocks + (t - t % TOKENS) * blocks + b * TOKENS + t % TOKENS;
+        Activations *block = job->blocks + (t - t % group) * blocks + b * group + t % group;
         if (t >= in->size[1]) *block = (Activations){0};
         else quantise((float *)(in->data + t * in->stride[1]) + b * BLOCK, block, narrow ? 8 : 128);
     }

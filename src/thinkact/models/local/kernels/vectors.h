@@ -10,13 +10,11 @@
 
 #if defined(__AVX512BW__)
 #define LANES 16
-#define WIDE 2  // vectors side by side in a tile, for which there are registers enough
 #define OP(name) _mm512_##name
 typedef __m512i Whole;
 typedef __m256i Halves;
 #elif defined(__AVX2__) && defined(__FMA__) && defined(__F16C__)
 #define LANES 8
-#define WIDE 1
 #define OP(name) _mm256_##name
 typedef __m256i Whole;
 typedef __m128i Halves;
