@@ -197,6 +197,14 @@ def test_nationalities_are_compared_only_if_they_lead_to_the_answer(tmp_path, an
     assert run.steps[-1].thought.endswith(question + verdict)
 
 
+@pytest.mark.parametrize("origin", ["Scottish-", "Polish-born ", "South African-born "])
+def test_an_origin_is_not_taken_for_the_nationality(tmp_path, origin):
+    question = "Are Marl Books and Fen Books from the same country?"
+    facts = {"Marl Books": f"Marl Books is a {origin}Irish house.", "Fen Books": "Fen Books is a Welsh one."}
+    (run,) = hopping(tmp_path, question, "no", "comparison", facts, pages=facts).runs()
+    assert run.steps[-1].thought.endswith("Irish and Welsh are different.")
+
+
 def test_years_that_contradict_the_answer_are_not_given_as_its_reason(tmp_path):
     question = "Which came first, Glass Harbour or Salt Road?"
     (run,) = hopping(tmp_path, question, "Glass Harbour", "comparison", NOVELS).runs()

@@ -10,7 +10,9 @@ from thinkact.training.teachers.findings import PageGoal, compares
 
 _YEAR = re.compile(r"\b(?:1\d|20)\d\d\b")
 _BIRTH_TO_DEATH = re.compile(rf"{_YEAR.pattern}[^()]*?[–—-][^()]*?({_YEAR.pattern})")
-_NATIONALITY = re.compile(r"\b(?:is|was|are|were) an? (?:[a-z\d-]+ )?((?:South |New )?[A-Z][a-z]+)")
+_NATION = r"(?:South |New )?[A-Z][a-z]+"
+# In "African-American" and "Polish-born French", the nationality comes last.
+_NATIONALITY = re.compile(rf"\b(?:is|was|are|were) an? (?:[a-z\d-]+ )?(?:{_NATION}-(?:born )?)?({_NATION})")
 _ASKS_EARLIER = re.compile(r"\b(?:older|oldest|first|earlie|before|longer ago)", re.IGNORECASE)
 _ASKS_LATER = re.compile(r"\b(?:younge|later|latest|last\b|recent|newe[rs]|after|second)", re.IGNORECASE)
 _ASKS_COUNTRY = re.compile(r"\bsame (?:nationality|country)", re.IGNORECASE)
