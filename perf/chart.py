@@ -16,10 +16,14 @@ BENCHMARKS = {
     "WebShop": ("success", "WebShop", 40.0),
 }
 COLOURS = {
-    "Ours, 135M, prompted": "#56b4e9",
+    "Ours, prompted": "#56b4e9",
     "Ours, trained": "#0072b2",
     "The paper's best, prompted": "#999999",
 }
+NOTES = (
+    "Percent, with 95% intervals. Our corpus and shop are far smaller than the paper's.",
+    "Our prompted model is 3B on HotpotQA, and 135M on the rest.",
+)
 LEFT, TOP, SCALE, BAR, GROUP = 110, 44, 5, 18, 72
 SCORE = re.compile(r"([\d.]+) \(([\d.]+) to ([\d.]+)\)")
 
@@ -44,7 +48,7 @@ def bar(top: int, colour: str, value: float, low: float = 0, high: float = 0) ->
 def chart() -> str:
     bottom = TOP + GROUP * len(BENCHMARKS)
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 660 {bottom + 20}" width="660" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 660 {bottom + 38}" width="660" '
         'font-family="sans-serif" font-size="13">',
         '<rect width="100%" height="100%" fill="white"/>',
     ]
@@ -59,8 +63,8 @@ def chart() -> str:
         scores = (score(PROMPTED, row), score(f"A tuned model on {name}", "tuned"), (paper,))
         for line, (colour, figures) in enumerate(zip(COLOURS.values(), scores, strict=True)):
             parts.append(bar(top + BAR * line, colour, *figures))
-    note = "Percent, with 95% intervals. Our corpus and shop are far smaller than the paper's."
-    return "\n".join([*parts, f'<text x="{LEFT}" y="{bottom + 6}">{note}</text>', "</svg>"])
+    parts += [f'<text x="{LEFT}" y="{bottom + 6 + BAR * n}">{note}</text>' for n, note in enumerate(NOTES)]
+    return "\n".join([*parts, "</svg>"])
 
 
 if __name__ == "__main__":
