@@ -62,3 +62,15 @@ def test_the_hotpotqa_adapter_follows_a_link_between_two_notes(tmp_path):
     done = thinkact("ask", question, "--docs", tmp_path, "--model", f"local:{MODELS / 'hotpotqa'}", "--json")
     result = json.loads(done.stdout)
     assert (result["answer"], result["grounded"]) == ("1952", True)
+
+
+def test_the_hotpotqa_adapter_states_both_values_of_a_comparison(tmp_path):
+    (tmp_path / "Tindle Press.txt").write_text(
+        "Tindle Press is a publishing house founded in 1952 in Dundee."
+    )
+    (tmp_path / "Marl Books.txt").write_text("Marl Books is a publishing house founded in 1931 in Leeds.")
+    question = "Which was founded first, Tindle Press or Marl Books?"
+    done = thinkact("ask", question, "--docs", tmp_path, "--model", f"local:{MODELS / 'hotpotqa'}", "--json")
+    result = json.loads(done.stdout)
+    assert result["answer"] == "Marl Books"
+    assert all(year in result["steps"][-1]["thought"] for year in ("1952", "1931"))
