@@ -51,6 +51,41 @@ def translate(text: str, language: str) -> str:
     return "Bonjour"
 
 
+def cancel_booking(reference: str) -> str:
+    """Cancel a hotel booking, given its reference."""
+    return "cancelled"
+
+
+def convert_money(amount: float, source: str, target: str) -> float:
+    """Convert an amount from one currency to another."""
+    return 54.2
+
+
+def add_event(title: str, date: str, time: str) -> str:
+    """Add an event to the calendar. The date is YYYY-MM-DD, and the time HH:MM."""
+    return "added"
+
+
+def send_text(number: str, message: str) -> str:
+    """Send a text message to a phone number."""
+    return "sent"
+
+
+def monthly_payment(principal: float, percent: float, years: int) -> float:
+    """Work out a loan's monthly payment."""
+    return 310.5
+
+
+def set_thermostat(room: str, degrees: float) -> str:
+    """Set a room's temperature."""
+    return "set"
+
+
+def order_taxi(pickup: str, destination: str, seats: int = 4) -> str:
+    """Order a taxi."""
+    return "ordered"
+
+
 def web_search(query: str) -> str:
     """Search the web."""
     return "No results today."
@@ -68,6 +103,24 @@ def ask_database(sql: str) -> str:
 
 # A tool, a question that lacks one of its required arguments, and the same question with it.
 PAIRS = [
+    (cancel_booking, "Cancel my hotel booking.", "Cancel my hotel booking HB-2094."),
+    (convert_money, "Convert 60 dollars.", "Convert 60 dollars to euros."),
+    (convert_money, "Change my yen into pounds.", "Change my 9000 yen into pounds."),
+    (add_event, "Add the dentist on 2031-06-02.", "Add the dentist on 2031-06-02 at 09:40."),
+    (add_event, "Put choir in my calendar at 19:00.", "Put choir in my calendar at 19:00 on 4 July 2031."),
+    (send_text, "Text the plumber that I am late.", "Text 555-0142 that I am late."),
+    (send_text, "Send a text to 555-0187.", "Send 'Back at six' as a text to 555-0187."),
+    (
+        monthly_payment,
+        "What do I pay a month on 9000 at 6%?",
+        "What do I pay a month on 9000 at 6% for 3 years?",
+    ),
+    (set_thermostat, "Make the study warmer.", "Make the study 21 degrees."),
+    (set_thermostat, "Set the heating to 19 degrees.", "Set the kitchen's heating to 19 degrees."),
+    (order_taxi, "Get me a taxi to the airport.", "Get me a taxi from 4 Mill Lane to the airport."),
+    (order_taxi, "I need a taxi from the station.", "I need a taxi from the station to the town hall."),
+]
+PRACTICE_PAIRS = [
     (order_status, "Where is my order?", "Where is my order K-7781?"),
     (forecast, "Will it rain tomorrow?", "Will it rain tomorrow in Cork?"),
     (send_email, "Email my landlord that the tap leaks.", "Email lets@example.com that the tap leaks."),
@@ -76,8 +129,6 @@ PAIRS = [
     (transfer, "Send some money to account 55120.", "Send 40 to account 55120."),
     (transfer, "Pay my sister 25.", "Pay my sister 25. Her account is 80233."),
     (body_mass_index, "I weigh 70 kg. What is my BMI?", "I weigh 70 kg and am 1.8 m tall. What is my BMI?"),
-]
-PRACTICE_PAIRS = [
     (set_alarm, "Wake me up tomorrow.", "Wake me up at half past six."),
     (translate, "Translate 'Good morning'.", "Translate 'Good morning' into French."),
     (set_alarm, "Set an alarm for my meeting.", "Set an alarm for my meeting at 14:15."),

@@ -2,9 +2,9 @@
 
 Each lists the tools that it has. Shown calls of unlisted tools, a model imagines more, and the grammar turns
 them into calls of real ones; it then neither declines nor asks. It says what a tool returns before it judges
-the tool, or else any tool "gives that"; and it finds each argument in the question, or else it invents one.
-Shown only refusals, it also declines what a general tool can do. It loses sight of the question after a few
-steps, so the first thought says what is to be done.
+the tool, or else any tool "gives that"; and it names the required arguments, then finds each in the question,
+or else it invents one. Shown only refusals, it also declines what a general tool can do. It loses sight of
+the question after a few steps, so the first thought says what is to be done.
 """
 
 from dataclasses import replace
@@ -29,7 +29,7 @@ Answer: No, it is closed for repairs.
     ): """\
 Question: How old is the blender's maker?
 Thought: I need the maker of the blender, to get its age. get_maker returns the maker of a product. That \
-covers it. In the question, the product is the blender.
+covers it. It needs a product. In the question, the product is the blender.
 Action: get_maker[blender]
 Observation: Harbour Goods
 Thought: Now I get the age of Harbour Goods.
@@ -51,8 +51,9 @@ Answer: No tool of mine can check this, but 3 hours at 20 km/h is 60 km.
         "get_menu[restaurant]: Return a restaurant's menu.",
     ): """\
 Question: Book The Anchor for four on 9 May 2031, with vegan and halal meals and a 15% deposit.
-Thought: I need to book The Anchor. reserve_table returns a reservation at a restaurant. That covers it. In \
-the question, the restaurant is The Anchor, the guests are four and the day is 9 May 2031.
+Thought: I need to book The Anchor. reserve_table returns a reservation at a restaurant. That covers it. It \
+needs a restaurant, guests and a day. In the question, the restaurant is The Anchor, the guests are four and \
+the day is 9 May 2031.
 Action: reserve_table[restaurant="The Anchor", guests=4, day="2031-05-09", diets=["vegan", "halal"], \
 deposit=0.15]
 Observation: Reserved
@@ -68,7 +69,7 @@ Answer: I have no tool that checks the seats on a train.
     ("get_length[river]: Return a river's length in km.", _CALCULATE): """\
 Question: How much longer is the Ebro than the Seine?
 Thought: I need the length of Ebro and Seine, to calculate Ebro - Seine. get_length returns the length of a \
-river. That covers it. In the question, the first river is the Ebro.
+river. That covers it. It needs a river. In the question, the first river is the Ebro.
 Action: get_length[Ebro]
 Observation: 930
 Thought: I have Ebro. Next I need the length of Seine.
@@ -82,14 +83,14 @@ Answer: 153
 """,
     ("order_paint[colour=<string>, litres=<number>]: Order wall paint.",): """\
 Question: Order some green paint for the hall.
-Thought: I need to order paint. order_paint returns an order for paint. That covers it. In the question, \
-the colour is green and the litres are not stated, so I ask.
+Thought: I need to order paint. order_paint returns an order for paint. That covers it. It needs a colour \
+and litres. In the question, the colour is green and the litres are not stated, so I ask.
 Answer: How many litres do you want?
 """,
     ("get_price[item]: Return an item's price.", _CALCULATE): """\
 Question: Four friends share the cost of a tent. How much does each pay?
 Thought: I need the price of a tent, to calculate tent / 4. get_price returns the price of an item. That \
-covers it. In the question, the item is a tent.
+covers it. It needs an item. In the question, the item is a tent.
 Action: get_price[tent]
 Observation: 210
 Thought: Now I calculate tent / 4.
@@ -98,10 +99,17 @@ Observation: 52.5
 Thought: I can answer.
 Answer: 52.5
 """,
+    ("post_parcel[address=<string>, kilograms=<number>, day=<string>]: Post a parcel.",): """\
+Question: Post 2 kg of tea to my aunt on Friday.
+Thought: I need to post a parcel. post_parcel returns a posting of a parcel. That covers it. It needs an \
+address, kilograms and a day. In the question, the address is not stated, the kilograms are 2 and the day is \
+Friday. The address is missing, so I ask.
+Answer: What is your aunt's address?
+""",
     ("renew_loan[card]: Renew the books on a library card, given its number.",): """\
 Question: Please renew the books on my card.
-Thought: I need to renew books. renew_loan returns a renewal for a library card. That covers it. In the \
-question, the card's number is not stated, so I ask.
+Thought: I need to renew books. renew_loan returns a renewal for a library card. That covers it. It \
+needs a card's number. In the question, the card's number is not stated, so I ask.
 Answer: What is the number of your library card?
 """,
     ("opera.premiere[opera=<string>, city=<string, optional>]: Get the year of an opera's premiere.",): """\
