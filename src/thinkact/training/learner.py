@@ -60,10 +60,8 @@ class Learner:
         """For the learned positions alone, since the output layer is a fifth of a small model's work."""
         tokens = torch.tensor([run.tokens[:-1]], device=self.device)
         before = torch.tensor(run.learned, device=self.device) - 1
-        # The adapter is kept in fp32, and would otherwise be multiplied so too, which is slower.
-        with torch.autocast(self.device, torch.bfloat16, enabled=self._base.dtype == torch.bfloat16):
-            logits: torch.Tensor = self._base(tokens, logits_to_keep=before, use_cache=False).logits[0]
-        return logits.float()
+        logits: torch.Tensor = self._base(tokens, logits_to_keep=before, use_cache=False).logits[0].float()
+        return logits
 
     def learn(self, run: Encoded, rate: float, usual_length: float) -> float:
         """One step. Dividing by the usual length, not the run's, gives every token the same weight."""
