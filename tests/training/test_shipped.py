@@ -50,6 +50,11 @@ def test_the_fever_adapter_judges_a_claim_by_its_page(tmp_path):
     assert json.loads(done.stdout)["metrics"]["accuracy"] == 1
 
 
+def ask_hotpotqa(question, folder):
+    done = thinkact("ask", question, "--docs", folder, "--model", f"local:{MODELS / 'hotpotqa'}", "--json")
+    return json.loads(done.stdout)
+
+
 def test_the_hotpotqa_adapter_follows_a_link_between_two_notes(tmp_path):
     (tmp_path / "Glass Harbour.txt").write_text(
         "Glass Harbour is a 1987 novel published by Tindle Press. It is set in a fishing town."
@@ -59,8 +64,7 @@ def test_the_hotpotqa_adapter_follows_a_link_between_two_notes(tmp_path):
     )
     (tmp_path / "Marl Books.txt").write_text("Marl Books is a publishing house founded in 1931 in Leeds.")
     question = "In what year was the publisher of the novel Glass Harbour founded?"
-    done = thinkact("ask", question, "--docs", tmp_path, "--model", f"local:{MODELS / 'hotpotqa'}", "--json")
-    result = json.loads(done.stdout)
+    result = ask_hotpotqa(question, tmp_path)
     assert (result["answer"], result["grounded"]) == ("1952", True)
 
 
@@ -70,7 +74,6 @@ def test_the_hotpotqa_adapter_states_both_values_of_a_comparison(tmp_path):
     )
     (tmp_path / "Marl Books.txt").write_text("Marl Books is a publishing house founded in 1931 in Leeds.")
     question = "Which was founded first, Tindle Press or Marl Books?"
-    done = thinkact("ask", question, "--docs", tmp_path, "--model", f"local:{MODELS / 'hotpotqa'}", "--json")
-    result = json.loads(done.stdout)
+    result = ask_hotpotqa(question, tmp_path)
     assert result["answer"] == "Marl Books"
     assert all(year in result["steps"][-1]["thought"] for year in ("1952", "1931"))
