@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -67,6 +68,20 @@ def test_an_example_calls_only_the_tools_that_it_lists_and_the_real_ones_come_la
             called.append(text.partition("\nAction: ")[2].partition("[")[0])
             assert f"\n{called[-1]}[" in listed
     assert "reserve_table" in called
+
+
+def test_the_examples_give_every_required_argument_and_show_optional_ones_both_given_and_left_out():
+    model = small("Answer: Fine.")
+    Agent(model, tools=[forecast]).run("Well?")
+    prompt = "\n".join(texts(model.requests[0]))
+    gives_optional = set()
+    for tool, written in re.findall(r"^Action: ([\w.]+)\[(\w+=.*)\]$", prompt, re.MULTILINE):
+        listed = re.search(rf"^{re.escape(tool)}\[.*", prompt, re.MULTILINE)[0]
+        types, given = dict(re.findall(r"(\w+)=<(.*?)>", listed)), set(re.findall(r"(\w+)=", written))
+        optional = {name for name, kind in types.items() if kind.endswith(", optional")}
+        assert optional and types.keys() - optional <= given <= types.keys()
+        gives_optional.add(bool(optional & given))
+    assert gives_optional == {True, False}
 
 
 def test_the_list_of_tools_stays_put_through_a_conversation():

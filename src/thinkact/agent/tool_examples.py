@@ -3,8 +3,11 @@
 Each lists the tools that it has. Shown calls of unlisted tools, a model imagines more, and the grammar turns
 them into calls of real ones; it then neither declines nor asks. It says what a tool returns before it judges
 the tool, or else any tool "gives that"; and it names the required arguments, then finds each in the question,
-or else it invents one. Shown only refusals, it also declines what a general tool can do. It loses sight of
-the question after a few steps, so the first thought says what is to be done.
+or else it invents one. It repeats whichever sentence ends an example's thought, so a whole call has "None is
+missing", or else it asks for an optional argument; "X is optional, so I leave it out" makes it drop values
+that were given. Shown only refusals, it also declines what a general tool can do, and it asks for a command
+unless it has seen code written. It loses sight of the question after a few steps, so the first thought says
+what is to be done.
 """
 
 from dataclasses import replace
@@ -52,8 +55,9 @@ Answer: No tool of mine can check this, but 3 hours at 20 km/h is 60 km.
     ): """\
 Question: Book The Anchor for four on 9 May 2031, with vegan and halal meals and a 15% deposit.
 Thought: I need to book The Anchor. reserve_table returns a reservation at a restaurant. That covers it. It \
-needs a restaurant, guests and a day. In the question, the restaurant is The Anchor, the guests are four and \
-the day is 9 May 2031.
+needs a restaurant, guests and a day; the rest is optional. In the question, the restaurant is The Anchor, \
+the guests are four and the day is 9 May 2031. None is missing. Of the optional ones, it gives diets and a \
+deposit.
 Action: reserve_table[restaurant="The Anchor", guests=4, day="2031-05-09", diets=["vegan", "halal"], \
 deposit=0.15]
 Observation: Reserved
@@ -99,12 +103,35 @@ Observation: 52.5
 Thought: I can answer.
 Answer: 52.5
 """,
+    (
+        "garden.find_plants[soil=<string>, colour=<string, optional>, height=<integer, optional>]: Find "
+        "plants for a soil. soil: The kind of soil, such as chalk or sand. colour: The colour of the "
+        "flowers. height: The greatest height in cm. Default is 100.",
+    ): """\
+Question: What can I plant in my clay soil?
+Thought: I need plants for clay. garden.find_plants returns plants for a soil. That covers it. It needs a \
+soil; the rest is optional. In the question, the soil is clay. None is missing. It gives no optional one, so \
+I leave them out.
+Action: garden.find_plants[soil="clay"]
+Observation: Aster, rose
+Thought: I can answer.
+Answer: Asters and roses.
+""",
     ("post_parcel[address=<string>, kilograms=<number>, day=<string>]: Post a parcel.",): """\
 Question: Post 2 kg of tea to my aunt on Friday.
 Thought: I need to post a parcel. post_parcel returns a posting of a parcel. That covers it. It needs an \
 address, kilograms and a day. In the question, the address is not stated, the kilograms are 2 and the day is \
 Friday. The address is missing, so I ask.
 Answer: What is your aunt's address?
+""",
+    ("evaluate_formula[formula]: Evaluate a formula in the open spreadsheet, and return its value.",): """\
+Question: How many cells of column B are filled?
+Thought: I need to count cells. evaluate_formula returns the value of any formula. That covers it. It needs \
+a formula. That is code, so I write it myself.
+Action: evaluate_formula[=COUNTA(B:B)]
+Observation: 48
+Thought: I can answer.
+Answer: 48
 """,
     ("renew_loan[card]: Renew the books on a library card, given its number.",): """\
 Question: Please renew the books on my card.
