@@ -95,6 +95,10 @@ PRACTICE = [
     (SHOP, "Washers come in bags of 5. How many bags does our stock fill?", 257),
     (DESK, "Change 40 euros into JPY.", 6500),
     (DESK, "What is 17 squared plus 12?", 301),
+    (DESK, "What are 12 euros in JPY?", 1950),
+    (SHOP, "A delivery brings 45 more bolts. How many bolts do we have then?", 385),
+    (SHOP, "How many more washers than hinges are in stock?", 1228),
+    (PLACES, "How many people live in Riga and Turin together?", 605_273 + 848_748),
 ]
 
 
