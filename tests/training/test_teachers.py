@@ -319,4 +319,4 @@ def test_a_teacher_never_plays_an_evaluation_split(shared):
         "teach", "hotpotqa", "--data", shared("data/hotpotqa/dev.json.gz"), "--docs", shared("data/wikipedia")
     )
     assert (done.returncode, done.stdout) == (2, "")
-    assert "holds the dev split" in done.stderr
+    assert "holds the dev split, not train. Name a file of train with --data." in done.stderr

@@ -134,7 +134,9 @@ def locate(source: Source, official: Mapping[str, Addresses]) -> tuple[list[Path
         # A name that says what the file is outranks the option, so dev cases are never filed as training.
         named = _split_in_name(source.data, official)
         if named and source.split and named != source.split:
-            raise InputError(f"{source.data} holds the {named} split, not {split}. Leave --split out.")
+            raise InputError(
+                f"{source.data} holds the {named} split, not {split}. Name a file of {split} with --data."
+            )
         return [source.data], named or source.split or "unknown"
     for pattern in _FILES:
         found = sorted(path for path in source.data.glob(pattern) if _split_in_name(path, official) == split)
