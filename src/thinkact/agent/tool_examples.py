@@ -3,11 +3,11 @@
 Each lists the tools that it has. Shown calls of unlisted tools, a model imagines more, and the grammar turns
 them into calls of real ones; it then neither declines nor asks. It says what a tool returns before it judges
 the tool, or else any tool "gives that"; and it names the required arguments, then finds each in the question,
-or else it invents one. It repeats whichever sentence ends an example's thought, so a whole call has "None is
-missing", or else it asks for an optional argument; "X is optional, so I leave it out" makes it drop values
-that were given. Shown only refusals, it also declines what a general tool can do, and it asks for a command
-unless it has seen code written. It loses sight of the question after a few steps, so the first thought says
-what is to be done.
+or else it invents one. It copies the examples' phrases: where a tool has optional arguments they say "None is
+missing", or else it asks for those too, and never "X is optional, so I leave it out", which makes it drop
+values that were given. Shown only refusals, it also declines what a general tool can do, and it asks for a
+command unless it has seen code written. It loses sight of the question after a few steps, so the first
+thought says what is to be done.
 """
 
 from dataclasses import replace
