@@ -1,5 +1,6 @@
 import io
 import json
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -117,3 +118,12 @@ def test_a_damaged_or_swollen_parquet_file_is_refused(tmp_path, content, cause):
     (tmp_path / DEV).write_bytes(content)
     with pytest.raises(InputError, match=cause):
         hotpotqa.load(Source(tmp_path / DEV))
+
+
+def test_without_pyarrow_nothing_is_fetched_and_the_extra_is_named(hub, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    (tmp_path / DEV).write_bytes(FILES[DEV])
+    for source in (Source(), Source(tmp_path / DEV)):
+        with pytest.raises(InputError, match=r"\A.*run: pip install '\.\[parquet\]'\Z"):
+            hotpotqa.load(source)
+    assert hub[1] == []

@@ -6,12 +6,13 @@ import lzma
 import re
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from thinkact.benchmarks.benchmark import Source
 from thinkact.benchmarks.download import fetch
-from thinkact.core.errors import InputError
+from thinkact.core.errors import InputError, MissingExtra
 from thinkact.core.model import Json
 from thinkact.knowledge.limits import MB, Unreadable, check_expansion, check_size
 from thinkact.knowledge.readers.encoding import text_of
@@ -106,7 +107,13 @@ def _is_parquet(path: Path) -> bool:
     return False
 
 
+def _require_pyarrow() -> None:
+    if not find_spec("pyarrow"):
+        raise MissingExtra("Reading a Parquet file", "parquet")
+
+
 def _parquet_rows(path: Path) -> Iterator[Json]:
+    _require_pyarrow()
     import pyarrow
     from pyarrow.parquet import ParquetFile
 
@@ -128,8 +135,11 @@ def locate(source: Source, official: Mapping[str, Addresses]) -> tuple[list[Path
     """The files to read and their split. `official` gives each split's addresses, the default first."""
     split = source.split_among(official)
     if source.data is None:
-        urls = official[split]
-        return [fetch(url, source.progress) for url in ([urls] if isinstance(urls, str) else urls)], split
+        addresses = official[split]
+        urls = [addresses] if isinstance(addresses, str) else addresses
+        if any(url.endswith(".parquet") for url in urls):
+            _require_pyarrow()  # before the download, not after it
+        return [fetch(url, source.progress) for url in urls], split
     if not source.data.is_dir():
         # A name that says what the file is outranks the option, so dev cases are never filed as training.
         named = _split_in_name(source.data, official)

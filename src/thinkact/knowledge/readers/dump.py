@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from importlib.util import find_spec
 from unicodedata import normalize
 from xml.etree.ElementTree import Element, ParseError, XMLPullParser
 
-from mwparserfromhell.parser import ParserError
-
+from thinkact.core.errors import MissingExtra
 from thinkact.knowledge import limits
 from thinkact.knowledge.pages import Page
 from thinkact.knowledge.readers.file import File
 from thinkact.knowledge.readers.outline import url_part, wiki_outline
-from thinkact.knowledge.readers.wikitext import Wikitext
 
 _REDIRECT = re.compile(r"\s*#REDIRECT\s*:?\s*\[\[([^\]|]+)", re.IGNORECASE)
 _UNSHOWN_NAMESPACES = ("-2", "6", "14")  # media, files and categories, whatever the wiki calls them
@@ -21,6 +20,13 @@ def read(file: File) -> Iterator[Page]:
     with file.open() as stream:
         if b"<mediawiki" not in stream.read(4096).replace(b"\0", b""):
             raise limits.Unreadable("it is not a MediaWiki dump, the one kind of XML that can be read")
+    if not find_spec("mwparserfromhell"):
+        file.read_again = True  # not part of the edition, or an index would lose its dumps with the extra
+        raise MissingExtra("Reading a MediaWiki dump", "wikidump")
+    from mwparserfromhell.parser import ParserError
+
+    from thinkact.knowledge.readers.wikitext import Wikitext
+
     base, wikitext, text = "", Wikitext(), ""
     for element in _elements(file):
         if element.tag == "siteinfo":

@@ -27,6 +27,8 @@ class File:
     name: str  # as sources and warnings show it
     notes: list[str] = field(default_factory=list)  # what was wrong with parts of it
     refusal: str = ""  # why it is not to be read at all
+    bugs: list[str] = field(default_factory=list)  # what thinkact itself failed at, as whole sentences
+    read_again: bool = False  # what kept it from being read whole may be gone next time
     depth: int = 0  # how many messages it is attached within
     on_read: Callable[[int], None] = lambda position: None
 
