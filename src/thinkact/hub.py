@@ -3,7 +3,7 @@
 import contextlib
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,16 @@ from thinkact.core import activity
 from thinkact.core.errors import InputError
 from thinkact.core.home import cache
 
+_ANNOUNCED_BYTES = 50_000_000
+_AGAIN = "Check your connection and run the command again. A file that was cut off starts from the beginning."
+
 
 class NotOffered(InputError):
     """The hub answered, and has no such repository for us."""
+
+
+class HubUnavailable(InputError):
+    """The hub is down, out of reach or switched off."""
 
 
 def files_of(repository: str) -> list[str]:
@@ -23,35 +30,48 @@ def files_of(repository: str) -> list[str]:
         return list_repo_files(repository)
 
 
-def fetch(repository: str, names: Sequence[str], folder: Path | None = None) -> list[Path]:
-    """Into `folder`, or else the hub's own cache."""
+def cached_files(repository: str) -> dict[str, Path]:
+    """The files of the repository's main branch that the hub's cache holds, by name."""
+    from huggingface_hub import CacheNotFound, scan_cache_dir
+
+    try:
+        held = [repo for repo in scan_cache_dir().repos if repo.cache_id == f"model/{repository}"]
+    except CacheNotFound:
+        return {}
+    return {
+        file.file_path.relative_to(revision.snapshot_path).as_posix(): file.file_path
+        for repo in held
+        if (revision := repo.refs.get("main"))
+        for file in revision.files
+    }
+
+
+def fetch(repository: str, names: Sequence[str], folder: Path | None = None, spare: float = 0) -> list[Path]:
+    """Download into `folder`, or else the hub's cache. `spare` is the room needed besides, for each byte."""
     with _reaching(repository):
-        from huggingface_hub import hf_hub_download
-        from huggingface_hub.utils.tqdm import tqdm
+        from huggingface_hub import constants, hf_hub_download
 
-        report, shown = activity.reporter(f"Downloading {repository}"), activity.is_shown()
-
-        class Bar(tqdm):
-            done = 0  # a bar that is not drawn keeps no count
-
-            def __init__(self, *args: Any, **options: Any) -> None:
-                options |= {"disable": True} if shown else {}
-                super().__init__(*args, **options)  # type: ignore[no-untyped-call]
-
-            def update(self, n: float | None = 1) -> None:
-                self.done += int(n or 0)
-                report(self.done, int(self.total) if self.total else None)
-                super().update(n or 0)
-
-        with activity.doing(f"Downloading {repository}"):
+        plans = [hf_hub_download(repository, name, local_dir=folder, dry_run=True) for name in names]
+        sizes = [(plan.file_size or 0) * plan.will_download for plan in plans]
+        total, place = sum(sizes), folder or Path(constants.HF_HUB_CACHE)
+        _check_room(repository, total + int(spare * sum(plan.file_size or 0 for plan in plans)), place)
+        text = f"Downloading {repository} ({activity.size(total)})"
+        if total >= _ANNOUNCED_BYTES:
+            activity.announce(f"{text} to {place}")
+        report = activity.reporter(text)
+        with activity.doing(text):
             return [
-                Path(hf_hub_download(repository, name, local_dir=folder, tqdm_class=Bar)) for name in names
+                _download(repository, name, folder, _bar(report, sum(sizes[:number]), total))
+                for number, name in enumerate(names)
             ]
 
 
 @contextlib.contextmanager
-def borrowed(repository: str, names: Sequence[str]) -> Iterator[Path]:
-    """A folder with these files, to convert. What had to be downloaded is deleted once that has worked."""
+def borrowed(repository: str, names: Sequence[str], spare: float = 0) -> Iterator[Path]:
+    """A folder with these files, to convert. What had to be downloaded is deleted once that has worked.
+
+    The caller holds a lock for the repository.
+    """
     with _reaching(repository):
         from huggingface_hub import try_to_load_from_cache
 
@@ -60,24 +80,117 @@ def borrowed(repository: str, names: Sequence[str]) -> Iterator[Path]:
         yield Path(str(held[0])).parent
         return
     folder = cache() / "downloads" / repository.replace("/", "--")
-    fetch(repository, names, folder)
+    for partial in folder.rglob("*.incomplete"):  # a killed download leaves one, and none is ever resumed
+        partial.unlink()
+    fetch(repository, names, folder, spare)
     yield folder
     shutil.rmtree(folder, ignore_errors=True)
 
 
+def switch_off_telemetry() -> None:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    from huggingface_hub import constants
+
+    constants.HF_HUB_DISABLE_TELEMETRY = True  # the program may have imported it before us
+
+
+def _check_room(repository: str, needed: int, place: Path) -> None:
+    free = shutil.disk_usage(next(path for path in (place, *place.absolute().parents) if path.exists())).free
+    if needed > free:
+        variable = "THINKACT_CACHE" if place.is_relative_to(cache()) else "HF_HUB_CACHE"
+        raise InputError(
+            f"{repository} needs {activity.size(needed)} in {place}, where {activity.size(free)} is free. "
+            f"Make room, or set {variable} to a folder on another disk."
+        )
+
+
+def _download(repository: str, name: str, folder: Path | None, bar: Any) -> Path:
+    """Xet is the hub's usual transport. Its hosts are not the hub's, and may be down or blocked."""
+    import httpx2
+    from huggingface_hub import constants, hf_hub_download
+
+    def attempt() -> Path:
+        return Path(hf_hub_download(repository, name, local_dir=folder, tqdm_class=bar))
+
+    # Its own five retries can take six minutes, and there is another way to try.
+    os.environ.setdefault("HF_XET_CLIENT_RETRY_MAX_ATTEMPTS", "2")
+    xet_is_off = constants.HF_HUB_DISABLE_XET
+    try:
+        if not xet_is_off:
+            with contextlib.suppress(RuntimeError, ConnectionError, TimeoutError, httpx2.HTTPError):
+                return attempt()
+            activity.announce(f"The download of {name} failed. Trying again without Xet.")
+            constants.HF_HUB_DISABLE_XET = True
+        return attempt()
+    except httpx2.HTTPError as error:  # the hub has offered the file, so not even a 403 says otherwise
+        raise HubUnavailable(f"Cannot download {repository}: {_cause(error)}. {_AGAIN}") from error
+    finally:
+        constants.HF_HUB_DISABLE_XET = xet_is_off
+
+
+def _bar(report: Callable[[int, int], None], before: int, total: int) -> Any:
+    """The class of the hub's progress bar for one file. It is drawn only if nobody listens to `report`."""
+    from huggingface_hub.utils.tqdm import tqdm
+
+    shown = activity.is_shown()
+
+    class Bar(tqdm):
+        done = before  # a bar that is not drawn keeps no count
+
+        def __init__(self, *args: Any, **options: Any) -> None:
+            options |= {"disable": True} if shown else {}
+            super().__init__(*args, **options)  # type: ignore[no-untyped-call]
+
+        def update(self, n: float | None = 1) -> None:
+            self.done += int(n or 0)
+            report(self.done, total)
+            super().update(n or 0)
+
+        def update_transfer(self, *args: Any, **options: Any) -> None:
+            """Without these two, Xet would make a second bar, which counts the compressed bytes."""
+
+        set_transfer_postfix_str = update_transfer
+
+    return Bar
+
+
 @contextlib.contextmanager
 def _reaching(repository: str) -> Iterator[None]:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    switch_off_telemetry()
     import httpx2
-    from huggingface_hub import errors
+    from huggingface_hub import errors, is_offline_mode
 
     try:
         yield
-    except (errors.HfHubHTTPError, httpx2.HTTPError, OSError) as error:
-        status = getattr(getattr(error, "response", None), "status_code", None)
-        if status in (401, 403, 404):
-            raise NotOffered(
-                f"There is no folder named {repository}, and the model hub does not offer it (HTTP {status})."
+    except errors.HFValidationError as error:
+        raise NotOffered(f"There is no folder {repository}, and that is no repository's name.") from error
+    except errors.GatedRepoError as error:
+        raise NotOffered(
+            f"{repository} is gated. Accept its terms on the model hub, and log in with: hf auth login"
+        ) from error
+    except (httpx2.HTTPError, OSError) as error:
+        if is_offline_mode():
+            raise HubUnavailable(
+                f"Cannot download {repository}: HF_HUB_OFFLINE is set, and the hub's cache does not hold it. "
+                "Unset that variable for one run."
             ) from error
-        cause = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
-        raise InputError(f"Cannot download {repository}: {cause}. Run the command again to go on.") from error
+        if isinstance(error, OSError) and error.errno:
+            raise InputError(f"Cannot save {repository}: {error}. Check the disk and its rights.") from error
+        if _status(error) in (401, 403, 404):
+            raise NotOffered(
+                f"There is no folder {repository}, and the model hub does not offer it ({_cause(error)})."
+            ) from error
+        raise HubUnavailable(f"Cannot download {repository}: {_cause(error)}. {_AGAIN}") from error
+
+
+def _status(error: BaseException) -> int | None:
+    return getattr(getattr(error, "response", None), "status_code", None)
+
+
+def _cause(error: BaseException) -> str:
+    """The hub's client wraps the error that says most."""
+    while not _status(error) and error.__cause__:
+        error = error.__cause__
+    if status := _status(error):
+        return f"HTTP {status}"
+    return str(error).partition("\n")[0].rstrip(".") or type(error).__name__

@@ -33,6 +33,7 @@ def received(*files):
     return model.requests[0].messages[-1]
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("format", ["native", "text"])
 @pytest.mark.parametrize("kind", [kind for kind in SERVERS if kind is not DeepSeekServer])
 def test_each_service_gets_each_file_in_its_own_way(kind, format, tmp_path):
@@ -77,6 +78,7 @@ def test_a_model_that_is_known_not_to_take_a_file_says_so_before_a_run():
     assert agent.runs() == []
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("kind", SERVERS)
 def test_a_service_that_refuses_a_file_fails_the_run_and_not_the_conversation(kind, tmp_path):
     with kind([Turn("hello")], sees=False) as blind, AnthropicServer([Turn("red")]) as seeing:
@@ -88,6 +90,7 @@ def test_a_service_that_refuses_a_file_fails_the_run_and_not_the_conversation(ki
     assert seeing.files == [[RED]]
 
 
+@pytest.mark.heavy
 def test_a_list_moves_on_to_a_model_that_takes_the_file():
     with AnthropicServer([Turn("green")]) as server:
         result = Agent([Blind(), server.model()]).run("Look.", files=[PDF])
@@ -116,6 +119,7 @@ def test_a_file_is_stored_once_and_goes_with_its_last_run(tmp_path):
     assert not any(map(agent.store.attachment, digests))
 
 
+@pytest.mark.heavy
 def test_an_exported_run_replays_and_goes_on_elsewhere(tmp_path):
     (tmp_path / "bill.png").write_bytes(RED)
     (tmp_path / "tools.py").write_text(
@@ -164,6 +168,7 @@ def test_images_as_people_save_them_become_ones_that_services_take(data, media_t
     assert image.getpixel((5, 5)) == pytest.approx((255, 0, 0), abs=8)
 
 
+@pytest.mark.heavy
 def test_a_heavy_image_is_made_light_enough():
     noise = saved(Image.frombytes("RGB", (1200, 1200), random.Random(1).randbytes(3 * 1200**2)))
     with AnthropicServer([Turn("noise")]) as server:

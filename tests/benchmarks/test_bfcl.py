@@ -148,6 +148,7 @@ def test_a_damaged_file_is_named(folder, file, text, cause):
         BFCL.load(Source(folder))
 
 
+@pytest.mark.heavy
 def test_a_real_models_cases_are_scored_and_replay(folder):
     flags = ["--data", folder, "--split", "all", "--model", SMALL_MODEL, "--max-tokens", 100, "--json"]
     ended = thinkact("eval", "bfcl", *flags)

@@ -37,6 +37,7 @@ def run(server, *flags):
     return thinkact("eval", *flags, "--model", server.selector, env=server.environment)
 
 
+@pytest.mark.heavy
 def test_a_killed_table_goes_on_without_repeating_a_finished_case(folder):
     stuck, released = threading.Event(), threading.Event()
 
@@ -65,6 +66,7 @@ def test_a_killed_table_goes_on_without_repeating_a_finished_case(folder):
     assert "fixed rules" in done.stdout
 
 
+@pytest.mark.heavy
 def test_the_gate_and_the_export_work_on_a_stored_evaluation_too(folder):
     answers = {0: "=HYPERLINK(1)", 4: "\x1b[2J-4"}
     with ChatServer(
@@ -85,6 +87,7 @@ def test_the_gate_and_the_export_work_on_a_stored_evaluation_too(folder):
     assert report["id"] in thinkact("eval", "--list").stdout
 
 
+@pytest.mark.heavy
 def test_cases_with_no_reply_are_counted_apart_and_pass_no_gate(folder):
     with ChatServer(
         lambda body: Fault(400, "No such luck.") if asked(body) == 1 else doubler(body)
@@ -96,6 +99,7 @@ def test_cases_with_no_reply_are_counted_apart_and_pass_no_gate(folder):
     assert "only 7 of 8" in Gate("em", 0.1).complaint(report)
 
 
+@pytest.mark.heavy
 def test_the_paper_protocol_does_not_count_a_guess_made_after_the_last_step(folder):
     (folder / "dev.json").write_text(
         json.dumps([{"question": "What is it?", "answer": "river", "type": "bridge"}])
@@ -114,6 +118,7 @@ def test_the_paper_protocol_does_not_count_a_guess_made_after_the_last_step(fold
     ]
 
 
+@pytest.mark.heavy
 def test_a_failed_alfworld_run_is_put_right_by_a_fork_with_only_its_id(folder, shared):
     pytest.importorskip("alfworld")
     import tarfile
@@ -139,6 +144,7 @@ def test_a_failed_alfworld_run_is_put_right_by_a_fork_with_only_its_id(folder, s
     assert json.loads(fork.stdout)["details"]["reward"] == 1
 
 
+@pytest.mark.heavy
 def test_answers_that_lie_among_the_documents_are_warned_of(folder):
     with ChatServer(lambda body: Turn("Answer: I could not find it.")) as server:
         done = run(server, "cases.csv", "--docs", ".", "--limit", 1)

@@ -33,6 +33,7 @@ def run(tmp_path):
     return lambda case, replies: Agent(ScriptedModel(replies), tools=tools, **settings).run(case.question)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("case", "replies", "kind"),
     [

@@ -1,7 +1,9 @@
 """Search by meaning, with the real search models."""
 
 import json
-import socket
+import os
+import re
+import shutil
 import subprocess
 import sys
 from itertools import pairwise
@@ -10,9 +12,14 @@ import pytest
 
 from tests.command import thinkact
 from tests.knowledge.samples import Actions, titles, write
-from thinkact import InputError, Library
-from thinkact.encoders.encoder import Encoder
-from thinkact.knowledge import vectors
+from tests.servers import ChatServer, Turn
+from tests.servers.hub import Hub
+from thinkact import Agent, InputError, Library, ScriptedModel
+from thinkact.core.home import cache
+from thinkact.encoders import encoder
+from thinkact.encoders.encoder import Encoder, load_encoder
+from thinkact.knowledge import embedding, ranking, vectors
+from thinkact.knowledge.search_models import ENGLISH
 
 HANDBOOK = {
     "benefits.md": "# Benefits\n## Health\nDental cover pays for two cleanings a year.\n"
@@ -128,7 +135,7 @@ def test_vectors_are_made_once_with_progress_and_only_for_what_changed(handbook,
 
 
 def test_a_large_corpus_is_usable_at_once_and_embedded_on_request(handbook, embedded, monkeypatch):
-    monkeypatch.setattr(vectors, "UNASKED_CHARACTERS", 100)
+    monkeypatch.setattr(embedding, "UNASKED_CHARACTERS", 10)
     warnings = []
     for _ in range(2):
         assert "25 days" in Library(handbook, warn=warnings.append).search("How much paid leave?")[0].text
@@ -136,6 +143,51 @@ def test_a_large_corpus_is_usable_at_once_and_embedded_on_request(handbook, embe
     assert titles(Library(handbook), "dentist") == []
     assert titles(Library(handbook, embed=True), "dentist")[0] == "Benefits"
     assert titles(Library(handbook), "dentist")[0] == "Benefits"
+
+
+def test_a_long_file_costs_only_itself_its_vectors_as_it_grows(handbook, embedded):
+    warnings = []
+    for lines in (58_000, 59_000):
+        log = "".join(
+            f"The worker finished job {n} and the queue was checked for more work.\n" for n in range(lines)
+        )
+        write(handbook, {"a.log": log + "Job XK-7 failed."})
+        library = Library(handbook, warn=warnings.append)
+        assert titles(library, "teeth")[0] == "Benefits" and titles(library, "XK-7")[0] == "a"
+    assert len(warnings) == 1 and warnings[0].startswith("Embedding handbook/a.log (")
+    assert not any("worker" in text for text in embedded)
+
+
+def test_what_was_too_much_is_not_embedded_a_part_at_each_use_but_a_new_file_is(
+    handbook, embedded, monkeypatch
+):
+    monkeypatch.setattr(embedding, "UNASKED_CHARACTERS", 230)
+    Library(handbook, warn=print).search("bike")
+    assert {text.split()[0] for text in embedded} == {"Office", "Benefits", "bike"}
+    embedded.clear()
+    write(handbook, {"pets.md": "Dogs are welcome."})
+    assert titles(Library(handbook, warn=pytest.fail), "puppy")[0] == "pets"
+    assert embedded == ["pets\nDogs are welcome.", "puppy"]
+
+
+@pytest.mark.parametrize("kind", ["automatic", "built", "built, with damaged vectors"])
+def test_an_index_that_was_left_without_vectors_gets_them(handbook, tmp_path, embedded, kind):
+    by_words = {"THINKACT_SEARCH": "words"}
+    path = handbook if kind == "automatic" else tmp_path / "built"
+    command = ("search", "x", "--docs", path) if kind == "automatic" else ("index", handbook, "--out", path)
+    assert thinkact(*command, env=by_words).returncode == 0
+    if "damaged" in kind:
+        (path / vectors.FILE).write_bytes(b"not a database" * 100)
+    before = {file: file.read_bytes() for file in path.glob("*.*")}
+    for _ in range(2):
+        assert titles(Library(path, warn=print), "dentist")[0] == "Benefits"
+    assert len(embedded) == 6 + 2 and before == {file: file.read_bytes() for file in path.glob("*.*")}
+
+
+def test_progress_says_what_it_counts(handbook, tmp_path):
+    lines = thinkact("index", handbook, "--out", tmp_path / "built").stderr.splitlines()
+    assert lines[0] == f"Reading 3 files: 0 bytes of {sum(map(len, HANDBOOK.values()))} bytes"
+    assert re.fullmatch(r"Embedding: (\d+) of \1 characters", lines[-1])
 
 
 def test_a_built_index_carries_its_vectors(handbook, tmp_path):
@@ -152,14 +204,56 @@ def test_damaged_vectors_are_made_again(handbook, home):
     assert titles(Library(handbook), "dentist")[0] == "Benefits"
 
 
-def test_with_the_models_out_of_reach_search_goes_by_words_and_says_so_once(handbook, tmp_path):
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        env = {name: str(tmp_path / "empty") for name in ("THINKACT_CACHE", "HF_HOME", "HF_HUB_CACHE")}
-        env["HF_ENDPOINT"] = f"http://127.0.0.1:{closed.getsockname()[1]}"
-        done = thinkact("search", "paid leave", "--docs", handbook, env=env)
-    assert done.returncode == 0 and "25 days" in done.stdout.splitlines()[1]
-    assert done.stderr.count("search goes by words") == 1 and "Traceback" not in done.stderr
+@pytest.mark.parametrize("held", [[], [ENGLISH.embedder]], ids=["neither", "no reranker"])
+def test_without_the_models_ask_stops_before_the_model_is_asked_unless_words_are_chosen(
+    handbook, tmp_path, held
+):
+    for name in held:
+        load_encoder(name)
+        shutil.copytree(encoder._folder(name), tmp_path / encoder._folder(name).relative_to(cache()))
+    ask = ["ask", "How much paid leave?", "--docs", handbook, "--model", "openai:test-model"]
+    script = [Turn(calls=[("search", {"query": "paid leave"})]), Turn("25 days a year.")]
+    with Hub({}, tmp_path) as hub, ChatServer(script) as service:
+        env = hub.environment | service.environment
+        stopped = thinkact(*ask, env=env)
+        assert (stopped.returncode, stopped.stdout, service.bodies) == (2, "", [])
+        assert "MiniLM" in stopped.stderr and "set THINKACT_SEARCH=words" in stopped.stderr.splitlines()[-1]
+        hub.requests.clear()
+        chosen = thinkact(*ask, env=env | {"THINKACT_SEARCH": "words"})
+    assert chosen.stdout == "25 days a year.\n" and "Warning" not in chosen.stderr and not hub.requests
+
+
+def test_a_model_that_is_first_needed_in_a_search_stops_the_run_too(handbook, monkeypatch):
+    def english_only(name):
+        if name not in ENGLISH:
+            raise InputError("There is no network.")
+        return load_encoder(name)
+
+    monkeypatch.setattr(encoder, "load_encoder", english_only)
+    write(
+        handbook, {"de.md": "Der Parkplatz ist hinter dem Haus.", **{f"{n}.md": "The end." for n in range(5)}}
+    )
+    monkeypatch.setattr(ranking, "_POOL", 1)
+    agent = Agent(ScriptedModel(["Action: search[Parkplatz]", "Answer: Nowhere."]), tools=[Library(handbook)])
+    with pytest.raises(InputError, match=r"no network.*THINKACT_SEARCH=words"):
+        agent.run("Parkplatz?")
+
+
+def test_a_changed_api_of_the_tokenizer_raises(handbook, monkeypatch):
+    monkeypatch.setattr(encoder, "_loaded", {})
+    monkeypatch.setattr("tokenizers.Tokenizer", type("Tokenizer", (), {"from_buffer": lambda data: object()}))
+    with pytest.raises(AttributeError, match="no_padding"):
+        Library(handbook).search("dentist")
+
+
+@pytest.mark.parametrize("name", ["model.onnx", "tokenizer.json"])
+@pytest.mark.parametrize("length", [0, 1000])
+def test_a_damaged_copy_of_a_model_is_named(tmp_path, name, length):
+    load_encoder(ENGLISH.embedder)
+    folder = shutil.copytree(encoder._folder(ENGLISH.embedder), tmp_path / "copy")
+    os.truncate(folder / name, length)
+    with pytest.raises(InputError, match=r"copy is damaged\. Delete"):
+        Encoder(folder)
 
 
 def test_search_needs_no_torch(handbook):

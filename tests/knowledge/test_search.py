@@ -114,6 +114,7 @@ def test_a_resumed_run_goes_on_from_its_memory_even_if_the_corpus_has_moved_on(c
     assert Actions(Library(corpus), first.memory).lookup("port").text == "(Result 2 / 2) The port is old."
 
 
+@pytest.mark.heavy
 def test_runs_that_share_a_library_keep_their_own_page(corpus):
     library = Library(corpus)
 
@@ -143,6 +144,7 @@ def test_naming_a_document_does_not_pull_the_search_to_its_opening(tmp_path, cor
     assert library.search("What does the Handbook say of leave?")[0].text == "Leave\nIt is 25 days."
 
 
+@pytest.mark.heavy
 def test_a_small_source_competes_with_a_large_one(tmp_path, corpus):
     notes = write(tmp_path / "notes", {"trip.txt": "The ferry leaves the old port at noon."})
     assert titles(Library(corpus, notes), "ferry from the old port")[:2] == ["trip", "Málaga"]

@@ -140,6 +140,7 @@ def test_an_evaluation_is_stored_and_goes_on(store):
     assert [score.correct for score in store.evaluations.scores(begun.id)] == [False, True, False, True]
 
 
+@pytest.mark.heavy
 def test_the_variable_names_the_store_of_the_library_the_command_line_and_the_viewer(store, place, home):
     import httpx2
 

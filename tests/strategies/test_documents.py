@@ -151,6 +151,7 @@ def test_the_releases_runs_on_documents_replay_and_resume_with_their_own_observa
     assert observations[0].startswith(PAGE) and result.answer == "30 days"
 
 
+@pytest.mark.heavy
 def test_an_index_with_vectors_and_a_run_whose_answer_was_sent_back_keep_working(tmp_path):
     folder = shutil.copytree(RELEASED.with_name("documents-2"), tmp_path / "stored")
     library = Library(folder / "index")

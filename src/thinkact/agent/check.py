@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from thinkact.agent.facade import Agent
+from thinkact.core.bugs import attributed
 from thinkact.core.entry import Entry
-from thinkact.core.errors import Diverged, InputError, message_of
+from thinkact.core.errors import Bug, Diverged
 from thinkact.core.record import Record
 from thinkact.store import RunStore, default_store
 
@@ -42,5 +43,7 @@ async def examine(agent: Agent, record: Record, entries: list[Entry]) -> Finding
 
 
 def _cause(error: Exception) -> str:
-    plain = isinstance(error, Diverged | InputError)
-    return message_of(error) if plain else f"{type(error).__name__}: {message_of(error)}"
+    """A bug of ours says nothing about the run or the user's code, so it is no finding."""
+    if isinstance(told := attributed(error), Bug):
+        raise told
+    return str(told)

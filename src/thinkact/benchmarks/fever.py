@@ -1,6 +1,7 @@
 """FEVER (Thorne et al., 2018): claims to check against Wikipedia."""
 
 import re
+from types import NoneType
 from typing import Any
 
 from thinkact.benchmarks.benchmark import Benchmark, Case, Sample, Scorer, Source, paper_sample
@@ -8,6 +9,7 @@ from thinkact.benchmarks.data_files import locate, read_records
 from thinkact.benchmarks.hotpotqa import normalise
 from thinkact.core.errors import InputError
 from thinkact.core.model import Json
+from thinkact.core.shapes import MISREAD, fits, row
 from thinkact.core.steps import Evidence
 
 OFFICIAL = {
@@ -44,7 +46,9 @@ def load(source: Source) -> Sample:
             raise InputError(f'{where} has the label "{record["label"]}". Use one of: {", ".join(LABELS)}.')
         try:
             pages = _evidence_pages(record)
-        except (TypeError, LookupError):
+        except MISREAD:
+            if fits(record, {"evidence?": [[row(object, object, (str, NoneType), object)]]}):
+                raise
             raise InputError(f"{where} has evidence that is not in FEVER's layout. Remove it.") from None
         name = str(record.get("id", position))
         cases.append(Case(f"Claim: {record['claim']}".strip(), label, name, label, evidence=pages))

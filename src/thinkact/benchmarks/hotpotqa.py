@@ -12,6 +12,7 @@ from thinkact.benchmarks.data_files import Addresses, locate, read_records
 from thinkact.benchmarks.download import HUB, kept
 from thinkact.core.errors import InputError
 from thinkact.core.model import Json
+from thinkact.core.shapes import MISREAD, fits, row
 from thinkact.core.steps import Evidence
 
 _ON_THE_HUB = f"{HUB}/datasets/hotpotqa/hotpot_qa/resolve/main/distractor"
@@ -24,6 +25,19 @@ _ONCE_FETCHED = {"dev": "hotpot_dev_distractor_v1.json", "train": "hotpot_train_
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _DEV_SIZE = 7405
 _NO_PARTIAL_CREDIT = {"yes", "no", "noanswer"}
+
+
+def _in_pairs(second: Any) -> Any:
+    """The shape of what `_pairs` reads."""
+
+    def in_columns(field: Any) -> bool:
+        columns = list(field.values()) if isinstance(field, dict) else None
+        return bool(columns and fits(columns, row([str], [second])) and len(columns[0]) == len(columns[1]))
+
+    return [row(str, second)], in_columns
+
+
+FACTS = {"context?": _in_pairs((str, [str])), "supporting_facts?": _in_pairs(int)}
 
 
 def normalise(answer: str) -> str:
@@ -74,7 +88,9 @@ def load(source: Source) -> Sample:
     for position, (where, record) in enumerate(read_records(paths, ("question", "answer"), "HotpotQA")):
         try:
             facts = supporting_facts(record)
-        except (TypeError, ValueError):
+        except MISREAD:
+            if fits(record, FACTS):
+                raise
             raise InputError(
                 f"{where} has a context or supporting facts that are not in "
                 "HotpotQA's layout. Correct them, or keep only the question and answer."

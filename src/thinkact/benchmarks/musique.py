@@ -5,6 +5,7 @@ import re
 from thinkact.benchmarks.benchmark import Case, CaseWithHops, Hop
 from thinkact.benchmarks.multi_hop import multi_hop
 from thinkact.core.model import Json
+from thinkact.core.shapes import fits
 from thinkact.core.steps import Evidence
 
 
@@ -25,9 +26,17 @@ def _read_case(record: Json) -> Case:
     return CaseWithHops(question, answers, kind=kind, evidence=tuple(facts), hops=tuple(hops))
 
 
+def _is_whole(record: Json) -> bool:
+    if not fits(record, {"paragraphs?": [{"idx": int, "title": str, "paragraph_text": str}]}):
+        return False
+    numbers = [paragraph["idx"] for paragraph in record.get("paragraphs") or ()]
+    part = {"question": str, "answer": object, "paragraph_support_idx": numbers.__contains__}
+    return fits(record, {"question_decomposition?": [part], "answer_aliases?": list})
+
+
 def _answer(reference: re.Match[str], hops: list[Hop]) -> str:
     number = int(reference[1])
     return hops[number - 1].value if number <= len(hops) else reference[0]
 
 
-BENCHMARK = multi_hop("musique", "MuSiQue", "https://github.com/StonyBrookNLP/musique", _read_case)
+BENCHMARK = multi_hop("musique", "MuSiQue", "https://github.com/StonyBrookNLP/musique", _read_case, _is_whole)

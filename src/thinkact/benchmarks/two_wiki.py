@@ -1,10 +1,13 @@
 """2WikiMultihopQA (Ho et al., 2020): questions made from chains of Wikidata's triples."""
 
 from thinkact.benchmarks.benchmark import Case, CaseWithHops, Hop
-from thinkact.benchmarks.hotpotqa import supporting_facts
+from thinkact.benchmarks.hotpotqa import FACTS, supporting_facts
 from thinkact.benchmarks.multi_hop import multi_hop
 from thinkact.core.model import Json
+from thinkact.core.shapes import row
 from thinkact.language.words import title_key, without_suffix
+
+_SHAPE = {**FACTS, "evidences?": [row(str, str, str)]}
 
 
 def _read_case(record: Json) -> Case:
@@ -23,4 +26,6 @@ def _read_case(record: Json) -> Case:
     return CaseWithHops(question, str(record["answer"]), kind=kind, evidence=facts, hops=tuple(hops))
 
 
-BENCHMARK = multi_hop("2wiki", "2WikiMultihopQA", "https://github.com/Alab-NII/2wikimultihop", _read_case)
+BENCHMARK = multi_hop(
+    "2wiki", "2WikiMultihopQA", "https://github.com/Alab-NII/2wikimultihop", _read_case, _SHAPE
+)

@@ -19,21 +19,17 @@ from thinkact.benchmarks.tables import (
     under_header,
 )
 from thinkact.core.errors import InputError
-from thinkact.knowledge.limits import Unreadable
+from thinkact.knowledge.limits import Unreadable, explained
 from thinkact.knowledge.readers.cells import Sheet
 from thinkact.knowledge.readers.delimited import HeaderRank
 
 
 def read_workbook(data: bytes, path: Path, rank: HeaderRank, wanted: str | None) -> HeadedRows:
     try:
-        with warnings.catch_warnings(action="ignore"):  # about styles and extensions that we do not read
+        with explained(), warnings.catch_warnings(action="ignore"):  # about styles that we do not read
             tables = _tables(data, path, rank, wanted)
-    except InputError:
-        raise
     except Unreadable as error:
-        raise InputError(f"Cannot read {path}: {error}.") from None
-    except Exception as error:  # a damaged workbook raises errors of many kinds
-        raise InputError(f"Cannot read {path} as a workbook: {error}. Save it as XLSX or CSV.") from None
+        raise InputError(f"Cannot read {path} as a workbook: {error}.") from None
     merit = {name: (rank(table.header), bool(table.rows)) for name, table in tables.items()}
     best = [name for name in tables if merit[name] == max(merit.values())]
     if len(best) > 1 and all(merit[best[0]]):

@@ -67,3 +67,8 @@ def main() -> None:
     except OSError as error:
         tell(f"Error: {error}", "red")
         sys.exit(1)
+    except Exception as error:
+        from thinkact.core.bugs import attributed
+
+        tell(f"Error: {attributed(error)}", "red")
+        sys.exit(1)

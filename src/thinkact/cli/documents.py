@@ -24,7 +24,7 @@ def index(
     from thinkact.knowledge.index import Index
     from thinkact.knowledge.search_models import SearchModels
 
-    models = SearchModels(terminal.warn)
+    models = SearchModels()
     files = [file for path in map(sources.existing, paths) for file in folder.documents(path)]
     with terminal.progress("Indexing") as progress:
         report = indexing.update(out.expanduser(), files, progress, terminal.warn)

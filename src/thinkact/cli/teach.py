@@ -65,7 +65,7 @@ def teach(
     lent = read_chat_file(thoughts) if thoughts else ()
     plans = {run.question: " ".join(run.steps[0].thought.split()) for run in lent if run.steps}
     teacher, rows = flags.teacher(benchmark, plans=plans, one_search=one_search), []
-    with progress("Runs") as advance:
+    with progress("Teaching", "runs") as advance:
         for run in itertools.islice(teacher.runs(min_steps), limit):
             rows.append(chat_row(run))
             advance(len(rows), limit)

@@ -9,6 +9,8 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TextIO, cast
 
+from thinkact.core.activity import Total, size
+
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -68,23 +70,22 @@ def print_json(value: Any) -> None:
 
 
 @contextlib.contextmanager
-def progress(label: str) -> Iterator[Callable[[int, int | None], None]]:
+def progress(label: str, unit: str = "bytes") -> Iterator[Callable[[int, int | None], None]]:
     """A bar on a terminal, and a line now and then elsewhere. Nothing is shown until there is progress."""
     bar: Any = None
-    last_line, last_done = float("-inf"), -1
+    last_line, last_text = float("-inf"), ""
 
     def report(done: int, total: int | None) -> None:
-        nonlocal bar, last_line, last_done
-        if done == last_done:
-            return
-        last_done = done
+        nonlocal bar, last_line, last_text
+        name, counted = (total.label, total.unit) if isinstance(total, Total) else (label, unit)
+        text = f"{name}: {_amount(done, total, counted)}"
         if not is_terminal(sys.stderr):
-            if time.monotonic() - last_line > 10 or done == total:
-                last_line = time.monotonic()
-                tell(f"{label}: {done:,}" + (f" of {total:,}" if total else ""))
+            if text != last_text and (time.monotonic() - last_line > 10 or done == total):
+                last_line, last_text = time.monotonic(), text
+                tell(text)
             return
-        bar = bar or _start_bar(label)
-        bar.update(bar.task_ids[0], completed=done, total=total)
+        bar = bar or _start_bar()
+        bar.update(bar.task_ids[0], description=plain(text), completed=done, total=total)
         if done == total:
             bar.stop()
             bar = None
@@ -96,17 +97,19 @@ def progress(label: str) -> Iterator[Callable[[int, int | None], None]]:
             bar.stop()
 
 
-def _start_bar(label: str) -> Any:
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+def _amount(done: int, total: int | None, unit: str) -> str:
+    counts = [done, total] if total else [done]
+    if unit == "bytes":
+        return " of ".join(map(size, counts))
+    return f"{' of '.join(f'{count:,}' for count in counts)} {unit}"
 
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeRemainingColumn(),
-    )
+
+def _start_bar() -> Any:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn()
     bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
-    bar.add_task(plain(label))
+    bar.add_task("")
     bar.start()
     return bar

@@ -124,7 +124,7 @@ def train(
     base = (base or DEFAULT_BASE).removeprefix("local:")
     plan = trainer.Schedule(base, epochs, steps, learning_rate, rank, max_length, skip_long, seed)
     started = False
-    with progress("Steps") as advance:
+    with progress("Training", "steps") as advance:
 
         def report(now: "Progress") -> None:
             nonlocal started

@@ -1,5 +1,6 @@
 """What a slow job is waiting for: a download, an index, a model that is down. Nothing of it is stored."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -16,6 +17,26 @@ def _nobody(now: Activity | None) -> None:
     pass
 
 
+class Total(int):
+    """The total that a `progress` callback is given, where a display must also know what it counts."""
+
+    label: str
+    unit: str
+
+    @classmethod
+    def of(cls, count: int, unit: str, label: str) -> "Total":
+        total = cls(count)
+        total.unit, total.label = unit, label
+        return total
+
+
+def size(count: int) -> str:
+    """A number of bytes, such as `6.2 GB`."""
+    from rich.filesize import decimal
+
+    return decimal(count)
+
+
 # It is told of each change, and of None once nothing is waited for.
 LISTENER: ContextVar[Callable[[Activity | None], None]] = ContextVar("listener", default=_nobody)
 
@@ -27,6 +48,12 @@ def is_shown() -> bool:
 
 def tell(text: str) -> None:
     LISTENER.get()(Activity(text))
+
+
+def announce(text: str) -> None:
+    """Print what the user must see however short the wait, such as the size of a download."""
+    LISTENER.get()(None)
+    print(text, file=sys.stderr, flush=True)
 
 
 def reporter(text: str) -> Callable[[int, int | None], None]:

@@ -1,5 +1,8 @@
 """One error type for each remedy."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class ThinkactError(Exception):
     """A failure whose message names the cause and the way out."""
@@ -14,6 +17,10 @@ class MissingExtra(InputError):
         super().__init__(
             f"{feature} needs the {extra} extra. In thinkact's folder, run: pip install '.[{extra}]'"
         )
+
+
+class Bug(ThinkactError):
+    """thinkact itself is at fault. `bugs.reported` makes one, and logs the traceback."""
 
 
 class UnfitArguments(InputError):
@@ -69,6 +76,10 @@ class Retry(Mistake):
     """Raise it in a hook or a tool, to send the model back with this reason."""
 
 
+class ValidatorFailed(Mistake):
+    """A user's validator or serializer raised on a value, instead of refusing it. That error is the cause."""
+
+
 class Stop(Exception):
     """Raise it in a hook or a tool, to end the run with this reason."""
 
@@ -83,6 +94,17 @@ class HookFailed(ThinkactError):
 
 class EffectUnknown(ConnectionError):
     """A tool lost touch with whatever does its work, so its call is in doubt."""
+
+
+@contextmanager
+def users_code() -> Iterator[None]:
+    """Put this around only the call that runs a user's validators, which may raise anything."""
+    try:
+        yield
+    except Mistake:
+        raise
+    except Exception as error:
+        raise ValidatorFailed(f"{type(error).__name__}: {message_of(error)}") from error
 
 
 def message_of(error: BaseException) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from typing import Any
 
-from thinkact.core.errors import HookFailed, InputError, Mistake, Retry, Stop, message_of
+from thinkact.core.errors import HookFailed, InputError, Mistake, Retry, Stop, ValidatorFailed, message_of
 from thinkact.core.kinds import HookVerdict
 from thinkact.core.threads import in_thread
 
@@ -79,8 +79,8 @@ def text_only(returned: object) -> str:
 def _read(hook: Hook, returned: object, read: Callable[[Any], Any]) -> Any:
     try:
         return read(returned)
-    except Exception as error:  # a user's own validator may raise anything
-        cause = message_of(error) if isinstance(error, Mistake) else type(error).__name__
+    except Mistake as error:
+        cause = type(error.__cause__).__name__ if isinstance(error, ValidatorFailed) else message_of(error)
         kind = type(returned).__name__
         raise HookFailed(f"The hook {_name(hook)} returned a {kind} that cannot be used. {cause}") from error
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from thinkact.core import limits
 from thinkact.core.attachments import PDF, Upload
+from thinkact.core.bugs import library_at_work
 from thinkact.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -55,7 +56,9 @@ def read_picture(value: "bytes | bytearray | Image", name: str) -> Upload:
         raise
     except PIL.Image.DecompressionBombError:
         raise too_large from None
-    except Exception as error:  # a decoder may raise anything
+    except Exception as error:
+        if not library_at_work(error, "PIL"):
+            raise
         raise InputError("the image is damaged or cut short") from error
 
 

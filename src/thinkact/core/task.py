@@ -1,6 +1,7 @@
 """What a strategy is given: the question, and the tools, world and format to work with."""
 
 import asyncio
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import Future
@@ -8,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol, runtime_checkable
 
 from thinkact.core.attachments import Upload
-from thinkact.core.errors import Mistake
+from thinkact.core.errors import Mistake, users_code
 from thinkact.core.model import Json, Message, Reply, Request, ToolSpec
 from thinkact.core.modes import QUESTION, WORLD, Mode, Thoughts
 from thinkact.core.run import Run
@@ -41,6 +42,8 @@ class Tool(ABC):
     input_grammar: str = ""  # GBNF for its one text argument; the first rule is the argument
     origin: str = ""  # put before its name when two tools clash
     tables: bool = False  # it answers SQL, and cites its query
+    # The errors that become observations. A tool of ours names its outside causes, so that its bugs raise.
+    failures: tuple[type[BaseException], ...] = (BaseException,)
     documents: SearchStyle | None = None  # for a library's tools, how they show what they find
 
     def for_run(self, question: str, search: SearchStyle) -> "Tool":
@@ -62,7 +65,13 @@ class Tool(ABC):
 
     @abstractmethod
     async def call(self, args: Json, run: Run, memory: Json) -> Output:
-        """Do the work. Any exception becomes an observation; a `Mistake` does so word for word."""
+        """Do the work. One of `failures` becomes an observation; a `Mistake` does so word for word."""
+
+
+def as_json_arguments(args: Json) -> Json:
+    """Arguments from a program or a person, as the journal will give them back."""
+    with users_code():
+        return dict(json.loads(json.dumps(args)))
 
 
 @runtime_checkable

@@ -24,23 +24,19 @@ def _folder(repository: str) -> Path:
     return cache() / "encoders-v1" / repository.replace("/", "--")
 
 
-def is_converted(repository: str) -> bool:
-    return _folder(repository).exists()
-
-
 def load_encoder(repository: str) -> "Encoder":
     """One serves the whole process. `InputError` says why it cannot be had."""
     folder = _folder(repository)
     with _loading:
         if folder not in _loaded:
-            try:
-                if not folder.exists():
+            if not folder.exists():
+                try:
                     _convert(repository, folder)
-                _loaded[folder] = Encoder(folder)
-            except InputError:
-                raise
-            except Exception as error:  # the runtime's and the tokenizer's errors have no other base
-                raise InputError(f"Cannot load {repository} in {folder}: {error}") from error
+                except OSError as error:
+                    raise InputError(
+                        f"Cannot write {folder}: {error}. Check its space and rights."
+                    ) from error
+            _loaded[folder] = Encoder(folder)
         return _loaded[folder]
 
 
@@ -48,6 +44,7 @@ class Encoder:
     def __init__(self, folder: Path) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read on import; it would report to Microsoft
         import onnxruntime
+        from onnxruntime.capi.onnxruntime_pybind11_state import InvalidProtobuf
         from tokenizers import Tokenizer
 
         onnxruntime.disable_telemetry_events()
@@ -56,8 +53,16 @@ class Encoder:
         options.log_severity_level = 4
         # The language model needs the cores as soon as a search is over.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        self._session = onnxruntime.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        graph, vocabulary = folder / "model.onnx", folder / "tokenizer.json"
+        try:
+            if not graph.stat().st_size:
+                raise OSError("it is empty")
+            self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+            self._tokenizer = Tokenizer.from_buffer(vocabulary.read_bytes())
+        except (InvalidProtobuf, OSError, ValueError) as error:
+            raise InputError(
+                f"The copy in {folder} is damaged. Delete that folder to get a new one."
+            ) from error
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_LONGEST)
 
@@ -84,7 +89,7 @@ def _convert(repository: str, folder: Path) -> None:
     with FileLock(f"{folder}.lock"):
         if folder.exists():
             return
-        with hub.borrowed(repository, ["config.json", "tokenizer.json", "model.safetensors"]) as source:
+        with hub.borrowed(repository, ["config.json", "tokenizer.json", "model.safetensors"], 0.3) as source:
             from thinkact.encoders.graph import encoder_graph
 
             partial = Path(f"{folder}.partial")

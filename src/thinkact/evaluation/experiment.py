@@ -27,7 +27,7 @@ Bar = contextlib.AbstractContextManager[Callable[[int, int | None], None] | None
 class Narrator:
     """Says how it is going. This one only warns."""
 
-    progress: Callable[[str], Bar] = lambda label: contextlib.nullcontext()
+    progress: Callable[[str, str], Bar] = lambda label, unit: contextlib.nullcontext()
     tell: Callable[[str], None] = lambda message: None
     warn: Callable[[str], None] = warnings.warn
 
@@ -44,7 +44,7 @@ def run_experiment(design: Design, store: RunStore, narrator: Narrator, command:
     _check_fit(design, sample, names)
     cases, plans = make_plans(benchmark, sample, names, model, design.choices)
     with contextlib.ExitStack() as stack:
-        with narrator.progress("Indexing") as indexed:
+        with narrator.progress("Indexing", "bytes") as indexed:
             parts.tools = [as_tool(item) for item in parts.recipe.toolset(indexed, narrator.warn)]
             makers = [AgentMaker(parts, plan) for plan in plans]
             for maker in makers:  # every strategy is checked before the first is run
@@ -62,7 +62,7 @@ def run_experiment(design: Design, store: RunStore, narrator: Narrator, command:
                 for earlier in evaluations[:row]
                 if have_a_part_in_common(earlier.settings["strategy"], maker.plan.strategy)
             ]
-            with narrator.progress(f"{maker.plan.strategy} ({evaluation.id})") as advance:
+            with narrator.progress(f"{maker.plan.strategy} ({evaluation.id})", "cases") as advance:
                 try:
                     wait_for(replace(runner, lenders=lenders).run(evaluation, maker, advance))
                 except KeyboardInterrupt:
@@ -74,7 +74,7 @@ def run_experiment(design: Design, store: RunStore, narrator: Narrator, command:
 
 
 def _sample(design: Design, narrator: Narrator) -> Sample:
-    with narrator.progress("Downloading bytes") as downloaded:
+    with narrator.progress("Downloading", "bytes") as downloaded:
         sample = design.benchmark.load(Source(design.data, design.split, design.choices.protocol, downloaded))
     answers = Path(design.data or design.target)
     if not any(answers.resolve().is_relative_to(Path(path).resolve()) for path in design.recipe.docs):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from thinkact.agent import Agent
 from thinkact.benchmarks import open_world
 from thinkact.benchmarks.benchmark import Case, Progress, Scorer, without_gold
+from thinkact.core.bugs import attributed
 from thinkact.core.errors import ThinkactError
 from thinkact.core.threads import in_thread
 from thinkact.evaluation.scores import BEGUN, begun, counts_late, score_of
@@ -103,11 +104,9 @@ class Runner:
             result = await self.perform(make_agent, job, self.store)
         except ThinkactError:
             raise
-        except Exception as error:  # a user's world or strategy is the likely source
-            raise ThinkactError(
-                f"Case {case.id or position + 1} (run {run}) raised {type(error).__name__}: {error}. "
-                "Put that right and evaluate again."
-            ) from error
+        except Exception as error:
+            told = attributed(error)
+            raise type(told)(f"Case {case.id or position + 1} (run {run}) stopped. {told}") from error
         score = score_of(case, position, result, self.scorer, late_answers=counts_late(evaluation.settings))
         await self.store.call(self.store.evaluations.save_score, evaluation.id, score)
         return score

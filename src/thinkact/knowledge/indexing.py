@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
@@ -11,10 +12,11 @@ from pathlib import Path
 import tantivy
 from filelock import FileLock, Timeout
 
-from thinkact.core.errors import InputError, MissingExtra, StoreError
+from thinkact.core.activity import Total
+from thinkact.core.errors import Bug, InputError, MissingExtra, StoreError
 from thinkact.knowledge import layout, left_out, passages, readers
 from thinkact.knowledge.folder import INDEX_MARKER
-from thinkact.knowledge.limits import OverLimit, Unreadable
+from thinkact.knowledge.limits import OutOfReach, OverLimit, Unreadable, explained
 from thinkact.knowledge.pages import Page, Passage, Progress, Warn
 from thinkact.knowledge.readers.file import File
 from thinkact.language.forms import languages_of
@@ -24,6 +26,8 @@ from thinkact.language.words import searchable, title_key, without_suffix
 _LONGEST_TITLE = 300
 _TELLING = 300  # characters
 _LOCK = "thinkact-index.lock"
+_PROVISIONAL = "provisional"  # ends the stamp of a file that is to be read again
+_ANY_ERROR = "it is damaged ("  # how 0.1.0 recorded every error of a reader, its own bugs too
 
 
 class NothingToRead(InputError):
@@ -45,6 +49,11 @@ class IndexedFile:
     characters: int = 0
     languages: list[str] = field(default_factory=list)  # by which its words are stemmed, besides English
 
+    @property
+    def is_provisional(self) -> bool:
+        """Whether it was skipped, in whole or in part, for a cause that is not the file's own."""
+        return str(self.stamp[-1]).startswith(_PROVISIONAL) or any(_ANY_ERROR in w for w in self.warnings)
+
 
 @dataclass(frozen=True)
 class Report:
@@ -62,8 +71,10 @@ def update(folder: Path, files: Sequence[File], progress: Progress, warn: Warn) 
                 report, entries = _update(_open_or_create(folder), files, progress)
             finally:
                 _share(folder)
-            reasons = {path: entry.warnings for path, entry in entries.items() if entry.warnings}
-            left_out.tell(reasons, folder, warn)
+            bugs = [bug for file in files for bug in file.bugs]
+            left_out.tell_bugs(bugs, warn)
+            reasons = {path: [w for w in entry.warnings if w not in bugs] for path, entry in entries.items()}
+            left_out.tell({path: own for path, own in reasons.items() if own}, folder, warn)
             return report
     except InputError:
         raise
@@ -123,13 +134,14 @@ def _update(
     before = {path: IndexedFile(**entry) for path, entry in (layout.manifest(index.searcher()) or {}).items()}
     present = {str(file.path): file for file in files}
     stamps = {path: layout.stamp(file) for path, file in present.items()}
-    entries = {path: entry for path, entry in before.items() if entry.stamp == stamps.get(path)}
+    entries = {path: e for path, e in before.items() if e.stamp == stamps.get(path) and not e.is_provisional}
     changed = [path for path in present if path not in entries]
     if changed or len(entries) < len(before):
         with _writing(index) as writer:
             for path in before.keys() - entries.keys():
                 writer.delete_documents_by_term("file", str(before[path].number))
-            done, total = 0, sum(int(stamps[path][0]) for path in changed)
+            label = f"Reading {len(changed):,} file{'s' * (len(changed) != 1)}"
+            done, total = 0, Total.of(sum(int(stamps[path][0]) for path in changed), "bytes", label)
             fresh = max((entry.number for entry in before.values()), default=0) + 1
             for number, path in enumerate(changed, fresh):
                 present[path].on_read = partial(_tell_position, progress, done, total)
@@ -137,13 +149,13 @@ def _update(
                 entries[path] = IndexedFile(before[path].number if path in before else number, stamps[path])
                 _add_file(writer, present[path], entries[path])
                 done += int(stamps[path][0])
-            _check_not_empty(entries)
+            _check_not_empty(entries, files)
             writer.delete_documents_by_term("file", layout.MANIFEST)
             listing = json.dumps({path: asdict(entry) for path, entry in entries.items()})
             writer.add_document(tantivy.Document(file=layout.MANIFEST, stored=listing.encode()))
         if total:
             progress(total, total)
-    _check_not_empty(entries)
+    _check_not_empty(entries, files)
     held = [entry.pages for entry in entries.values() if entry.pages]
     return Report(len(held), sum(held), len(changed), len(before.keys() - present.keys())), {
         path: entries[path] for path in present
@@ -168,29 +180,48 @@ def _writing(index: tantivy.Index) -> Iterator[tantivy.IndexWriter]:
         writer.wait_merging_threads()
 
 
-def _check_not_empty(entries: dict[str, IndexedFile]) -> None:
-    if not any(entry.pages for entry in entries.values()):
-        raise NothingToRead([warning for entry in entries.values() for warning in entry.warnings])
+def _check_not_empty(entries: dict[str, IndexedFile], files: Sequence[File]) -> None:
+    if any(entry.pages for entry in entries.values()):
+        return
+    if bug := next((bug for file in files for bug in file.bugs), None):
+        raise Bug(bug)
+    raise NothingToRead([warning for entry in entries.values() for warning in entry.warnings])
 
 
 def _add_file(writer: tantivy.IndexWriter, file: File, entry: IndexedFile) -> None:
+    def skipped() -> str:
+        return f"Skipped {'the rest of ' * bool(entry.pages)}{file.name}"
+
     try:
-        for page in readers.read(file):
-            if page.passages or page.redirect:
-                for document in _documents(page, entry):
-                    writer.add_document(document)
-                entry.pages += 1
-                entry.characters += sum(len(passage.text) for passage in page.passages)
-        if not entry.pages and not file.notes:
-            raise Unreadable("it holds no text")
+        for document in _read(file, entry):
+            writer.add_document(document)
+    except Bug as bug:
+        file.bugs.append(f"{skipped()}. {bug}")
     except MissingExtra as error:
-        entry.warnings.append(f"Skipped {file.name}: {error}")
+        entry.warnings.append(f"{skipped()}: {error}")
     except Unreadable as error:
         if isinstance(error, OverLimit):
             writer.delete_documents_by_term("file", str(entry.number))
             entry.pages = entry.characters = 0
-        entry.warnings.append(f"Skipped {'the rest of ' * bool(entry.pages)}{file.name}: {error}.")
-    entry.warnings += [f"In {file.name}, {note}." for note in file.notes]
+        file.read_again |= isinstance(error, OutOfReach)
+        entry.warnings.append(f"{skipped()}: {error}.")
+    entry.warnings += [*file.bugs, *(f"In {file.name}, {note}." for note in file.notes)]
+    if file.bugs or file.read_again:
+        # It differs each time, so that the vectors follow what is read.
+        entry.stamp = [*entry.stamp, f"{_PROVISIONAL} {time.time_ns()}"]
+
+
+def _read(file: File, entry: IndexedFile) -> Iterator[tantivy.Document]:
+    with explained():
+        for page in readers.read(file):
+            if page.passages or page.redirect:
+                for position, document in enumerate(_documents(page, entry)):
+                    if not position:  # so that a page which breaks off is counted too
+                        entry.pages += 1
+                        entry.characters += sum(len(passage.text) for passage in page.passages)
+                    yield document
+    if not (entry.pages or file.notes or file.bugs):
+        raise Unreadable("it holds no text")
 
 
 def _documents(page: Page, entry: IndexedFile) -> Iterator[tantivy.Document]:

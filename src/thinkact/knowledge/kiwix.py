@@ -1,9 +1,11 @@
 """A ZIM archive searched through its own index, so that a whole Wikipedia is usable at once."""
 
 import threading
+from collections.abc import Callable
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
+from thinkact.core.bugs import library_at_work
 from thinkact.core.errors import MissingExtra
 from thinkact.knowledge import limits, passages
 from thinkact.knowledge.pages import Hit, Page, Piece, Unavailable
@@ -14,9 +16,23 @@ from thinkact.language.words import STOP_WORDS, title_key, without_suffix, words
 if TYPE_CHECKING:
     from libzim.reader import Archive
 
+P = ParamSpec("P")
+T = TypeVar("T")
 _SUGGESTIONS = 30
 _MOST_WORDS = 16
 _PAGES_READ = 6
+
+
+def _reporting_damage(method: Callable[Concatenate["Kiwix", P], T]) -> Callable[Concatenate["Kiwix", P], T]:
+    def guarded(self: "Kiwix", /, *args: P.args, **options: P.kwargs) -> T:
+        try:
+            return method(self, *args, **options)
+        except Exception as error:
+            if not library_at_work(error, "libzim"):
+                raise
+            raise Unavailable(f"{self._file.name} is damaged ({error}). Download it again.") from error
+
+    return guarded
 
 
 class Kiwix:
@@ -38,6 +54,7 @@ class Kiwix:
         except (limits.Unreadable, MissingExtra, RuntimeError):
             return None
 
+    @_reporting_damage
     def titled(self, title: str) -> list[Hit]:
         key, stem = title_key(title), title_key(without_suffix(title))
         with self._lock:
@@ -60,6 +77,7 @@ class Kiwix:
                     break
         return hits
 
+    @_reporting_damage
     def matching(self, query: str, limit: int) -> list[Hit]:
         with self._lock:
             paths = self._paths(query, limit)
@@ -68,11 +86,13 @@ class Kiwix:
             passages.best(page, self.name, path, query) for path, page in articles.items() if page.passages
         ]
 
+    @_reporting_damage
     def pieces(self, query: str, limit: int) -> list[Piece]:
         with self._lock:
             paths = self._paths(query, _PAGES_READ)
         return passages.pieces_among(dict(map(self._article, paths)), self.name, query, limit)
 
+    @_reporting_damage
     def open(self, key: str) -> Page | None:
         return self._article(key)[1] if self._archive.has_entry_by_path(key) else None
 
@@ -106,6 +126,4 @@ class Kiwix:
                 page = zim.article(self._archive, entry, self._file)
         except limits.Unreadable:
             return path, Page(path)
-        except (RuntimeError, KeyError) as error:
-            raise Unavailable(f"{self._file.name} is damaged ({error}). Download it again.") from error
         return entry.path, page

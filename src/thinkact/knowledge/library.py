@@ -46,7 +46,7 @@ class Library:
             raise InputError("There is nothing to search. Name documents with --docs, or add --wiki.")
         self._progress: Progress = progress or (lambda done, total: None)
         self._warn: Warn = warn or (lambda message: warnings.warn(message, stacklevel=2))
-        self._embed, self._models = embed, SearchModels(self._warn)
+        self._embed, self._models = embed, SearchModels()
         self._lock = threading.RLock()
         self._shelves: Shelves | None = None
         self._ranker: Ranker | None = None
@@ -101,18 +101,17 @@ class Library:
     def _ranking(self, progress: Progress | None = None) -> "Ranker":
         from thinkact.knowledge.index import Index
         from thinkact.knowledge.ranking import Ranker
-        from thinkact.knowledge.vectors import Vectors
 
         with self._lock:
             ranker = self._ranker
             if ranker is None:
                 shelves = self.shelves(progress)
                 indexes = [shelf for shelf in shelves.by_name.values() if isinstance(shelf, Index)]
-                for index in indexes:
-                    if index.automatic or self._embed:
-                        sources.embed(
-                            index, self._models, self._embed, progress or self._progress, self._warn
-                        )
-                vectors = [Vectors.of(index, self._warn) for index in indexes if self._models.wanted]
-                ranker = self._ranker = Ranker(shelves, list(filter(None, vectors)), self._models)
+                report = progress or self._progress
+                vectors = [
+                    each
+                    for index in indexes
+                    for each in sources.vectors_of(index, self._models, self._embed, report, self._warn)
+                ]
+                ranker = self._ranker = Ranker(shelves, vectors, self._models)
             return ranker

@@ -1,11 +1,13 @@
 """Limits that keep one odd file from taking the machine. Real documents are far below them."""
 
+import errno
 import lzma
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from thinkact.core.errors import MissingExtra
+from thinkact.core.bugs import library_at_work, reported
+from thinkact.core.errors import ThinkactError
 
 MB = 2**20
 
@@ -24,6 +26,9 @@ ATTACHMENT_DEPTH = 10  # messages within messages
 PIXELS = 150_000_000  # of one picture; an A3 page at 600 dpi has 70 million
 FOLDER_DEPTH = 100
 
+# They are given a file as it comes, and have no one type of error for a damaged one.
+_PARSERS = ("bz2", "docutils", "email", "gzip", "libzim", "openpyxl", "PIL", "xlrd", "zipfile")
+
 
 class Unreadable(Exception):
     """Why a file cannot be read, or read further. The caller adds its name."""
@@ -33,21 +38,31 @@ class OverLimit(Unreadable):
     """Nothing of the file is kept."""
 
 
+class OutOfReach(Unreadable):
+    """The system would not give the file just now, so that is not remembered of it."""
+
+
 @contextmanager
 def explained() -> Iterator[None]:
-    """Whatever goes wrong in reading a file becomes `Unreadable`."""
+    """What is wrong with a file becomes `Unreadable`. Any other error is logged, and becomes a `Bug`."""
     try:
         yield
-    except (Unreadable, MissingExtra):
+    except (Unreadable, ThinkactError):
         raise
     except (EOFError, zlib.error, lzma.LZMAError) as error:
         raise Unreadable("it is cut short or damaged") from error
-    except OSError as error:
-        raise Unreadable(error.strerror or f"it is damaged ({error})") from error
     except RecursionError as error:
         raise OverLimit("its parts are nested too deep") from error
-    except Exception as error:  # a parser may raise anything on a damaged file, and the rest must go on
-        raise Unreadable(f"it is damaged ({type(error).__name__}: {error})") from error
+    except MemoryError as error:
+        raise OutOfReach("there is not enough memory to read it") from error
+    except Exception as error:
+        # A damaged file makes its parser seek before the start, which the system calls invalid.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise OutOfReach(error.strerror) from error
+        if parser := library_at_work(error, *_PARSERS):
+            cause = f"{type(error).__name__}: {error}".partition("\n")[0][:100]
+            raise Unreadable(f"it is damaged, or {parser} cannot read it ({cause})") from error
+        raise reported(error) from error
 
 
 def check_size(size: int, limit: int, what: str = "it") -> None:

@@ -14,6 +14,7 @@ from thinkact.core.errors import InputError
 from thinkact.core.home import home
 from thinkact.core.http import blocking_client, retry_after
 from thinkact.core.model import Json
+from thinkact.core.shapes import fits
 from thinkact.knowledge.pages import Unavailable, Warn
 
 if TYPE_CHECKING:
@@ -26,6 +27,12 @@ _PATIENCE = 90.0  # seconds of waiting for one request
 _ATTEMPTS = 5
 _LAG_WAIT = 5.0
 _BUSY = {"maxlag", "ratelimited", "cirrussearch-too-busy-error"}
+_PAGE = {"title?": str, "extract?": str, "fullurl?": str, "pageprops?": dict}
+_QUERY = {
+    "pages?": {str: _PAGE},
+    "search?": [{"title": str, "snippet?": str}],
+    "searchinfo?": {"suggestion?": str},
+}
 
 
 def address(wiki: str) -> str:
@@ -109,7 +116,7 @@ class Api:
                 asked = retry_after(response.headers)
                 pause = 2.0**attempt if asked is None else asked
                 self._not_before = time.monotonic() + max(pause, _LAG_WAIT * (code == "maxlag"))
-            elif response.status_code == 200 and body and not code:
+            elif response.status_code == 200 and body and not code and fits(body.get("query", {}), _QUERY):
                 return dict(body.get("query", {}))
             else:
                 reason = code or f"HTTP {response.status_code}, not an API reply"

@@ -17,7 +17,7 @@ from thinkact.core.settings import SearchStyle
 from thinkact.core.steps import Evidence
 from thinkact.core.task import Output, Tool
 from thinkact.knowledge import passages
-from thinkact.knowledge.pages import Hit, Page, Passage
+from thinkact.knowledge.pages import Hit, Page, Passage, Unavailable
 from thinkact.knowledge.shelves import Shelves
 from thinkact.language.sentences import excerpt, sentences
 from thinkact.language.words import fold, keywords
@@ -61,6 +61,7 @@ def sole_text(name: str, parameter: str, args: Json) -> Json:
 class LibraryTool(Tool):
     documents: SearchStyle = "page"
     repeatable = stateful = True
+    failures = (Unavailable,)
     timeout = 180.0  # Wikipedia may ask for a wait of a minute
 
     def __init__(self, shelves: Shelves, name: str, parameter: str, description: str) -> None:

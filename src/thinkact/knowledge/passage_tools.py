@@ -44,7 +44,7 @@ class PassageSearch(LibraryTool):
         return PassageSearch(self._shelves, self._ranking, self._progress, question)
 
     async def prepare(self) -> None:
-        await stoppable(self._ranking, self._progress)
+        await stoppable(lambda report: self._ranking(report).load_models(self._question), self._progress)
 
     @property
     def _ranker(self) -> "Ranker":

@@ -33,6 +33,13 @@ class Ranker:
         self.shelves, self._vectors, self._models = shelves, vectors, models
         self._indexes = [shelf for shelf in shelves.by_name.values() if isinstance(shelf, Index)]
 
+    def load_models(self, question: str) -> None:
+        """Those that this question is likely to need, so that no download falls into a call's time limit."""
+        embedders = {vectors.model for vectors in self._vectors}
+        english = tongue_of(question) == "english" and MULTILINGUAL.embedder not in embedders
+        for name in (*embedders, (ENGLISH if english else MULTILINGUAL).reranker):
+            self._models.get(name)
+
     def pieces(self, query: str, question: str = "", besides: Collection[str] = ()) -> list[Scored]:
         """The best for the query and for the question behind it, less those with a digest in `besides`."""
         query, question = tidy(query), tidy(question)

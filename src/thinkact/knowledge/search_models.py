@@ -1,10 +1,9 @@
-"""Which models search by meaning, and going without them when they cannot be had."""
+"""Which models search by meaning, and whether the user wants them."""
 
 import os
 from typing import TYPE_CHECKING, NamedTuple
 
 from thinkact.core.errors import InputError
-from thinkact.knowledge.pages import Warn
 
 if TYPE_CHECKING:
     from thinkact.encoders.encoder import Encoder
@@ -24,24 +23,25 @@ MULTILINGUAL = Pair(
 
 
 class SearchModels:
-    def __init__(self, warn: Warn) -> None:
+    def __init__(self) -> None:
         choice = os.environ.get("THINKACT_SEARCH") or "meaning"
         if choice not in ("meaning", "words"):
             raise InputError(f"THINKACT_SEARCH must be meaning or words, not {choice!r}.")
         self.wanted = choice == "meaning"
-        self._warn = warn
-        self._missing: set[str] = set()
 
     def get(self, name: str) -> "Encoder | None":
-        if not self.wanted or name in self._missing or name not in (*ENGLISH, *MULTILINGUAL):
+        """None if the user chose keyword search, or if an index names a model that is none of ours.
+
+        A model that cannot be had raises, since keyword search in its place would give worse answers.
+        """
+        if not self.wanted or name not in (*ENGLISH, *MULTILINGUAL):
             return None
-        from thinkact.encoders.encoder import is_converted, load_encoder
+        from thinkact.encoders.encoder import load_encoder
 
         try:
-            # After one failure the hub is not waited for again.
-            return load_encoder(name) if not self._missing or is_converted(name) else None
+            return load_encoder(name)
         except InputError as error:
-            if not self._missing:
-                self._warn(f"The search models are out of reach, so search goes by words. {error}")
-            self._missing.add(name)
-            return None
+            raise InputError(
+                f"Search by meaning needs a model that is not here. {error} "
+                "To search by keyword instead, which finds less, set THINKACT_SEARCH=words."
+            ) from error

@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from thinkact.core.errors import InputError
+from thinkact.core.errors import Bug, InputError
 from thinkact.core.home import home
 from thinkact.knowledge.pages import Progress, Shelf, Warn
 from thinkact.knowledge.search_models import SearchModels
 
 if TYPE_CHECKING:
     from thinkact.knowledge.index import Index
+    from thinkact.knowledge.vectors import Vectors
 
 
 T = TypeVar("T")
@@ -43,7 +44,8 @@ def open_path(path: Path, progress: Progress, warn: Warn) -> Iterator[Shelf]:
 
     name = hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
     if (path / folder.INDEX_MARKER).is_file():
-        yield Index(path, name)
+        yield (built := Index(path, name))
+        yield from _skipped_files(built, progress, warn)
         return
     files, archives = [], []
     for file in folder.documents(path):
@@ -68,16 +70,60 @@ def open_path(path: Path, progress: Progress, warn: Warn) -> Iterator[Shelf]:
     yield from archives
 
 
+def _skipped_files(built: "Index", progress: Progress, warn: Warn) -> Iterator[Shelf]:
+    """A built index is never changed by its use, so what a bug kept out of it is indexed apart."""
+    from thinkact.knowledge import indexing, layout, left_out
+    from thinkact.knowledge.index import Index
+    from thinkact.knowledge.readers.file import File
+
+    entries = {path: indexing.IndexedFile(**entry) for path, entry in built.files().items()}
+    skipped = [(path, e.stamp) for path, e in entries.items() if e.is_provisional and len(e.stamp) > 3]
+    files = [File(Path(path), str(stamp[3])) for path, stamp in skipped]
+    at_hand = [f for f, (_, stamp) in zip(files, skipped, strict=True) if layout.stamp(f)[:3] == stamp[:3]]
+    if gone := [file.name for file in files if file not in at_hand]:
+        warn(f"The index {built.folder} lacks {left_out.some(gone)}. Build it again with thinkact index.")
+    cache = home() / "indexes" / f"{built.name}-skipped-{layout.FORMAT}"
+    if not at_hand:
+        shutil.rmtree(cache, ignore_errors=True)
+        return
+    try:
+        indexing.update(cache, at_hand, progress, warn)
+    except indexing.NothingToRead as error:
+        warn(" ".join(error.reasons[:3]))
+    except Bug as bug:
+        warn(str(bug))
+    else:
+        yield Index(cache, f"{built.name}/skipped", automatic=True)
+
+
+def vectors_of(
+    index: "Index", models: SearchModels, asked: bool, progress: Progress, warn: Warn
+) -> list["Vectors"]:
+    """The index's vectors, with those made that it lacks. A built index is written to only if `asked`."""
+    from thinkact.knowledge import embedding, vectors
+
+    files = [index.folder / vectors.FILE]
+    if index.automatic or asked:
+        embed(index, models, asked, progress, warn)
+    elif models.wanted and index.format == 1:
+        warn(f"The index {index.folder} holds no vectors, so it finds less. {_again(index)}")
+    elif models.wanted:
+        beside = home() / "indexes" / f"{index.name}-{index.format}-{vectors.FILE}"
+        files += embedding.complete(index, beside, models, progress, warn)
+    return [found for file in files if models.wanted and (found := vectors.Vectors.of(index, file, warn))]
+
+
 def embed(index: "Index", models: SearchModels, asked: bool, progress: Progress, warn: Warn) -> None:
-    from thinkact.knowledge import indexing, vectors
+    from thinkact.knowledge import embedding, indexing
 
     if index.format == 1:
-        raise InputError(
-            f"The index {index.folder} is of a format that holds no vectors. "
-            f"Build it again with: thinkact index PATH --out {index.folder} --embed"
-        )
+        raise InputError(f"The index {index.folder} is of a format that holds no vectors. {_again(index)}")
     with indexing.locked(index.folder, warn):
-        vectors.update(index, models, asked, progress, warn)
+        embedding.update(index, models, asked, progress, warn)
+
+
+def _again(index: "Index") -> str:
+    return f"Build it again with: thinkact index PATH --out {index.folder} --embed"
 
 
 async def stoppable(job: Callable[[Progress], T], progress: Progress) -> T:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from thinkact.core.errors import ThinkactError
+from thinkact.core.errors import Bug, ThinkactError
 from thinkact.core.model import Json
 from thinkact.core.steps import as_text, call_text
 from thinkact.results.events import Action, Event, Thought
@@ -44,6 +44,6 @@ def reasoning_of(event: Event) -> str:
 
 def told(error: BaseException) -> str:
     """Any other error's message may hold what a client should not see."""
-    if isinstance(error, ThinkactError):
+    if isinstance(error, ThinkactError) and not isinstance(error, Bug):
         return str(error)
     return f"The server met an error ({type(error).__name__}). Its log has more."

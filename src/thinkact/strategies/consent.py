@@ -1,11 +1,10 @@
 """Whether a call may run: a person approves it, and a person decides if it may have taken effect already."""
 
-import json
 from collections.abc import Callable
 from typing import NoReturn
 
 from thinkact.core.entry import Kind
-from thinkact.core.errors import Paused, UnfitArguments, message_of
+from thinkact.core.errors import Mistake, Paused, UnfitArguments, message_of
 from thinkact.core.journal import Journal
 from thinkact.core.kinds import (
     APPROVAL,
@@ -25,7 +24,7 @@ from thinkact.core.model import Json
 from thinkact.core.run import Run
 from thinkact.core.scope import NESTED, Scope
 from thinkact.core.steps import Call, Pending
-from thinkact.core.task import Tool
+from thinkact.core.task import Tool, as_json_arguments
 from thinkact.strategies.tool_result import refusal
 
 _TRIES = 3
@@ -91,7 +90,7 @@ def _misfit(tool: Tool, call: Call) -> str:
     """Why a call that once fitted its tool no longer does, if it does not."""
     try:
         tool.bind(call.args)
-    except Exception as error:  # a user's own validator may raise anything
+    except Mistake as error:
         return f"The call no longer fits {call.tool}, so it still waits. {message_of(error)}"
     return ""
 
@@ -99,8 +98,8 @@ def _misfit(tool: Tool, call: Call) -> str:
 def fitted(args: Json, tool: str, bind: Callable[[Json], Json]) -> Json:
     """A person's arguments as the tool takes them."""
     try:
-        return dict(json.loads(json.dumps(bind(args))))
-    except Exception as error:  # a user's own validator may raise anything
+        return as_json_arguments(bind(args))
+    except Mistake as error:
         raise UnfitArguments(
             f"The changed arguments do not fit {tool}, so the call still waits. {message_of(error)}"
         ) from None

@@ -230,8 +230,6 @@ def _checked(call: Call, task: Task) -> CheckedCall:
         return checked | {"args": tool.bind(call.args)}
     except Mistake as mistake:
         fault = f"Bad arguments for {call.tool}. {mistake}"
-    except Exception as error:  # from the user's own validators
-        fault = f"Bad arguments for {call.tool}. {type(error).__name__}: {error}"
     schema = tool.spec.parameters
     takes = [
         f"{name} ({kind.get('type', 'JSON') if isinstance(kind, dict) else 'JSON'}"

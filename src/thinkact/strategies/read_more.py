@@ -59,6 +59,7 @@ class _ReadMore(Tool):
         {"type": "object", "properties": {"keyword": {"type": "string"}}},
     )
     repeatable = stateful = True
+    failures = ()
 
     def __init__(self, limit: int) -> None:
         self.text = ""

@@ -11,7 +11,7 @@ from typing import Final
 
 from thinkact.core import limits
 from thinkact.core.entry import Entry
-from thinkact.core.errors import EffectUnknown, Mistake, Stop, message_of
+from thinkact.core.errors import Bug, EffectUnknown, Mistake, Stop, message_of
 from thinkact.core.kinds import LATE, TOOL, Beginning, Quoted, Raised, ToolResult
 from thinkact.core.model import Json
 from thinkact.core.run import Run
@@ -42,6 +42,8 @@ async def tool_result(run: Run, tool: Tool, call: Call, memory: Json) -> ToolRes
     except (Exception, SystemExit, asyncio.CancelledError) as error:
         task = asyncio.current_task()
         if not isinstance(error, Mistake) and (tool.journals_itself or (task and task.cancelling())):
+            raise
+        if isinstance(error, Bug) or not (clock.expired() or isinstance(error, (Mistake, *tool.failures))):
             raise
         cause = error
         if clock.expired():

@@ -15,7 +15,7 @@ from thinkact.core.model import Json, OnDelta, Reply
 from thinkact.core.run import Run
 from thinkact.core.scope import Scope
 from thinkact.core.steps import Call, Outcome, Step, as_text
-from thinkact.core.task import Task, Tool, UnreadableReply
+from thinkact.core.task import Task, Tool, UnreadableReply, as_json_arguments
 from thinkact.strategies.document_checks import DocumentChecks
 from thinkact.strategies.prompt import Prompt
 
@@ -36,7 +36,7 @@ async def on_call(run: Run, context: Context, tool: Tool, call: Call) -> HookVer
         args = returned.args if isinstance(returned, Call) else returned
         if not isinstance(args, Mapping):
             raise Mistake("It must return the arguments as a dictionary, or None.")
-        return dict(json.loads(json.dumps(tool.bind(dict(args)))))
+        return as_json_arguments(tool.bind(dict(args)))
 
     return await consult(run.hooks.before_tool, call.args, arguments, read)
 
@@ -168,7 +168,7 @@ class ReplyScreen:
 def _bound(tool: Tool, call: Call) -> Call | None:
     try:
         return None if call.error else replace(call, args=tool.bind(call.args))
-    except Exception:  # the call will not run, and the model is told why
+    except Mistake:  # the call will not run, and the model is told why
         return None
 
 

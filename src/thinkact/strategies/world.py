@@ -79,7 +79,8 @@ class WorldTool(Tool):
                 in_thread(self._world.reset) if action is None else in_thread(self._world.step, action)
             )
         except Exception as error:
-            if action is None or isinstance(error, ThinkactError):
+            is_ours = type(self._world).__module__.startswith("thinkact.")
+            if action is None or is_ours or isinstance(error, ThinkactError):
                 raise
             return describe_failure(error)
         feedback = seen if isinstance(seen, Feedback) else Feedback(str(seen))

@@ -6,7 +6,8 @@ import json
 import re
 from typing import Any
 
-from thinkact.core.errors import InputError, Mistake
+from thinkact.core.bugs import called_package, raised_by_us
+from thinkact.core.errors import InputError, Mistake, ValidatorFailed, users_code
 from thinkact.core.model import Json
 
 
@@ -28,6 +29,8 @@ class TypedAnswer:
             self._adapter = TypeAdapter(usable(kind))
             self.schema: Json = without_titles(self._adapter.json_schema())
         except (PydanticUserError, NameError, TypeError) as error:
+            if raised_by_us(error):
+                raise
             raise InputError(f"Cannot use {kind!r} as an answer's type: it has no JSON schema.") from error
         self._lenient = lenient_validator(self._adapter.core_schema)
         self._built: dict[str, Any] = {}
@@ -52,17 +55,21 @@ class TypedAnswer:
         if (text := json.dumps(answer)) not in self._built:
             try:
                 self._built[text] = self.build(answer)
-            except Exception:  # it passed the validators as they were then
+            except Exception as error:  # it passed the validators as they were then
+                if not isinstance(error, Mistake) and called_package(error) != "pydantic":
+                    raise
                 self._built[text] = self.restore(answer)
         return self._built[text]
 
     def written(self, value: Any) -> Any:
         from pydantic import ValidationError
 
-        try:
-            built = self._adapter.validate_python(value)
-        except ValidationError:
-            raise Mistake("It must return a value of the answer's type, or None.") from None
+        validate = self._adapter.validate_python
+        with users_code():
+            try:
+                built = validate(value)
+            except ValidationError:
+                raise Mistake("It must return a value of the answer's type, or None.") from None
         answer = self._dumped(built)
         self._built[json.dumps(answer)] = built
         return answer
@@ -70,20 +77,25 @@ class TypedAnswer:
     def as_validated(self, answer: Any) -> Any:
         """What a user's validators made of the answer, if JSON can hold that; or else the answer."""
         if self._lenient:
-            with contextlib.suppress(Exception):  # a user's own serializer or `__eq__` may raise anything
-                if self.restore(dumped := self._dumped(self.value(answer))) == self.value(answer):
-                    return dumped
+            with contextlib.suppress(ValidatorFailed):
+                built = self.value(answer)
+                restored = self.restore(dumped := self._dumped(built))
+                with users_code():  # its own `__eq__`
+                    if restored == built:
+                        return dumped
         return answer
 
     def restore(self, stored: Any) -> Any:
         """With none of the user's validators. One that the type has outgrown stays plain JSON."""
-        try:
-            return (self._lenient or self._adapter).validate_json(json.dumps(stored))
-        except Exception:  # `__post_init__` may raise anything
-            return stored
+        validate, text = (self._lenient or self._adapter).validate_json, json.dumps(stored)
+        with contextlib.suppress(Mistake), users_code():  # its `__post_init__` still runs
+            return validate(text)
+        return stored
 
     def _dumped(self, built: Any) -> Any:
-        return self._adapter.dump_python(built, mode="json", by_alias=True, round_trip=True, warnings=False)
+        dump = self._adapter.dump_python
+        with users_code():
+            return dump(built, mode="json", by_alias=True, round_trip=True, warnings=False)
 
     def build(self, value: Any) -> Any:
         from pydantic import ValidationError

@@ -10,7 +10,7 @@ from concurrent.futures import Future
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from thinkact.core.errors import InputError, Mistake
+from thinkact.core.errors import InputError, Mistake, users_code
 from thinkact.core.model import Json, ToolSpec
 from thinkact.core.run import Run
 from thinkact.core.task import LeftRunning, Output, Tool
@@ -83,6 +83,7 @@ class FunctionTool(Tool):
             raise InputError(f'"{name}" cannot be a tool\'s name. Give it one with @tool(name="...").')
         vars(self).update(options)
         self.input_grammar = getattr(function, "input_grammar", "")
+        self.failures = getattr(function, "thinkact_failures", self.failures)
         self._function = function
         self._signature: Signature = read_signature(function, name)
         self.spec = ToolSpec(name, self._signature.description, self._signature.schema)
@@ -94,9 +95,11 @@ class FunctionTool(Tool):
 
     def is_same_call(self, args: Json, other: Json) -> bool:
         """Also if the function would get equal values, as a `Decimal` does from `50` and `"50.00"`."""
-        with contextlib.suppress(Exception):  # a user's own validator or `__eq__` may raise anything
-            if self._signature.arguments(args) == self._signature.arguments(other):
-                return True
+        with contextlib.suppress(Mistake):
+            first, second = self._signature.arguments(args), self._signature.arguments(other)
+            with users_code():  # a value's own `__eq__`
+                if first == second:
+                    return True
         return super().is_same_call(args, other)
 
     async def call(self, args: Json, run: Run, memory: Json) -> Output:

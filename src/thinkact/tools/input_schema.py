@@ -9,7 +9,7 @@ from jsonschema import Draft202012Validator, SchemaError, ValidationError, valid
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from thinkact.core.errors import Mistake
+from thinkact.core.errors import Mistake, users_code
 from thinkact.core.model import Json
 from thinkact.tools.signature import without_titles
 
@@ -36,20 +36,24 @@ class InputSchema:
     def coerce(self, args: Json) -> Json:
         if self._validator is None:
             return args
-        try:
-            for _ in range(_MOST_MENDS):
-                if (mended := self._mend_one(args)) is None:
-                    break
-                args = mended
-            errors = list(self._validator.iter_errors(args))
-        except Unresolvable:
-            return args
-        if errors:
+        for _ in range(_MOST_MENDS):
+            if (mended := self._mend_one(args)) is None:
+                break
+            args = mended
+        if errors := self._errors(args):
             raise Mistake("; ".join(map(_describe, errors[:8])) + ".")
         return args
 
+    def _errors(self, args: Json) -> list[ValidationError]:
+        errors = self._validator.iter_errors(args)
+        with users_code():  # the schema is the user's, and may be one that jsonschema trips on
+            try:
+                return list(errors)
+            except Unresolvable:
+                return []
+
     def _faults(self, args: Json) -> list[ValidationError]:
-        return list(_leaves(self._validator.iter_errors(args)))
+        return list(_leaves(self._errors(args)))
 
     def _mend_one(self, args: Json) -> Json | None:
         faults = self._faults(args)

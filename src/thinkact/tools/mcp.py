@@ -10,6 +10,7 @@ from collections.abc import Collection, Mapping, Sequence
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
+from thinkact.core.bugs import reported
 from thinkact.core.errors import MissingExtra, Mistake
 from thinkact.core.model import Json, ToolSpec
 from thinkact.core.pictures import is_picture
@@ -105,6 +106,14 @@ class _ServerTool(Tool):
 
     async def call(self, args: Json, run: Run, memory: Json) -> Output:
         result = await self._connection.call_tool(self._own_name, args, self.repeatable)
+        try:
+            return await self._output(result)
+        except Mistake:
+            raise
+        except Exception as error:  # the server has done its part
+            raise reported(error) from error
+
+    async def _output(self, result: Any) -> Output:
         parts = [(not result.is_error and _picture(part)) or _as_text(part) for part in result.content]
         if result.structured_content is not None and not any(part.type == "text" for part in result.content):
             parts.append(json.dumps(result.structured_content, ensure_ascii=False))

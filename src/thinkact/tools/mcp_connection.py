@@ -25,6 +25,7 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
+from thinkact.core.bugs import raised_by_us, reported
 from thinkact.core.errors import EffectUnknown, InputError, Mistake
 from thinkact.core.model import Json
 from thinkact.tools.mcp_servers import Server
@@ -86,6 +87,8 @@ class Connection:
                     cursor = page.next_cursor or None
         except Exception as error:
             await self._stop(session)
+            if raised_by_us(error):
+                raise
             raise InputError(f'The MCP server "{self.name}" lists no tools: {self._why(error)}.') from None
         return list(tools.values())
 
@@ -137,6 +140,10 @@ class Connection:
                         await anyio.sleep_forever()
             except Exception as error:
                 why = self._why(error)
+                if raised_by_us(error):
+                    bug = reported(error)
+                    if not session.ready.done():
+                        session.ready.set_exception(bug)
             if self._session in (session, None):
                 self._session = None
                 _open.discard(self)

@@ -20,8 +20,9 @@ from pydantic import (
 )
 from pydantic_core import to_jsonable_python
 
+from thinkact.core.bugs import raised_by_us
 from thinkact.core.context import Context
-from thinkact.core.errors import InputError, Mistake
+from thinkact.core.errors import InputError, Mistake, users_code
 from thinkact.core.model import Json
 from thinkact.tools.annotations import NamedEnums, declared_type, is_context, note_in, usable
 from thinkact.tools.callables import fixed_names, unwrapped
@@ -42,12 +43,15 @@ class Signature:
 
     def coerce(self, args: Json) -> Json:
         given = self._validate(args)
-        dumped = given.model_dump(
-            mode="json", by_alias=True, exclude_unset=True, warnings=False, fallback=str
-        )
         # A value that does not survive the trip (a secret, a custom validator's) is kept as it came.
         plain = all(isinstance(value, str | int | float | None) for value in vars(given).values())
-        return dumped if plain and not self._has_validators else dict(to_jsonable_python(args))
+        survives = plain and not self._has_validators
+        with users_code():
+            if not survives:
+                return dict(to_jsonable_python(args))
+            return given.model_dump(
+                mode="json", by_alias=True, exclude_unset=True, warnings=False, fallback=str
+            )
 
     @functools.cached_property
     def _has_validators(self) -> bool:
@@ -73,17 +77,24 @@ class Signature:
     def _validate(self, args: Json) -> BaseModel:
         if taken := sorted(self.fixed & args.keys()):
             raise Mistake(f"{taken[0]}: This is set already, and cannot be changed. Leave it out.")
-        try:
-            return self.model.model_validate(args)
-        except ValidationError as error:
-            faulty = {fault["loc"][0] for fault in error.errors() if fault["loc"]}
-            try:  # models often put a list or an object in a string
-                decoded = {
-                    k: json.loads(v) if k in faulty and isinstance(v, str) else v for k, v in args.items()
-                }
-                return self.model.model_validate(decoded)
-            except (ValueError, RecursionError):
-                raise Mistake(explain(error)) from None
+        if isinstance(given := self._attempt(args), BaseModel):
+            return given
+        faulty = {fault["loc"][0] for fault in given.errors() if fault["loc"]}
+        try:  # models often put a list or an object in a string
+            decoded = {k: json.loads(v) if k in faulty and isinstance(v, str) else v for k, v in args.items()}
+        except (ValueError, RecursionError):
+            raise Mistake(explain(given)) from None
+        if isinstance(mended := self._attempt(decoded), BaseModel):
+            return mended
+        raise Mistake(explain(given))
+
+    def _attempt(self, args: Json) -> BaseModel | ValidationError:
+        validate = self.model.model_validate
+        with users_code():
+            try:
+                return validate(args)
+            except ValidationError as error:
+                return error
 
 
 def explain(error: ValidationError) -> str:
@@ -110,11 +121,15 @@ def read_signature(function: Callable[..., Any], name: str) -> Signature:
     try:
         return _read(function) if inspect.isfunction(function) else _read.__wrapped__(function)
     except NameError as error:
+        if raised_by_us(error):
+            raise
         raise InputError(
             f"Cannot use {name} as a tool: its annotations name {error.name}, which cannot be found when the "
             "program runs. Define or import it in the module, or in the method's class."
         ) from error
     except (AttributeError, SyntaxError, TypeError, ValueError, PydanticUserError) as error:
+        if raised_by_us(error):
+            raise
         cause = str(error).partition("\n")[0].partition(". Set `")[0].rstrip(".")
         raise InputError(
             f"Cannot use {name} as a tool: {cause}. Give its parameters JSON-like types."

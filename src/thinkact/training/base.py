@@ -1,11 +1,12 @@
 """Find the base model's safetensors, and check first that the embedded engine could run the result."""
 
+import fnmatch
 import json
-import os
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from thinkact import hub
 from thinkact.core.errors import InputError, MissingExtra
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ _SETTINGS = ["config.json", "tokenizer*.json", "special_tokens_map.json", "chat_
 def require_extra() -> None:
     if not all(map(find_spec, ("torch", "transformers", "peft"))):
         raise MissingExtra("Training", "train")
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    hub.switch_off_telemetry()
 
 
 def base_folder(base: str) -> Path:
@@ -63,16 +64,11 @@ def load_tokenizer(folder: Path) -> Any:
 
 
 def _fetch(repository: str, patterns: list[str], needed: str) -> Path:
-    import httpx2
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
-
-    try:
-        known = try_to_load_from_cache(repository, "config.json")
-        if isinstance(known, str) and any(Path(known).parent.glob(needed)):
-            return Path(known).parent
-        return Path(snapshot_download(repository, allow_patterns=patterns))
-    except (OSError, ValueError, httpx2.HTTPError) as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(
-            f"There is no folder {repository}, and the model hub did not give it: {cause}"
-        ) from error
+    held = hub.cached_files(repository)
+    if "config.json" in held and fnmatch.filter(held, needed):
+        return held["config.json"].parent
+    offered = [name for name in hub.files_of(repository) if "/" not in name]
+    names = [name for pattern in patterns for name in fnmatch.filter(offered, pattern)]
+    if "config.json" not in names:
+        raise InputError(f"{repository} has no config.json. Name a model in safetensors with --base.")
+    return hub.fetch(repository, names)[0].parent

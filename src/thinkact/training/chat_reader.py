@@ -11,6 +11,7 @@ from typing import Any
 from thinkact.benchmarks.data_files import json_values, read_text
 from thinkact.core.errors import InputError
 from thinkact.core.model import Json, Message, NativeCall, Reply, ToolSpec
+from thinkact.core.shapes import fits
 from thinkact.core.steps import WORLD_TOOL, Call, Example, Step
 from thinkact.core.task import Task, UnreadableReply
 from thinkact.formats.native import FIRST_RULES, NativeFormat
@@ -43,21 +44,37 @@ def read_chat_file(path: Path) -> Iterator[Demonstration]:
         raise InputError(f'{path} is empty. It should hold one {{"messages": [...]}} a line.')
     for number, row in enumerate(rows, 1):
         origin = f"run {number} of {path.name}"
-        try:
-            listed = row if isinstance(row, list) else next(row[key] for key in _LISTS if key in row)
-            messages = [(_message(item), item.get("weight") != 0) for item in listed]
-            tools = row.get("tools") if isinstance(row, dict) else None
-            specs = tuple(map(_spec, json.loads(tools) if isinstance(tools, str) else tools or ()))
-        except (AttributeError, LookupError, StopIteration, TypeError, ValueError):
+        given = row if isinstance(row, dict) else {_LISTS[0]: row}
+        listed, tools = next((given[key] for key in _LISTS if key in given), None), given.get("tools")
+        if isinstance(tools, str):
+            with contextlib.suppress(ValueError):
+                tools = json.loads(tools)
+        if not (fits(listed, [_is_message]) and fits(tools or [], [_is_function])):
             raise InputError(
                 f'Run {number} of {path} is not chat JSONL. Each run is {{"messages": [...]}}, and each '
                 "message has a role (system, user, assistant or tool) and text as its content."
-            ) from None
+            )
+        messages = [(_message(item), item.get("weight") != 0) for item in listed or ()]
+        specs = tuple(map(_spec, tools)) if isinstance(tools, list) else ()
         yield _read_run(messages, specs, origin)
 
 
 def _is_list_of_runs(value: Any) -> bool:
     return isinstance(value, list) and not any(isinstance(item, dict) and "role" in item for item in value)
+
+
+def _is_function(value: Any) -> bool:
+    """Whether it is a tool's description, or a call of one."""
+    return isinstance(value, dict) and fits(value.get("function", value), {"name": str, "parameters?": dict})
+
+
+def _is_message(item: Any) -> bool:
+    return (
+        isinstance(item, dict)
+        and str(item.get("role") or item.get("from")).strip().lower() in _ROLES
+        and fits(item.get("content", item.get("value")) or "", (str, [{"text": str}]))
+        and fits(item.get("tool_calls") or [*filter(None, [item.get("function_call")])], [_is_function])
+    )
 
 
 def _message(item: Json) -> Message:

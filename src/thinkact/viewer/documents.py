@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import TypeGuard
 
 from thinkact.core import activity
+from thinkact.core.bugs import attributed
 from thinkact.core.entry import Entry
-from thinkact.core.errors import InputError, ThinkactError
+from thinkact.core.errors import InputError
 from thinkact.core.kinds import TOOL
 from thinkact.core.steps import Citation
 from thinkact.knowledge import Library
@@ -36,8 +37,8 @@ class OwnDocuments:
             self.note(library)
             for tool in tools:
                 await tool.prepare()
-        except ThinkactError as error:
-            self.problem = str(error)
+        except Exception as error:  # no caller waits for this job
+            self.problem = str(attributed(error))
         finally:
             await library.aclose()
 

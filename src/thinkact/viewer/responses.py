@@ -7,7 +7,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
-from thinkact.core.errors import InputError, ThinkactError
+from thinkact.core.bugs import attributed
+from thinkact.core.errors import InputError
 from thinkact.html.page import environment
 
 TEMPLATES = environment("thinkact.viewer")
@@ -34,16 +35,15 @@ def unchanged(request: Request, version: str) -> Response | None:
 
 
 def explain(error: BaseException) -> str:
-    return str(error) if isinstance(error, ThinkactError) else f"{type(error).__name__}: {error}"
+    return str(attributed(error))
 
 
 def error_page(request: Request, error: Exception) -> Response:
-    status, message = 500, explain(error)
     if isinstance(error, HTTPException):
         status = error.status_code
         message = "There is no page at this address." if error.detail == "Not Found" else error.detail
-    elif isinstance(error, InputError):
-        status = 400
+    else:
+        status, message = 400 if isinstance(error, InputError) else 500, explain(error)
     if request.method == "POST":
         return JSONResponse({"error": message.encode(errors="replace").decode()}, status)
     return render(request, "error.html", status, message=message, missing=status == 404)

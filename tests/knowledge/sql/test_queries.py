@@ -214,6 +214,7 @@ def test_a_run_replays_without_its_tables(folder, tmp_path):
     assert agent.replay(result.id).citations == result.citations
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("flags", "tools"),
     [

@@ -21,7 +21,7 @@ PROGRAM = shutil.which("llama-server", path=PLACES)
 KEY = "llama-key-0123456789"
 
 pytestmark = pytest.mark.skipif(
-    not PROGRAM, reason="needs llama-server: micromamba create -p .venv/llama -c conda-forge llama.cpp"
+    not PROGRAM, reason="needs llama-server: micromamba create -p .venv-dev/llama -c conda-forge llama.cpp"
 )
 # It speaks all three APIs, so it is a second opinion on the stand-ins.
 every_api = pytest.mark.parametrize("kind", [OpenAIChat, OpenAIResponses, Anthropic])

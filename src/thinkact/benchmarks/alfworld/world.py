@@ -7,7 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from thinkact.benchmarks.data_files import read_text
+from thinkact.core.bugs import library_at_work
 from thinkact.core.errors import InputError, MissingExtra
+from thinkact.core.model import Json
+from thinkact.core.shapes import fits
 from thinkact.core.task import Feedback
 
 if TYPE_CHECKING:
@@ -41,13 +44,27 @@ thing ::= [a-z]{2,24} " " [1-9] [0-9]?
     def reset(self) -> str:
         from thinkact.benchmarks.alfworld.engine import Game
 
-        text = read_text(self._path)
         try:
-            self._game = self._game or Game(json.loads(text))
+            self._game = self._game or Game(self._read())
         except (Exception, SystemExit) as error:  # the translator exits on PDDL that it cannot read
-            raise InputError(f"The game {self._path} is damaged ({error!r}). Fetch it again.") from error
+            if not library_at_work(error, "fast_downward", "textworld"):
+                raise
+            raise self._damaged(repr(error)) from error
         paragraphs = self._game.start().split("\n\n")
         return "\n".join(paragraphs[1:]).strip()  # after the banner
+
+    def _read(self) -> Json:
+        text = read_text(self._path)
+        try:
+            game: Json = json.loads(text)
+        except ValueError as error:
+            raise self._damaged("it is not JSON") from error
+        if not fits(game, {"pddl_domain": str, "pddl_problem": str, "grammar": str}):
+            raise self._damaged("it lacks its PDDL or its grammar")
+        return game
+
+    def _damaged(self, cause: str) -> InputError:
+        return InputError(f"The game {self._path} is damaged ({cause}). Fetch it again.")
 
     def step(self, action: str) -> Feedback:
         if self._game is None:

@@ -12,6 +12,7 @@ from thinkact.benchmarks.bfcl.rules import NO_CALL, accepted_call
 from thinkact.benchmarks.data_files import read_records
 from thinkact.core.errors import InputError
 from thinkact.core.model import Json
+from thinkact.core.shapes import MISREAD, fits, row
 
 SPLITS = ("test", "dev", "all")
 _FILES = {"simple": ("simple_python", "simple"), "multiple": ("multiple",), "irrelevance": ("irrelevance",)}
@@ -65,9 +66,25 @@ def _cases(folder: Path, kind: str) -> Iterator[Case]:
             ((message,),) = record["question"]
             question, tools = message["content"].strip(), tuple(map(_tool, record["function"]))
             expected = NO_CALL if answers is None else json.dumps(accepted_call(answers[name], tools))
-        except (TypeError, ValueError, LookupError, AttributeError):
+        except MISREAD:
+            if _is_whole(record, answers and answers[name]):
+                raise
             raise InputError(f"{where}, or its answer, is not one question in BFCL's layout.") from None
         yield CaseWithTools(question, expected, name, kind, tools=tools)
+
+
+def _is_whole(record: Json, answer: Any) -> bool:
+    function = {"name": str, "description": object, "parameters": _is_schema}
+    if not fits(record, {"question": row(row({"content": str})), "function": [function]}):
+        return False
+    names = {one["name"].strip() for one in record["function"]}
+    return answer is None or (
+        fits(answer, row({str: {str: list}})) and any({n} == answer[0].keys() for n in names)
+    )
+
+
+def _is_schema(value: Any) -> bool:
+    return fits(value, {"type": str, "items?": _is_schema, "properties?": {str: _is_schema}})
 
 
 def _tool(function: Json) -> Json:

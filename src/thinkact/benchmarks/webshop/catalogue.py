@@ -1,17 +1,21 @@
 """WebShop's products, and the goals that are set in them."""
 
 import itertools
+import operator
 import random
 import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from types import NoneType
+from typing import Any
 
 from thinkact.benchmarks.benchmark import PAPER_SEED
 from thinkact.benchmarks.data_files import json_values, read_records, read_text
 from thinkact.core.errors import InputError
 from thinkact.core.model import Json
+from thinkact.core.shapes import MISREAD, fits
 
 WHERE_TO_GET = (
     "WebShop's publisher offers no direct download. Get items_shuffle_1000.json and items_ins_v2_1000.json "
@@ -20,6 +24,15 @@ WHERE_TO_GET = (
 _PRODUCT_FILES = ("items_shuffle.json*", "items_shuffle_*.json*", "products.json*")
 _UNPRICED = 100.0
 _NO_LIMIT = 1_000_000.0
+_PRODUCT = {
+    "pricing?": (str, [(int, float)]),
+    "small_description?": (str, list),
+    "customization_options?": {str: (NoneType, [{"value": str}])},
+    "query?": str,
+    "product_category?": str,
+}
+_INSTRUCTION = {"instruction": str, "instruction_attributes": list}
+_ANNOTATION = (_INSTRUCTION | {"attributes?": list}, {"instruction?": operator.not_, "attributes?": list})
 
 
 @dataclass(frozen=True)
@@ -56,21 +69,32 @@ def read_catalogue(data: Path) -> tuple[list[Product], list[Goal]]:
         raise InputError(f"There is no items_ins_v2 file beside {path}. {WHERE_TO_GET}")
     whole_shop = path.name.startswith("items_shuffle.")
     annotations = _read_object(min(found, key=lambda file: ("_1000" in file.name) == whole_shop))
-    records = read_records([path], ("asin", "name"), "WebShop")
     written = next(path.parent.glob("items_human_ins.json*"), None) if whole_shop else None
-    try:
-        by_asin: dict[str, Product] = {}
-        for _, record in records:
-            if record["asin"] != "nan" and len(record["asin"]) <= 10 and record["asin"] not in by_asin:
-                by_asin[record["asin"]] = _product(record, annotations.get(record["asin"], {}))
-        products = list(by_asin.values())
-        if written:
-            return products, _written_goals(products, _read_object(written))
+    by_asin: dict[str, Product] = {}
+    for where, record in read_records([path], ("asin", "name"), "WebShop"):
+        _check(record, {"asin": str}, where)
+        if record["asin"] != "nan" and len(record["asin"]) <= 10 and record["asin"] not in by_asin:
+            annotation = annotations.get(record["asin"], {})
+            _check(annotation, _ANNOTATION, f"The annotation of {record['asin']} in {path.parent}")
+            try:
+                by_asin[record["asin"]] = _product(record, annotation)
+            except MISREAD:
+                _check(record, _PRODUCT, where)
+                raise
+    products = list(by_asin.values())
+    if not written:
         return products, _synthetic_goals(products, annotations)
-    except InputError:
+    instructions = _read_object(written)
+    try:
+        return products, _written_goals(products, instructions)
+    except MISREAD:
+        _check(instructions, {str: [_INSTRUCTION | {"instruction_options": list}]}, str(written))
         raise
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
-        raise InputError(f"{path.parent} is not in WebShop's layout ({error!r}). {WHERE_TO_GET}") from None
+
+
+def _check(value: Any, shape: Any, where: str) -> None:
+    if not fits(value, shape):
+        raise InputError(f"{where} is not in WebShop's layout. {WHERE_TO_GET}")
 
 
 def _product_file(data: Path) -> Path:
@@ -109,9 +133,9 @@ def _product(record: Json, annotation: Json) -> Product:
         options=options,
         # Each draw is seeded by what it is for, so every process and every resumed run agrees on it.
         price=random.Random(f"price {record['asin']}").uniform(pricing[0], pricing[-1]),
-        attributes=tuple(annotation.get("attributes", ())),
-        query=record.get("query", "").lower().strip(),
-        categories=frozenset(node.strip() for node in record.get("product_category", "").split("›")),
+        attributes=tuple(annotation.get("attributes") or ()),
+        query=(record.get("query") or "").lower().strip(),
+        categories=frozenset(node.strip() for node in (record.get("product_category") or "").split("›")),
     )
 
 

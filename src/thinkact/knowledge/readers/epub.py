@@ -17,7 +17,9 @@ Contents = dict[tuple[str, str], str]  # each chapter's name, by its part and th
 
 def read(file: File) -> Iterator[Page]:
     with opened(file, "EPUB") as archive:
-        root = archive.xml("META-INF/container.xml").find(".//rootfile").get("full-path")
+        root = archive.xml("META-INF/container.xml").xpath("string(//rootfile/@full-path)")
+        if not root:
+            raise limits.Unreadable("it is damaged, or no EPUB file: it names no package")
         package = archive.xml(root)
         items = {item.get("id"): item for item in package.iterfind("manifest/item")}
         names = {key: resolved(root, item.get("href", "")) for key, item in items.items()}

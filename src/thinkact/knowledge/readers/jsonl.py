@@ -38,7 +38,7 @@ def read(file: File) -> Iterator[Page]:
             try:
                 if not line.isspace() and (page := _page(_parse(line), file, number)):
                     yield page
-            except (ValueError, limits.Unreadable) as error:
+            except limits.Unreadable as error:
                 if (broken := broken + 1) <= _NAMED_LINES:
                     file.notes.append(f"line {number} is skipped: {error}")
     if broken > _NAMED_LINES:
@@ -54,11 +54,13 @@ def _parse(line: str) -> dict[str, Any]:
     try:
         record = json.loads(line.lstrip("\ufeff").rstrip(", \t\n"), strict=False)
     except json.JSONDecodeError as error:
-        raise ValueError(f"it is not JSON ({error.msg}, column {error.colno})") from None
+        raise limits.Unreadable(f"it is not JSON ({error.msg}, column {error.colno})") from None
+    except ValueError:
+        raise limits.Unreadable("it holds a number of thousands of digits") from None
     except RecursionError:
-        raise ValueError("it is nested too deeply") from None
+        raise limits.Unreadable("it is nested too deeply") from None
     if not isinstance(record, dict):
-        raise ValueError('it is not an object such as {"title": "…", "text": "…"}')
+        raise limits.Unreadable('it is not an object such as {"title": "…", "text": "…"}')
     return record
 
 
@@ -86,13 +88,13 @@ def _other_layout(record: dict[str, Any]) -> tuple[str, str]:
         if fields.get(name) is not None:
             return title, _flat(fields[name])
     if fields.keys() <= {*_TITLES, *_TEXTS, "url"}:
-        raise ValueError('it has no "text"')
+        raise limits.Unreadable('it has no "text"')
     return title, _flat(record)
 
 
 def _flat(value: Any, depth: int = 0) -> str:
     if depth > 100:
-        raise ValueError("it is nested too deeply")
+        raise limits.Unreadable("it is nested too deeply")
     if isinstance(value, dict):
         return "; ".join(
             f"{name}: {text}" for name, item in value.items() if (text := _flat(item, depth + 1))

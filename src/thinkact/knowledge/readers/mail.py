@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import cast
 
-from thinkact.core.errors import MissingExtra
+from thinkact.core.errors import Bug, MissingExtra
 from thinkact.knowledge import limits, readers
 from thinkact.knowledge.pages import Page, Passage
 from thinkact.knowledge.readers.encoding import decode, tidied
@@ -47,6 +47,9 @@ def read(file: File) -> Iterator[Page]:
                 page = _page(data, file, f"{file.name}, message {number}")
         except limits.Unreadable as error:
             file.notes.append(f"message {number} is skipped: {error}")
+            file.read_again |= isinstance(error, limits.OutOfReach)
+        except Bug as bug:
+            file.bugs.append(f"Skipped {file.name}, message {number}. {bug}")
         else:
             yield page
 
@@ -155,5 +158,11 @@ def _attachment(part: EmailMessage, file: File, source: str, name: str, depth: i
         except (limits.Unreadable, MissingExtra) as error:
             passages = []
             inner.notes.append(str(error).rstrip("."))
+            inner.read_again |= isinstance(error, limits.OutOfReach)
+        except Bug as bug:
+            passages = []
+            inner.bugs.append(f"Skipped {source}. {bug}")
+    file.bugs += inner.bugs
+    file.read_again |= inner.read_again
     file.notes += [f"{source.removeprefix(f'{file.name}, ')}: {note}" for note in inner.notes]
     yield from passages

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from thinkact.core.shapes import fits
 from thinkact.knowledge import limits
 from thinkact.knowledge.pages import Page
 from thinkact.knowledge.readers.encoding import text_of, tidied
@@ -11,13 +12,21 @@ from thinkact.knowledge.readers.file import File, Part
 from thinkact.knowledge.readers.html import parse, text_in
 from thinkact.knowledge.readers.markdown import as_html
 
+_TEXT = (str, [str])
+_OUTPUT = {"text?": _TEXT, "data?": dict.fromkeys(("text/markdown?", "text/html?", "text/plain?"), _TEXT)}
+_SHEET = {"cells": [{"source?": _TEXT, "input?": _TEXT, "outputs?": [_OUTPUT]}]}
+
 
 def read(file: File) -> Iterator[Page]:
+    text = text_of(file.read_bytes())
     try:
-        notebook = json.loads(text_of(file.read_bytes()))
-        cells = [cell for sheet in notebook.get("worksheets", [notebook]) for cell in sheet["cells"]]
-    except (ValueError, LookupError, AttributeError, TypeError) as error:
-        raise limits.Unreadable("it is damaged, or no notebook") from error
+        notebook = json.loads(text)
+    except ValueError:
+        notebook = None
+    if not fits(notebook, ({"worksheets": [_SHEET]}, _SHEET)):
+        raise limits.Unreadable("it is damaged, or no notebook")
+    sheets = [notebook] if fits(notebook, _SHEET) else notebook["worksheets"]
+    cells = [cell for sheet in sheets for cell in sheet["cells"]]
     limits.check_count(len(cells), limits.PARTS, "cells")
     parts: list[Part] = []
     title, headings = "", tuple[str, ...]()
@@ -30,7 +39,7 @@ def read(file: File) -> Iterator[Page]:
             for _, text, above in outline.parts():
                 parts.append((f"cell {number}", text, headings := above or headings))
         else:
-            lines = "\n".join([source, *map(_output, cell.get("outputs", []))]).split("\n")
+            lines = "\n".join([source, *map(_output, cell.get("outputs") or ())]).split("\n")
             parts.append(
                 (f"cell {number}", "\n".join(line.rstrip() for line in lines if line.strip()), headings)
             )
@@ -42,7 +51,7 @@ def _joined(text: str | list[str] | None) -> str:
 
 
 def _output(output: dict[str, Any]) -> str:
-    shown = output.get("data", {})
+    shown = output.get("data") or {}
     if "text/markdown" in shown:
         return text_in(as_html(_joined(shown["text/markdown"])))
     if "<table" in (html := _joined(shown.get("text/html"))):

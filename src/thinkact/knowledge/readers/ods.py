@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 
 from thinkact.knowledge import limits
@@ -74,16 +74,24 @@ def _value(cell: Element, styles: Styles) -> tuple[Value, str]:
     if written.startswith(("#", "Err:")) and not written.startswith("##"):
         pass
     elif kind in ("float", "percentage", "currency"):
-        value = plain(float(cell.get(f"{_OFFICE}value")))
+        value = plain(_parsed(cell, "value", float))
         return value, shown(value, _number_format(written, kind, value))
     elif kind == "date":
-        value = datetime.datetime.fromisoformat(cell.get(f"{_OFFICE}date-value"))
+        value = _parsed(cell, "date-value", datetime.datetime.fromisoformat)
     elif kind == "boolean":
         value = cell.get(f"{_OFFICE}boolean-value") == "true"
     elif kind == "time" and (parts := _DURATION.fullmatch(cell.get(f"{_OFFICE}time-value", ""))):
         value = datetime.timedelta(hours=int(parts[2]), minutes=int(parts[3]), seconds=float(parts[4]))
         value = -value if parts[1] else value if value.days else (datetime.datetime.min + value).time()
     return plain(value), shown(plain(value))
+
+
+def _parsed(cell: Element, attribute: str, parse: Callable[[str], Value]) -> Value:
+    written = cell.get(f"{_OFFICE}{attribute}", "")
+    try:
+        return parse(written)
+    except ValueError:
+        raise limits.Unreadable(f'it is damaged: a cell has the {attribute} "{written[:40]}"') from None
 
 
 def _number_format(written: str, kind: str, value: Value) -> str:

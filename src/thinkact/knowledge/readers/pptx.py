@@ -22,10 +22,10 @@ def read(file: File) -> Iterator[Page]:
         related, slides = archive.related(_MAIN), list[Slide]()
         for entry in archive.xml(_MAIN).iterfind("sldIdLst/sldId"):
             limits.check_count(len(slides), limits.PARTS, "slides")
-            _, name = related[
-                entry.get("id")
-            ]  # that of the relationship, which `xml` writes over the plain one
-            slides.append(_SlidePart(archive, name).slide())
+            key = entry.get("id")  # that of the relationship, which `xml` writes over the plain one
+            if key not in related:
+                raise limits.Unreadable(f"it is damaged: slide {len(slides) + 1} is missing")
+            slides.append(_SlidePart(archive, related[key][1]).slide())
     yield deck(file, slides)
 
 

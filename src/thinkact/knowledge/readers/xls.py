@@ -24,13 +24,13 @@ def sheets(file: File) -> Iterator[Sheet]:
         locked = "encrypted" in str(error) or "EncryptedPackage".encode("utf-16-le") in data
         raise limits.Unreadable(ENCRYPTED if locked else "it is damaged, or no workbook") from error
     formats = [getattr(book.format_map.get(style.format_key), "format_str", "") for style in book.xf_list]
-    fonts = [book.font_list[style.font_index] for style in book.xf_list]
+    fonts = [_listed(book.font_list, style.font_index) for style in book.xf_list]
     for place in range(book.nsheets):
         source = book.sheet_by_index(place)
         merges = [Merge(top + 1, bottom, left, right - 1) for top, bottom, left, right in source.merged_cells]
         sheet = Sheet(source.name, merges=merges, hidden=bool(source.visibility))
         for number, cells in enumerate(source.get_rows(), 1):
-            values = [plain(_value(cell, formats[cell.xf_index], book.datemode)) for cell in cells]
+            values = [plain(_value(cell, _listed(formats, cell.xf_index), book.datemode)) for cell in cells]
             texts = []
             for at, cell in enumerate(cells):
                 if runs := source.rich_text_runlist_map.get((number - 1, at)):
@@ -44,9 +44,16 @@ def sheets(file: File) -> Iterator[Sheet]:
         yield sheet
 
 
+def _listed(table: list[Any], index: int) -> Any:
+    if index >= len(table):
+        raise limits.Unreadable("it is damaged: a cell has a style that the workbook lacks")
+    return table[index]
+
+
 def _rich(text: str, runs: list[tuple[int, int]], fonts: list[Any]) -> str:
     """Each run is where it starts, and its font."""
-    looks = [Look({1: 1, 2: -1}.get(fonts[at].escapement, 0), bool(fonts[at].struck_out)) for _, at in runs]
+    own = (_listed(fonts, at) for _, at in runs)
+    looks = [Look({1: 1, 2: -1}.get(font.escapement, 0), bool(font.struck_out)) for font in own]
     ends = pairwise([0, *(start for start, _ in runs), len(text)])
     return styled(zip((text[start:end] for start, end in ends), [PLAIN, *looks], strict=True))
 

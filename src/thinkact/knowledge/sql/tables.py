@@ -10,12 +10,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from thinkact.core import activity
-from thinkact.core.errors import InputError
+from thinkact.core.bugs import reported
+from thinkact.core.errors import Bug, InputError
 from thinkact.core.home import home
 from thinkact.core.task import Tool
 from thinkact.core.threads import in_thread
-from thinkact.knowledge import folder, sources
-from thinkact.knowledge.limits import Unreadable
+from thinkact.knowledge import folder, left_out, sources
+from thinkact.knowledge.limits import OutOfReach, Unreadable
 from thinkact.knowledge.pages import Warn
 from thinkact.knowledge.readers.file import File
 from thinkact.knowledge.sql import copies, databases
@@ -32,6 +33,8 @@ class Tables:
 
     A query is stopped after `timeout` seconds. Each run sees the files as they are when it starts.
     """
+
+    _needs_tables = True
 
     def __init__(
         self, *paths: str | os.PathLike[str], timeout: float = 10.0, warn: Warn | None = None
@@ -62,14 +65,20 @@ class Tables:
     def _read(self) -> tuple[list[Relation], list[str]]:
         """The tables, and why any are left out."""
         reasons: list[str] = []
+        bugs: list[str] = []
         found: dict[Path, list[Relation]] = {}
         with self._lock:
             for path in self.paths:
-                for file, relations in self._under(path, reasons):
+                for file, relations in self._under(path, reasons, bugs):
                     found.setdefault(file.resolve(), relations)
+        if bugs and not found and self._needs_tables:
+            raise Bug(bugs[0])
+        left_out.tell_bugs(bugs, self._warn)
         return named_apart([relation for own in found.values() for relation in own]), reasons
 
-    def _under(self, path: Path, reasons: list[str]) -> Iterator[tuple[Path, list[Relation]]]:
+    def _under(
+        self, path: Path, reasons: list[str], bugs: list[str]
+    ) -> Iterator[tuple[Path, list[Relation]]]:
         kept = home() / "tables" / hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
         files, current = self._files(path), set()
         for place, file in enumerate(files):
@@ -85,6 +94,9 @@ class Tables:
                 reasons.append(
                     f"Skipped the tables of {file.name}: {getattr(error, 'strerror', None) or error}."
                 )
+            except Exception as error:
+                bug = error if isinstance(error, Bug) else reported(error)
+                bugs.append(f"Skipped the tables of {file.name}. {bug}")
         for stale in set(kept.glob("*.db")) - current:  # it would keep rows that have since been deleted
             with suppress(OSError):
                 stale.unlink()
@@ -93,6 +105,8 @@ class Tables:
         if copy not in self._unreadable:
             try:
                 return copies.relations_in(file, copy)
+            except OutOfReach:
+                raise
             except Unreadable as error:
                 self._unreadable[copy] = str(error)
         raise Unreadable(self._unreadable[copy])
@@ -116,7 +130,7 @@ class TablesAmongDocuments(Tables):
 
     def __init__(self, named: Sequence[str], documents: Sequence[str], warn: Warn | None) -> None:
         super().__init__(*named, *documents, warn=warn)
-        self._named = set(map(sources.existing, named))
+        self._named, self._needs_tables = set(map(sources.existing, named)), bool(named)
 
     async def tools(self) -> Sequence[Tool]:
         if self._named:

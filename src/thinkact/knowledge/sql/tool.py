@@ -31,6 +31,7 @@ _ONLY_READS = "The tables are read-only. Give one SELECT."
 
 class SqlTool(Tool):
     repeatable = tables = True
+    failures = ()
     origin = "tables"
     input_grammar = 'sql-query ::= ("SELECT " | "WITH ") plain'
 

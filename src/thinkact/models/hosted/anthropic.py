@@ -48,6 +48,16 @@ class _MessagesReader(Reader):
             return "".join(self._open(index, block) for index, block in enumerate(event["content"]))
         return ""
 
+    def shape_of(self, event: Json) -> Any:
+        block = {f"{field}?": str for field in (*_STREAMED, "partial_json")}
+        by_type: Json = {
+            "content_block_start": {"index": int, "content_block": block},
+            "content_block_delta": {"index": lambda index: index in [*self._blocks], "delta": block},
+            "message_delta": {"delta": dict},
+        }
+        own = by_type.get(str(event.get("type")), {"content": [block]} if "content" in event else {})
+        return {"usage?": dict, "message?": {"usage?": dict}, **own}
+
     def _open(self, index: int, block: Json) -> str:
         self._blocks[index] = dict(block)
         if block.get("input"):  # a whole reply's, or else empty until its deltas come

@@ -28,6 +28,13 @@ _FINISHES: dict[str, Finish] = {
     "content_filter": "refusal",
     "safety": "refusal",
 }
+_PART: Json = {"text?": str}
+_MESSAGE = {
+    "content?": (str, [_PART | {"thinking?": (str, [_PART])}]),
+    "refusal?": str,
+    "tool_calls?": [{"index?": (int, str), "function?": dict}],
+}
+_EVENT = {"x_groq?": dict, "choices?": [{"delta?": _MESSAGE, "message?": _MESSAGE}]}
 
 
 class _ChatReader(Reader):
@@ -65,6 +72,9 @@ class _ChatReader(Reader):
         for chunk in content if isinstance(content, list) else ():  # Mistral
             self._add("thinking", _text_of(chunk.get("thinking") or ""))
         return self._add("text", _text_of(content))
+
+    def shape_of(self, event: Json) -> Any:
+        return _EVENT
 
     def _add_to_call(self, fragment: Json, whole: bool) -> None:
         function, index = fragment.get("function") or {}, fragment.get("index")

@@ -12,6 +12,7 @@ from thinkact.core import activity
 from thinkact.core.delivery import uploads_in, warned, without
 from thinkact.core.errors import ContextOverflow, InputError, ModelError, Outage, ToolsUnsupported
 from thinkact.core.model import Json, Message, Model, OnDelta, Reply, Request, ToolSpec
+from thinkact.core.shapes import MISREAD, fits
 from thinkact.models.hosted.faults import Dropped, Rejected, Unreachable
 from thinkact.models.hosted.reader import Reader
 from thinkact.models.hosted.retries import HAS_BACKUP, Backoff, Relay, retry_time
@@ -319,5 +320,7 @@ def _read(reader: Reader, event: Any) -> str:
         raise Rejected(200, event)
     try:
         return reader.feed(event)
-    except (AttributeError, LookupError, TypeError, ValueError):
+    except MISREAD:
+        if fits(event, reader.shape_of(event) if isinstance(event, dict) else dict):
+            raise
         raise Unreachable("its reply is of another API") from None

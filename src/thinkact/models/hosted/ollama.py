@@ -34,6 +34,11 @@ class _OllamaReader(Reader):
         self._last, self.finished = event, bool(event.get("done"))
         return text
 
+    def shape_of(self, event: Json) -> Any:
+        return {
+            "message?": {"content?": str, "thinking?": str, "tool_calls?": [{"function": {"name": object}}]}
+        }
+
     def reply(self) -> Reply:
         thinking = self._whole("thinking")
         return Reply(

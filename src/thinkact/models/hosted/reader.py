@@ -49,6 +49,10 @@ class Reader(ABC):
         """Take in an event, and return the text that it adds."""
 
     @abstractmethod
+    def shape_of(self, event: Json) -> Any:
+        """What `feed` needs of this event, as `shapes.fits` takes it."""
+
+    @abstractmethod
     def reply(self) -> Reply: ...
 
 

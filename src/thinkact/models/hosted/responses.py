@@ -4,6 +4,7 @@ from typing import Any
 
 from thinkact.core.attachments import Upload
 from thinkact.core.model import Json, Message, Reply, Request, Usage
+from thinkact.core.shapes import fits
 from thinkact.models.hosted.faults import Rejected
 from thinkact.models.hosted.model import HostedModel, Quirks
 from thinkact.models.hosted.reader import Finish, Reader, count, native_calls
@@ -11,6 +12,17 @@ from thinkact.models.hosted.service import OPENAI
 from thinkact.models.hosted.transcript import Part
 
 _LEAST_OUTPUT_TOKENS = 16
+_ENDINGS = ("response.completed", "response.incomplete", "response.failed")
+_PARTS = [{"text?": str, "refusal?": str}]
+
+
+def _is_item(item: Any) -> bool:
+    return fits(item, {"type": str, "content?": _PARTS, "summary?": _PARTS}) and (
+        item["type"] != "function_call" or {"name", "arguments"} <= item.keys()
+    )
+
+
+_RESPONSE = {"output?": [_is_item], "incomplete_details?": dict}
 
 
 class _ResponsesReader(Reader):
@@ -26,7 +38,7 @@ class _ResponsesReader(Reader):
             return delta if kind == "response.output_text.delta" else ""
         if kind == "response.output_item.done":  # the `added` copy may hold only part of the reasoning
             self._items.append(event["item"])
-        elif kind in ("response.completed", "response.incomplete", "response.failed"):
+        elif kind in _ENDINGS:
             self._finish(event["response"])
         elif kind is None and "output" in event:
             self._finish(event)
@@ -34,6 +46,14 @@ class _ResponsesReader(Reader):
             self._add("reasoning", self._reply.reasoning)
             return self._add("text", self._reply.text)
         return ""
+
+    def shape_of(self, event: Json) -> Any:
+        kind = event.get("type")
+        if kind == "response.output_item.done":
+            return {"item": dict}
+        if not fits(self._items, [_is_item]):
+            return ()  # an earlier event was at fault
+        return {"response": _RESPONSE} if kind in _ENDINGS else {"type?": str, **_RESPONSE}
 
     def _finish(self, response: Json) -> None:
         if response.get("error") or response.get("status") in ("failed", "cancelled"):

@@ -9,6 +9,7 @@ import threading
 from collections.abc import AsyncGenerator, Mapping
 from typing import Any
 
+from thinkact.core.bugs import raised_by_us
 from thinkact.core.errors import InputError, ModelError
 from thinkact.models.hosted.faults import Dropped, Rejected, Unreachable
 from thinkact.models.hosted.service import redact, secrets_in, shown_address
@@ -53,6 +54,8 @@ class SdkClient:
                 async for event in events:
                     yield event
         except Exception as error:
+            if raised_by_us(error):
+                raise
             raise self._fault(error) from None
 
     def _with_own_betas(self, headers: Mapping[str, str]) -> dict[str, str]:

@@ -5,6 +5,8 @@ import hashlib
 import json
 import mmap
 import re
+import sys
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,12 +26,12 @@ _SETTINGS_FILES = [
     "chat_template.jinja",
 ]
 _CONVERTING = "Converting the model, once"
-_CONVERTED_KINDS = ("Q4_0", "Q8_0", "F16", "F32")
+_CONVERTED_KINDS = {"Q4_0": 0.33, "Q8_0": 0.55, "F16": 1.0, "F32": 2.0}  # each one's size, against 16 bits
 _PREFERRED_KINDS = ("Q4_K_M", "Q4_0", "Q8_0", "")
 
 
 class _Known(NamedTuple):
-    kind: str | None = None  # what to convert it to, if not to eight bits
+    kind: str = "Q8_0"  # what to convert it to
     published: str | None = None  # a repository of GGUF files that the model's own card names
 
 
@@ -60,7 +62,12 @@ def gguf_file(source: str) -> Path:
     if known := _obtained_before(source):
         return known
     target = _cached(source)
-    fetched = _obtained(named[1], named[2], target)
+    try:
+        fetched = _obtained(named[1], named[2], target)
+    except hub.HubUnavailable:
+        if not (held := _from_hub_cache(named[1], named[2], target)):
+            raise
+        fetched = held
     if fetched != target:
         target.with_suffix(".path").write_text(str(fetched), "utf-8")
     return fetched
@@ -68,8 +75,10 @@ def gguf_file(source: str) -> Path:
 
 def read_ahead(source: str) -> None:
     """Bring the file into memory, if it is at hand. Unlike loading it, this lets other threads run."""
+    if sys.platform != "linux":  # only there can a mapping be filled as it is made
+        return
     with (
-        contextlib.suppress(OSError, ValueError, AttributeError),  # loading will say what is wrong
+        contextlib.suppress(OSError, ValueError),  # loading will say what is wrong
         (_obtained_before(source) or Path(source)).open("rb") as stream,
     ):
         mmap.mmap(stream.fileno(), 0, mmap.MAP_SHARED | mmap.MAP_POPULATE, mmap.PROT_READ).close()
@@ -107,12 +116,9 @@ def _obtained(repository: str, kind: str | None, target: Path) -> Path:
     files = hub.files_of(repository)
     if any(name.lower().endswith(".gguf") for name in files):
         return _fetch_gguf(repository, files, kind)
-    weights = [name for name in files if name.endswith(".safetensors") and "/" not in name]
-    if not weights or not {"config.json", "tokenizer.json"} <= set(files):
+    if not (needed := _to_convert(files)):
         raise InputError(f"{repository} holds no model that can be run here. Name a GGUF repository.")
-    if kind and kind.upper() not in _CONVERTED_KINDS:
-        raise InputError(f"Cannot convert to {kind}. Use one of: {', '.join(_CONVERTED_KINDS)}.")
-    kind = kind or known.kind
+    kind = _converted_kind(repository, kind)
     from filelock import FileLock
 
     from thinkact.models.local.families import network_of
@@ -123,8 +129,38 @@ def _obtained(repository: str, kind: str | None, target: Path) -> Path:
             return target
         with hub.borrowed(repository, _SETTINGS_FILES[:2]) as folder:  # checked before gigabytes are fetched
             network_of(repository, *(json.loads((folder / n).read_bytes()) for n in _SETTINGS_FILES[:2]))
-        with hub.borrowed(repository, [*(n for n in _SETTINGS_FILES if n in files), *weights]) as folder:
-            return _converted(folder, target, kind and kind.upper())
+        with hub.borrowed(repository, needed, _CONVERTED_KINDS[kind]) as folder:
+            return _converted(folder, target, kind)
+
+
+def _from_hub_cache(repository: str, kind: str | None, target: Path) -> Path | None:
+    """What `_obtained` would give, among the files that the hub's cache holds whole."""
+    for source in filter(None, (_KNOWN.get(repository, _Known()).published, repository)):
+        held = hub.cached_files(source)
+        files = [name for name in held if _has_every_part(name, held)]
+        with contextlib.suppress(_NoSuchFile):
+            return held[_choose_gguf(source, files, kind)[0]]
+        if _to_convert(files) and "tokenizer_config.json" in files:
+            return _converted(held["config.json"].parent, target, _converted_kind(repository, kind))
+    return None
+
+
+def _has_every_part(name: str, files: Collection[str]) -> bool:
+    split = re.fullmatch(r"(.*)-\d{5}(-of-(\d{5})\..*)", name)
+    return not split or all(f"{split[1]}-{n + 1:05}{split[2]}" in files for n in range(int(split[3])))
+
+
+def _to_convert(files: list[str]) -> list[str]:
+    """The files that a conversion reads, or none if one that it needs is missing."""
+    weights = [name for name in files if name.endswith(".safetensors") and "/" not in name]
+    settings = [name for name in _SETTINGS_FILES if name in files]
+    return [*settings, *weights] if weights and settings[:2] == _SETTINGS_FILES[:2] else []
+
+
+def _converted_kind(repository: str, kind: str | None) -> str:
+    if kind and kind.upper() not in _CONVERTED_KINDS:
+        raise InputError(f"Cannot convert to {kind}. Use one of: {', '.join(_CONVERTED_KINDS)}.")
+    return (kind or _KNOWN.get(repository, _Known()).kind).upper()
 
 
 def _fetch_gguf(repository: str, files: list[str], kind: str | None) -> Path:

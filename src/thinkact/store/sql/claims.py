@@ -6,11 +6,13 @@ A process that was only cut off finds another token there, and may write no more
 
 import contextlib
 import itertools
+import logging
 import time
 from collections.abc import Callable, Collection, Iterator
 from typing import Literal
 
-from thinkact.core.errors import Busy
+from thinkact.core.bugs import reported
+from thinkact.core.errors import Busy, InputError, StoreError
 from thinkact.store.lanes import Lanes
 from thinkact.store.sql.database import Database, Presence, StoreUnavailable, portions
 
@@ -100,8 +102,12 @@ class Claims:
 
     def _release_at_last(self, table: Table, id: str, token: str) -> None:
         """Or else other processes would wait for as long as this one lives."""
-        with contextlib.suppress(Exception):
-            while True:
-                with contextlib.suppress(StoreUnavailable):
-                    return self._release(table, id, token)
+        while True:
+            try:
+                return self._release(table, id, token)
+            except StoreUnavailable:
                 time.sleep(_SECONDS_BETWEEN_TRIES)
+            except (StoreError, InputError):  # the store refuses us for good, which its next use reports
+                return None
+            except Exception as error:  # no caller waits for this job
+                return logging.getLogger("thinkact").error("%s", reported(error))
