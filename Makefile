@@ -1,29 +1,38 @@
 PYTHON ?= python3
-BIN := .venv/bin
 QUESTION ?= How much can I claim for the dentist?
+# The demo has a plain install to itself, because the packages of the tests would hide what it lacks.
+DEV := .venv-dev/bin
+PYTEST := $(DEV)/pytest -n 2 --dist loadfile
 
-.PHONY: demo test lint
+.PHONY: demo quick test lint
 
 demo: .venv/installed
-	$(BIN)/thinkact ask "$(QUESTION)" --docs examples/handbook
+	.venv/bin/thinkact ask "$(QUESTION)" --docs examples/handbook
 
-test: .venv/installed-for-tests
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+quick: .venv-dev/installed
+	$(PYTEST) --quick $(ARGS)
 
-lint: .venv/installed-for-tests
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/lint-imports
+test: .venv-dev/installed-with-all-extras
+	$(PYTEST) $(ARGS)
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+lint: .venv-dev/installed-with-all-extras
+	$(DEV)/ruff check .
+	$(DEV)/ruff format --check .
+	$(DEV)/mypy
+	$(DEV)/lint-imports
 
-.venv/installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+.venv/bin/python .venv-dev/bin/python:
+	$(PYTHON) -m venv $(@:/bin/python=)
+
+.venv/installed: pyproject.toml | .venv/bin/python
+	.venv/bin/python -m pip install --quiet --editable .
+	touch $@
+
+.venv-dev/installed: pyproject.toml | $(DEV)/python
+	$(DEV)/python -m pip install --quiet --editable '.[dev,postgres,wikidump,zim]'
 	touch $@
 
 # torch is pinned to the release that the tests were run with.
-.venv/installed-for-tests: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet torch==2.13.0 --editable '.[dev,alfworld,mcp,ocr,otel,postgres,ray,train,zim]'
-	touch $@ .venv/installed
+.venv-dev/installed-with-all-extras: pyproject.toml | $(DEV)/python
+	$(DEV)/python -m pip install --quiet torch==2.13.0 --editable '.[dev,alfworld,mcp,ocr,otel,parquet,postgres,ray,train,wikidump,zim]'
+	touch $@ .venv-dev/installed
