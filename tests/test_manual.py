@@ -11,7 +11,7 @@ import pytest
 from tests.command import SMALL_MODEL
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = sorted([*ROOT.glob("docs/*.md"), ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md"])
 SHOWN = {
     "approval.py": r"paused .*\nOrder A-17 is refunded",
     "conversation.py": r"ask_accountant .*\([1-9] nested steps",
