@@ -86,6 +86,7 @@ def test_webshop_hides_attributes_categories_and_the_goals_product(sent, tmp_pat
     assert found["metrics"]["score"] == 1  # so the hidden attribute was there to be met
 
 
+@pytest.mark.heavy
 def test_alfworld_hides_where_things_are_and_which_commands_are_admissible(sent, shared, tmp_path):
     pytest.importorskip("alfworld")
     with tarfile.open(shared("data/alfworld/train_games.tar.xz")) as games:

@@ -583,7 +583,9 @@ REFUSED = {
 }
 
 
-@pytest.mark.parametrize("name", REFUSED)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.heavy] * name.endswith(".png")) for name in REFUSED]
+)
 def test_a_file_past_a_limit_or_not_of_its_kind_is_refused_with_the_cause(tmp_path, name):
     content, cause = REFUSED[name]
     with pytest.raises(limits.Unreadable, match=cause):

@@ -115,6 +115,7 @@ def test_files_are_read_again_when_their_reader_has_changed(notes, tmp_path, mon
     assert update(notes, tmp_path / "index").read == 1
 
 
+@pytest.mark.heavy
 def test_a_scan_is_read_again_once_the_extra_is_there(notes, tmp_path, monkeypatch):
     def read():
         return indexing.update(tmp_path / "index", folder.documents(notes), lambda *_: None, print).read
@@ -195,6 +196,7 @@ def test_a_number_with_a_note_mark_is_found_as_itself(tmp_path):
     assert (found(notes, "250"), found(notes, "2501"), found(notes, "31")) == (["a"], ["b"], ["b"])
 
 
+@pytest.mark.heavy
 def test_nothing_readable_is_an_error_with_the_cause(tmp_path):
     write(tmp_path, {"scan.pdf": pdf(None), "empty/a.py": b""})
     with pytest.raises(InputError, match=r"scan\.pdf.*no text"):

@@ -184,6 +184,7 @@ def test_what_was_filled_into_a_form_stands_by_its_label(tmp_path):
     ]
 
 
+@pytest.mark.heavy
 def test_a_picture_of_a_table_is_read_though_it_is_upside_down(tmp_path):
     page = pypdfium2.PdfDocument(laid_out(STOCK))[0]
     page.render(3, crop=(200, 670, 200, 70)).to_pil().rotate(180).save(saved := io.BytesIO(), "JPEG")
