@@ -27,6 +27,7 @@ def imported_packages():
 
 @pytest.mark.heavy
 def test_every_imported_package_is_declared():
+    pytest.importorskip("alfworld")  # only an installed package says which names it provides
     declared = {canonicalize_name(requirement.name) for requirement in DECLARED}
     providers = packages_distributions()
     outside = set(imported_packages()) - sys.stdlib_module_names - {"thinkact"}

@@ -19,7 +19,7 @@ TRAIN = ["train-00000-of-00002.parquet", "train-00001-of-00002.parquet"]
 
 
 def parquet(*ids, question="Who wrote Emma?"):
-    """In the layout of the hub's copy."""
+    """In the layout of the hub's copy, whose fields another writer may put in any order."""
     rows = [
         {
             "id": id,
@@ -27,7 +27,7 @@ def parquet(*ids, question="Who wrote Emma?"):
             "answer": "Jane Austen",
             "type": "bridge",
             "level": "easy",
-            "supporting_facts": {"title": ["Emma"], "sent_id": [1]},
+            "supporting_facts": {"sent_id": [1], "title": ["Emma"]},
             "context": {
                 "title": ["Bath", "Emma"],
                 "sentences": [["A city."], ["A novel.", " Austen wrote it."]],

@@ -31,7 +31,7 @@ def _in_pairs(second: Any) -> Any:
     """The shape of what `_pairs` reads."""
 
     def in_columns(field: Any) -> bool:
-        columns = list(field.values()) if isinstance(field, dict) else None
+        columns = _columns(field) if isinstance(field, dict) else None
         return bool(columns and fits(columns, row([str], [second])) and len(columns[0]) == len(columns[1]))
 
     return [row(str, second)], in_columns
@@ -76,7 +76,12 @@ def supporting_facts(record: Json) -> tuple[Evidence, ...]:
 
 def _pairs(field: Any) -> list[Any]:
     # The copy on Hugging Face holds two parallel lists where the official file holds pairs.
-    return list(zip(*field.values(), strict=True)) if isinstance(field, dict) else field or []
+    return list(zip(*_columns(field), strict=True)) if isinstance(field, dict) else field or []
+
+
+def _columns(field: Json) -> list[Any]:
+    """The titles first, in whichever order the file's writer put them."""
+    return [field[name] for name in sorted(field, key=lambda name: name != "title")]
 
 
 def load(source: Source) -> Sample:
