@@ -91,7 +91,8 @@ def test_a_released_run_file_replays(released):
 
 
 def test_a_released_index_is_searched(released):
-    hit = Library(released / "index").search("who keeps the lighthouse")[0]
+    with pytest.warns(UserWarning, match=r"holds no vectors.*thinkact index"):
+        hit = Library(released / "index").search("who keeps the lighthouse")[0]
     assert (hit.title, hit.text) == ("Lighthouse", "The keeper of the lighthouse lives on the island.")
 
 
