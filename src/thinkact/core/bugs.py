@@ -60,7 +60,7 @@ def library_at_work(error: BaseException, *packages: str) -> str | None:
         return None
     if called[0].f_code.co_name == "__getattr__" or any(f.f_code.co_name == "<module>" for f in called):
         return None
-    return package if (package := called_package(error)) in packages else None
+    return package if (package := _package(called[0])) in packages else None
 
 
 def _called_frames(error: BaseException) -> list[FrameType]:

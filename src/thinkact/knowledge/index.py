@@ -65,8 +65,9 @@ class Index:
         self._searcher = layout.open_index(folder).searcher()
         if not self._searcher.num_docs:
             raise InputError(f"The index {folder} was never finished. Run thinkact index again.")
+        self._files = layout.manifest(self._searcher) or {}
         self._languages = sorted(
-            {name for file in self.files().values() for name in file.get("languages", ())}
+            {name for file in self._files.values() for name in file.get("languages", ())}
         )
         self._analyzer = layout.analyzer()
         self._stop_stems = frozenset(self._analyzer.analyze(" ".join(STOP_WORDS)))
@@ -147,7 +148,7 @@ class Index:
         return int(getattr(self._searcher.search(wanted, 1), "count", 0)) / self._searcher.num_docs
 
     def files(self) -> dict[str, Any]:
-        return layout.manifest(self._searcher) or {}
+        return self._files
 
     def left_out(self) -> list[str]:
         """A sentence for each file, or part of one, that could not be read, with its name and the reason."""

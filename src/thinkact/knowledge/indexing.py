@@ -73,7 +73,8 @@ def update(folder: Path, files: Sequence[File], progress: Progress, warn: Warn) 
                 _share(folder)
             bugs = [bug for file in files for bug in file.bugs]
             left_out.tell_bugs(bugs, warn)
-            reasons = {path: [w for w in entry.warnings if w not in bugs] for path, entry in entries.items()}
+            told = set(bugs)
+            reasons = {path: [w for w in entry.warnings if w not in told] for path, entry in entries.items()}
             left_out.tell({path: own for path, own in reasons.items() if own}, folder, warn)
             return report
     except InputError:

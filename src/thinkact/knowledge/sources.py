@@ -76,11 +76,16 @@ def _skipped_files(built: "Index", progress: Progress, warn: Warn) -> Iterator[S
     from thinkact.knowledge.index import Index
     from thinkact.knowledge.readers.file import File
 
-    entries = {path: indexing.IndexedFile(**entry) for path, entry in built.files().items()}
-    skipped = [(path, e.stamp) for path, e in entries.items() if e.is_provisional and len(e.stamp) > 3]
-    files = [File(Path(path), str(stamp[3])) for path, stamp in skipped]
-    at_hand = [f for f, (_, stamp) in zip(files, skipped, strict=True) if layout.stamp(f)[:3] == stamp[:3]]
-    if gone := [file.name for file in files if file not in at_hand]:
+    at_hand, gone = [], []
+    for path, stored in built.files().items():
+        entry = indexing.IndexedFile(**stored)
+        if entry.is_provisional and len(entry.stamp) > 3:
+            file = File(Path(path), str(entry.stamp[3]))
+            if layout.stamp(file)[:3] == entry.stamp[:3]:
+                at_hand.append(file)
+            else:
+                gone.append(file.name)
+    if gone:
         warn(f"The index {built.folder} lacks {left_out.some(gone)}. Build it again with thinkact index.")
     cache = home() / "indexes" / f"{built.name}-skipped-{layout.FORMAT}"
     if not at_hand:

@@ -23,9 +23,12 @@ def read(file: File) -> Iterator[Page]:
         notebook = json.loads(text)
     except ValueError:
         notebook = None
-    if not fits(notebook, ({"worksheets": [_SHEET]}, _SHEET)):
+    if fits(notebook, _SHEET):
+        sheets = [notebook]
+    elif fits(notebook, {"worksheets": [_SHEET]}):
+        sheets = notebook["worksheets"]
+    else:
         raise limits.Unreadable("it is damaged, or no notebook")
-    sheets = [notebook] if fits(notebook, _SHEET) else notebook["worksheets"]
     cells = [cell for sheet in sheets for cell in sheet["cells"]]
     limits.check_count(len(cells), limits.PARTS, "cells")
     parts: list[Part] = []
