@@ -90,6 +90,7 @@ def test_a_released_run_file_replays(released):
     assert Agent(ScriptedModel([]), tools=[calculate]).replay(released / "run.json").answer == "42"
 
 
+@pytest.mark.heavy
 def test_a_released_index_is_searched(released):
     with pytest.warns(UserWarning, match=r"holds no vectors.*thinkact index"):
         hit = Library(released / "index").search("who keeps the lighthouse")[0]
