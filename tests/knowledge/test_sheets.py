@@ -1,5 +1,6 @@
 import datetime
 import io
+import zipfile
 from html import escape
 
 import openpyxl
@@ -267,3 +268,25 @@ REPEATED = '<t:table><t:table-row t:number-rows-repeated="{}">{}</t:table-row></
 def test_a_small_workbook_that_stands_for_a_huge_one_is_refused(tmp_path, body, cause):
     with pytest.raises(limits.OverLimit, match=cause):
         tables(tmp_path, ods_of(body), "a.ods")
+
+
+def with_hidden_sheet(kind):
+    sheets = {"Open": [("Item", "Price"), ("Tea", 3)], "Pay": [("Name", "Salary"), ("Ann", 90)]}
+    if kind == "xlsx":
+        book = openpyxl.load_workbook(io.BytesIO(xlsx(sheets)))
+        book["Pay"].sheet_state = "veryHidden"
+        book.save(saved := io.BytesIO())
+        return saved.getvalue()
+    with zipfile.ZipFile(io.BytesIO(ods(sheets))) as archive:
+        content = archive.read("content.xml").decode()
+    style = '<s:style s:name="off"><s:table-properties t:display="false"/></s:style>'
+    content = content.replace('<t:table t:name="Pay"', f'{style}<t:table t:style-name="off" t:name="Pay"')
+    return zipped({"content.xml": content})
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "ods"])
+def test_a_hidden_sheet_is_left_out_and_the_user_is_told(tmp_path, kind):
+    (file := tmp_path / f"book.{kind}").write_bytes(with_hidden_sheet(kind))
+    notes = []
+    assert [table.sheet for table in read_tables(file, notes)] == ["Open"]
+    assert notes == ['the sheet "Pay" is hidden, so it is left out; unhide it to have it read']

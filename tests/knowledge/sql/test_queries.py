@@ -34,10 +34,26 @@ def folder(tmp_path):
 
 def test_the_model_is_shown_each_table_with_its_columns(folder):
     assert description(folder).splitlines()[1:4] == [
-        "sales (shop/sales.csv; 250 rows): region TEXT ('North', 'South East'), "
+        "sales (shop/sales.csv; 250 rows): region TEXT, "
         "unit_price NUMBER in $, order_ NUMBER, row NUMBER (the first is 2).",
-        "regions (shop/shop.db): name TEXT ('North', 'South East'), `Head Count` INTEGER, logo BLOB.",
+        "regions (shop/shop.db): name TEXT, `Head Count` INTEGER, logo BLOB.",
         "vans (shop/shop.db): region TEXT. region refers to regions.name.",
+    ]
+
+
+def test_no_cell_goes_into_the_prompt(tmp_path):
+    (tmp_path / "logins.csv").write_text(
+        "Master key: hunter1,\n,\nsite,password\nbank,hunter2\nmail,hunter3\n"
+    )
+    assert "logins (" in (shown := description(tmp_path)) and "password TEXT" in shown
+    assert "hunter" not in shown
+
+
+def test_an_empty_result_shows_how_the_querys_own_columns_are_written(tmp_path):
+    (tmp_path / "users.csv").write_text("plan,token\nP-12,hunter2\nP-24,hunter3\n")
+    assert seen(tmp_path, "SELECT COUNT(*) AS n FROM users WHERE plan = 'yearly'").splitlines() == [
+        "n: 0",
+        "plan holds values such as 'P-12', 'P-24'.",
     ]
 
 

@@ -64,7 +64,9 @@ def test_any_sum_of_money_comes_back_to_the_cent(tmp_path, seed):
 def test_a_column_that_could_be_either_follows_its_table_or_says_how_it_was_read(tmp_path):
     german = table(tmp_path, ("Ort", "Menge", "Preis"), ("Ulm", "1.250", "3,50"), ("Hof", "2.000", "4,00"))
     assert seen(german, "SELECT SUM(menge) AS s FROM t") == "s: 3250"
-    assert "value NUMBER (1.250 is read as 1.25)" in description(column(tmp_path, "1.250", "2.000"))
+    unsure = column(tmp_path, "1.250", "2.000")
+    assert seen(unsure, "SELECT SUM(value) AS s FROM t") == "s: 3.25\nIn value, 1.250 is read as 1.25."
+    assert "1.25" not in description(unsure)
 
 
 @pytest.mark.parametrize(

@@ -27,12 +27,16 @@ def sheets(file: File) -> Iterator[Sheet]:
     with opened(file, "ODS", limits.SHEET_BYTES) as archive:
         check_unlocked(archive)
         sheet, number, styles = Sheet(""), 1, Styles()
+        hiding = set[str]()  # the styles of hidden sheets
         for element in archive.stream("content.xml", ("style", "table-row", "table")):
             if element.tag == f"{_STYLE}style":
                 style = bare(deepcopy(element))
                 styles[style.get("name")] = text_style(style)
+                if style.find("table-properties[@display='false']") is not None:
+                    hiding.add(style.get("name"))
             elif element.tag == f"{_TABLE}table":
                 sheet.name = element.get(f"{_TABLE}name", "")
+                sheet.hidden = element.get(f"{_TABLE}style-name") in hiding
                 yield sheet
                 sheet, number = Sheet(""), 1
             elif element.tag == f"{_TABLE}table-row":

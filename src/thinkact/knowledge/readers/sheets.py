@@ -48,6 +48,12 @@ def read(file: File) -> Iterator[Page]:
 def _tables(file: File) -> Iterator[Table]:
     cells = characters = 0
     for sheet in sheets_of(file):
+        if sheet.hidden:
+            if sheet.rows:
+                file.notes.append(
+                    f'the sheet "{sheet.name}" is hidden, so it is left out; unhide it to have it read'
+                )
+            continue
         if sheet.uncalculated:
             file.notes.append(
                 f'{len(sheet.uncalculated):,} formulas on the sheet "{sheet.name}" have no value; '

@@ -22,9 +22,8 @@ class Column:
     name: str
     type: str  # TEXT, NUMBER or DATE; or whatever a database declares
     unit: str = ""
-    note: str = ""  # for the listing, such as how cells were read that could be read in two ways
-    warning: str = ""  # for whoever computes with it
-    examples: Sequence[str] = ()
+    note: str = ""  # for the prompt, so it may quote no cell
+    warning: str = ""  # for the result of a query that names it
 
 
 class Filled(NamedTuple):
@@ -106,15 +105,14 @@ class _Cells:
             cell: amount.value(mark or ("," if amount.continental and "." in cell.text else "."))
             for cell, amount in amounts.items()
         }
-        unsure = [] if mark else [cell for cell, amount in amounts.items() if amount.ambiguous]
-        column = Column(
-            name, "NUMBER", note=f"{unsure[0].text} is read as {read[unsure[0]]}" if unsure else ""
-        )
+        unsure = None if mark else next((cell for cell, amount in amounts.items() if amount.ambiguous), None)
+        guess = f"In {name}, {unsure.text} is read as {read[unsure]}." if unsure else ""
+        column = Column(name, "NUMBER", warning=guess)
         units = sorted({amount.unit for amount in amounts.values()} - {""})
         if len(units) <= 1:
             yield from self._with_misfits(replace(column, unit="".join(units)), read)
             return
-        warning = f"{name} mixes {', '.join(units[:5])}: see {name}_unit."
+        warning = f"{guess} {name} mixes {', '.join(units[:5])}: see {name}_unit.".strip()
         yield from self._with_misfits(replace(column, warning=warning), read)
         yield self._holding(Column(f"{name}_unit", "TEXT"), {c: a.unit for c, a in amounts.items() if a.unit})
 

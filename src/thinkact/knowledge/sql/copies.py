@@ -15,11 +15,11 @@ from thinkact.knowledge.readers import edition
 from thinkact.knowledge.readers.file import File
 from thinkact.knowledge.readers.sheets import Table, read_tables
 from thinkact.knowledge.sql.columns import Cell, Column, Filled, typed_columns
-from thinkact.knowledge.sql.databases import connect, examples_of, read_only
+from thinkact.knowledge.sql.databases import connect, read_only
 from thinkact.knowledge.sql.relations import ROW, Relation, distinct, identifier, quoted
 from thinkact.knowledge.sql.totals import total_rows
 
-FORMAT = 1  # raise it when the same file would give other tables
+FORMAT = 2  # raise it when the same file would give other tables
 _MOST_COLUMNS = 1999  # SQLite's limit, less the row's number
 _STORED_AS = {"TEXT": "TEXT COLLATE NOCASE", "DATE": "TEXT", "NUMBER": "NUMERIC"}
 
@@ -83,8 +83,7 @@ def _stored(
     )
     names = distinct(column.name for column, _ in [*columns, numbers])
     described = [
-        replace(column, name=name, examples=examples_of(values[:200]))
-        for name, (column, values) in zip(names, [*columns, numbers], strict=True)
+        replace(column, name=name) for name, (column, _) in zip(names, [*columns, numbers], strict=True)
     ]
     rows = list(zip(*(values for _, values in [*columns, numbers]), strict=True))
 

@@ -1,18 +1,17 @@
 """A user's own SQLite file, which is queried where it lies and never written."""
 
 import sqlite3
-from collections.abc import Iterable
 from contextlib import closing, suppress
 from pathlib import Path
 
 from thinkact.knowledge.readers.file import File
 from thinkact.knowledge.sql.columns import Column
-from thinkact.knowledge.sql.relations import Relation, identifier, quoted
+from thinkact.knowledge.sql.relations import Relation, identifier
 
 KINDS = {".db", ".db3", ".sqlite", ".sqlite3"}
 _MAGIC = b"SQLite format 3\0"
-_TABLES = "SELECT name, type FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
-_SAMPLE = "SELECT iif(typeof({column}) = 'text', substr({column}, 1, 100), NULL) FROM {table} LIMIT 200"
+_TABLES = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
+_COLUMNS = "SELECT name, type FROM pragma_table_xinfo(?) WHERE hidden != 1"
 
 
 def is_database(path: Path) -> bool:
@@ -35,9 +34,9 @@ def connect(address: str) -> sqlite3.Connection:
 def relations_in(file: File) -> list[Relation]:
     relations = []
     with closing(connect(read_only(file.path))) as connection:
-        for name, kind in connection.execute(_TABLES).fetchall():
+        for (name,) in connection.execute(_TABLES).fetchall():
             try:
-                columns = _columns(connection, name, sampled=kind == "table")
+                columns = [Column(own, kind.upper()) for own, kind in connection.execute(_COLUMNS, [name])]
             except sqlite3.OperationalError as error:  # such as a view on a table that is gone
                 file.notes.append(f'"{name}" cannot be read: {error}')
                 continue
@@ -48,18 +47,3 @@ def relations_in(file: File) -> list[Relation]:
                 Relation(name, file.path, name, file.name, columns, aliases=[alias], remark=links)
             )
     return relations
-
-
-def examples_of(values: Iterable[object]) -> list[str]:
-    return list(dict.fromkeys(value[:100] for value in values if isinstance(value, str)))[:5]
-
-
-def _columns(connection: sqlite3.Connection, table: str, *, sampled: bool) -> list[Column]:
-    columns = []
-    for name, kind in connection.execute(
-        "SELECT name, type FROM pragma_table_xinfo(?) WHERE hidden != 1", [table]
-    ).fetchall():
-        sample = _SAMPLE.format(column=quoted(name), table=quoted(table))
-        values = [value for (value,) in connection.execute(sample)] if sampled else []
-        columns.append(Column(name, kind.upper(), examples=examples_of(values)))
-    return columns

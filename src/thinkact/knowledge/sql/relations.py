@@ -1,4 +1,7 @@
-"""The tables that a query may name, and how they are described to the model."""
+"""The tables that a query may name, and how they are described to the model.
+
+A description goes into every prompt, whatever the question, so it quotes no cell.
+"""
 
 import re
 import sqlite3
@@ -15,7 +18,6 @@ from thinkact.knowledge.sql.columns import Column
 ROW = "row"  # the column that holds a row's number in its file
 _MOST_WORDS = 8
 _LONGEST_NAME = 80
-_LONGEST_EXAMPLE = 40
 _ROOM = 2500  # characters of description; a small model has to read them all
 
 
@@ -78,13 +80,12 @@ def shown(name: str) -> str:
 def describe_all(relations: Sequence[Relation]) -> str:
     """As much as fits. Tables with most to compute on come first, and the rest are only named."""
     relations = [each for each in relations if not each.totals]
-    for examples in (3, 1):
-        lines = [describe(each, examples) for each in relations]
-        if sum(map(len, lines)) <= _ROOM:
-            return "\n".join(lines)
+    lines = [describe(each, with_source=True) for each in relations]
+    if sum(map(len, lines)) <= _ROOM:
+        return "\n".join(lines)
     lines, others, room = [], [], _ROOM
     for relation in sorted(relations, key=lambda each: -_figures(each)):
-        line = describe(relation, 0)
+        line = describe(relation)
         if len(line) <= room and (_figures(relation) or not lines):
             lines.append(line)
             room -= len(line)
@@ -95,15 +96,12 @@ def describe_all(relations: Sequence[Relation]) -> str:
     return "\n".join(lines)
 
 
-def describe(relation: Relation, examples: int) -> str:
-    """With no examples, it is as brief as can be."""
+def describe(relation: Relation, *, with_source: bool = False) -> str:
     facts = [
-        relation.source,
-        relation.title[:100],
+        relation.source if with_source else "",
         "" if relation.rows is None else f"{relation.rows:,} rows",
     ]
-    facts = facts if examples else facts[2:]
-    columns = ", ".join(_described(column, examples) for column in relation.columns)
+    columns = ", ".join(map(_described, relation.columns))
     about = f" ({'; '.join(filter(None, facts))})" if any(facts) else ""
     return f"{shown(relation.name)}{about}: {columns}. {relation.remark}".strip()
 
@@ -113,11 +111,9 @@ def listed(names: Sequence[str], room: int) -> str:
     return ", ".join(fitting) + (f" and {len(names) - len(fitting):,} more" if room < 0 else "")
 
 
-def _described(column: Column, examples: int) -> str:
-    texts = [text for text in column.examples if len(text) <= _LONGEST_EXAMPLE][:examples]
-    notes = ", ".join(filter(None, [*map(literal, texts), column.note]))
-    unit = f"in {column.unit}" if column.unit else ""
-    return " ".join(filter(None, [shown(column.name), column.type, unit, notes and f"({notes})"]))
+def _described(column: Column) -> str:
+    unit, note = column.unit and f"in {column.unit}", column.note and f"({column.note})"
+    return " ".join(filter(None, [shown(column.name), column.type, unit, note]))
 
 
 def _figures(relation: Relation) -> float:

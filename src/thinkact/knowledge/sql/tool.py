@@ -5,6 +5,7 @@ import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 
 from thinkact.core.errors import Mistake
 from thinkact.core.model import Json
@@ -26,7 +27,11 @@ _TEXTS = (
     " LIMIT 20000"
 )
 _ALIKE = 80  # of 100
+_SAMPLES = 5
+_LONGEST_SAMPLE = 60  # characters
 _ONLY_READS = "The tables are read-only. Give one SELECT."
+
+Held = dict[tuple[str, str], str]  # a column and a text in it, and that text without case or accents
 
 
 class SqlTool(Tool):
@@ -59,12 +64,16 @@ class SqlTool(Tool):
             with sandbox.holding(statement.tables) as connection:
                 rows = QueryResult.of(connection.execute(statement.sql))
                 read = {name: table for name, table in statement.tables.items() if name in sandbox.read}
-                near = list(_near_misses(connection, read, statement)) if rows.found_nothing else []
+                held = _texts(connection, read) if rows.found_nothing and statement.sought else {}
         except (sqlite3.Error, ValueError, MemoryError) as error:
             raise Mistake(self._explained(error, statement, sandbox)) from None
         columns = [column for table in read.values() for column in statement.columns(table)]
         lines = list(rows.lines(statement.own_values))
-        notes = dict.fromkeys([*_cautions(columns, statement), *near])
+        named = [column.name for column in columns]
+        missed = [text for text in statement.sought if not any((name, text) in held for name in named)]
+        near = list(_near_misses(held, missed)) if held else []
+        samples = _samples(held, named) if missed and not near else ()
+        notes = dict.fromkeys([*_cautions(columns, statement), *near, *samples])
         source = f"{' and '.join(dict.fromkeys(table.source for table in read.values()))}: {statement.text}"
         about = " ; ".join(
             dict.fromkeys([*(table.title for table in read.values()), *(c.name for c in columns)])
@@ -81,7 +90,7 @@ class SqlTool(Tool):
         if re.search("not authorized|one statement at a time|because it is a view|readonly", message):
             return _ONLY_READS
         if statement.tables and "no such table" not in message:
-            tables = {table.name: describe(table, 0)[:2000] for table in statement.tables.values()}
+            tables = {table.name: describe(table)[:2000] for table in statement.tables.values()}
             return "\n".join([f"{message}.", *(tables.values() if "no such column" in message else ())])
         from rapidfuzz import fuzz
 
@@ -102,24 +111,33 @@ def _cautions(columns: Sequence[Column], statement: Statement) -> Iterator[str]:
             yield f"That counts rows. To add up {column.name}, use SUM."
 
 
-def _near_misses(
-    connection: sqlite3.Connection, tables: dict[str, Relation], statement: Statement
-) -> Iterator[str]:
-    """Where a text that was not found may be: in another spelling, or in another column."""
-    from rapidfuzz import fuzz, process
-
-    held: dict[tuple[str, str], str] = {}
+def _texts(connection: sqlite3.Connection, tables: dict[str, Relation]) -> Held:
+    held: Held = {}
     with suppress(sqlite3.OperationalError):  # the time may run out
-        for name, table in tables.items() if statement.sought else ():
+        for name, table in tables.items():
             for column in (each.name for each in table.columns if each.type != "NUMBER"):
                 values = _TEXTS.format(column=quoted(column), table=quoted(name))
                 held |= {(column, value): fold(value) for (value,) in connection.execute(values)}
-    named = {column.name for table in tables.values() for column in statement.columns(table)}
-    for text in statement.sought[:5]:
-        if any((column, text) in held for column in named) or re.fullmatch(r"[\d\W]+", text):
+    return held
+
+
+def _near_misses(held: Held, missed: Sequence[str]) -> Iterator[str]:
+    """Where a text that was not found may be: in another spelling, or in another column."""
+    from rapidfuzz import fuzz, process
+
+    for text in missed[:5]:
+        if re.fullmatch(r"[\d\W]+", text):
             continue
         candidates = {key: value for key, value in held.items() if 2 * len(value) > len(text)}
         best = process.extract(fold(text), candidates, scorer=fuzz.WRatio, limit=3, score_cutoff=_ALIKE)
         if best:
             nearest = ", ".join(f"{shown(column)} = {literal(value)}" for _, _, (column, value) in best)
             yield f"Nearest to {literal(text)}: {nearest}."
+
+
+def _samples(held: Held, named: Sequence[str]) -> Iterator[str]:
+    """Show how the query's own columns are written, since the prompt does not."""
+    for name in named:
+        values = (value for column, value in held if column == name and len(value) <= _LONGEST_SAMPLE)
+        if some := ", ".join(map(literal, islice(values, _SAMPLES))):
+            yield f"{shown(name)} holds values such as {some}."
