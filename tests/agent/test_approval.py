@@ -6,7 +6,7 @@ import pytest
 from pydantic import AfterValidator
 
 from tests.scripts import Answer, both_formats, calls, scripted
-from thinkact import Decision, Diverged, InputError, tool
+from thinkact import Agent, Context, Decision, Diverged, InputError, ScriptedModel, tool
 from thinkact.strategies import react
 
 
@@ -211,3 +211,51 @@ def test_the_model_is_told_of_a_change_only_if_there_was_one(amount, note):
     replies = [("pay", {"amount": "9"}), Answer("Done.")]
     result = scripted(replies, tools=[pay], approve=lambda _: Decision(True, {"amount": amount})).run("Pay.")
     assert result.steps[0].calls[0].observation == f"{note}Paid."
+
+
+def is_large(amount):
+    return amount > 100
+
+
+async def is_not_staff(ctx: Context):
+    return ctx.owner != "staff"
+
+
+@pytest.mark.parametrize(
+    ("rule", "written", "waits"),
+    [
+        (is_large, "amount=5", False),
+        (is_large, 'amount="500"', True),
+        (lambda currency: currency != "EUR", "amount=500", False),
+        (lambda currency: currency != "EUR", 'amount=5, currency="USD"', True),
+        (lambda **given: given == {"amount": 5, "currency": "EUR"}, "amount=5", True),
+        (is_not_staff, "amount=5", False),
+        (lambda amount: 1 / 0, "amount=5", True),
+    ],
+)
+def test_approval_may_depend_on_the_calls_arguments(rule, written, waits):
+    @tool(approval=rule)
+    def pay(amount: int, currency: str = "EUR") -> str:
+        """Pay an amount."""
+        return "Paid."
+
+    agent = Agent(ScriptedModel([f"Action: pay[{written}]", "Answer: Done."]), tools=[pay])
+    result = agent.run("Pay.", owner="staff")
+    assert (result.stop_reason == "paused") == waits
+    if waits:
+        result = agent.resume(result.id, decision=True, owner="staff")
+    assert result.steps[0].calls[0].observation == "Paid."
+    assert agent.replay(result.id, owner="staff") == result
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"approval": lambda total: total > 100}, 'cannot be given "total".*by name: amount'),
+        ({"approval": "no"}, "must be True, False or a function"),
+        ({"repeatable": lambda amount: amount < 5}, "must be True or False"),
+    ],
+)
+def test_an_option_that_could_not_work_as_it_reads_is_refused(options, cause):
+    with pytest.raises(InputError, match=cause):
+        Agent(ScriptedModel([]), tools=[tool(name="pay", **options)(lambda amount: "Paid.")])

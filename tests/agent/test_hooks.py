@@ -51,31 +51,6 @@ def look(what: str) -> str:
     return f"It is {CARD}." if what == "card" else f"Saw {what}."
 
 
-@pytest.fixture
-def traces(tmp_path, monkeypatch):
-    """Everything of a streamed run that reached the store, the stream, a span or a model."""
-    from opentelemetry import trace
-    from opentelemetry.sdk.trace import TracerProvider
-    from opentelemetry.sdk.trace.export import SimpleSpanProcessor
-    from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
-
-    spans, provider = InMemorySpanExporter(), TracerProvider()
-    provider.add_span_processor(SimpleSpanProcessor(spans))
-    monkeypatch.setattr(trace, "get_tracer", provider.get_tracer)
-    monkeypatch.setenv("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "true")
-
-    def run(agent, question="?"):
-        seen = list(agent.stream(question))
-        result = seen[-1].result
-        assert agent.replay(result.id) == result
-        stored = [file.read_bytes() for file in tmp_path.glob("runs.sqlite*") if file.is_file()]
-        traced = [span.to_json() for span in spans.get_finished_spans()]
-        assert stored and traced
-        return result, repr([stored, seen, result.steps, traced, agent.model.requests])
-
-    return run
-
-
 @both_formats
 def test_what_hooks_redact_goes_nowhere(format, traces, tmp_path):
     said = Reply(f"Thought: It is {CARD}.\nAnswer: Yours is {CARD}.", reasoning=CARD, state={"signed": CARD})

@@ -1,12 +1,11 @@
 """An agent as another's tool. Its effects go in the caller's journal, so it resumes and replays with it."""
 
-from collections.abc import Awaitable, Callable
-
+from thinkact.agent.parts import Parts
 from thinkact.core.errors import Mistake
-from thinkact.core.model import Json, Model, ToolSpec
+from thinkact.core.model import Json, ToolSpec
 from thinkact.core.run import Run
 from thinkact.core.scope import NESTED
-from thinkact.core.steps import Evidence, Outcome, as_text
+from thinkact.core.steps import Evidence, as_text
 from thinkact.core.task import Output, Tool
 from thinkact.grounding.verdict import judge
 
@@ -16,11 +15,9 @@ _PARAMETERS = {"type": "object", "properties": {"question": {"type": "string"}},
 class AgentTool(Tool):
     journals_itself = True
 
-    def __init__(
-        self, name: str, description: str, model: Model, ask: Callable[[Run, str], Awaitable[Outcome]]
-    ) -> None:
+    def __init__(self, name: str, description: str, parts: Parts) -> None:
         self.spec = ToolSpec(name, description, _PARAMETERS)
-        self._model, self._ask = model, ask
+        self._parts = self.implementation = parts
 
     def bind(self, args: Json) -> Json:
         if not str(args.get("question") or "").strip():
@@ -28,7 +25,7 @@ class AgentTool(Tool):
         return {"question": str(args["question"])}
 
     async def call(self, args: Json, run: Run, memory: Json) -> Output:
-        outcome = await self._ask(run.child(NESTED, self._model), args["question"])
+        outcome = await self._parts.answer_within(run.child(NESTED, self._parts.model), args["question"])
         if outcome.answer is None:
             raise Mistake(f"{self.spec.name} stopped without an answer ({outcome.stop_reason}).")
         answer = as_text(outcome.answer)

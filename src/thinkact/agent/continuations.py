@@ -13,6 +13,7 @@ from thinkact.agent.parts import Parts
 from thinkact.agent.stored_runs import FilePath, StoredRuns
 from thinkact.agent.stream import Stream, abandoned_runs_stopped
 from thinkact.agent.supervisor import Person, Watcher
+from thinkact.core.redaction import Redactor
 from thinkact.core.task import World
 from thinkact.results.events import Event
 from thinkact.results.result import A, Result
@@ -95,7 +96,11 @@ class Continuations(StoredRuns[A]):
         self, id: str, decision: Decision | bool, *, key: str | None = None, owner: str | None = None
     ) -> None:
         """Answer one waiting call, by its `key`, or all of them. The run goes on when it is resumed."""
-        decisions.decide(self.store, self._record(id, owner), decision, key, self._parts.own_tools)
+        record = self._record(id, owner)
+        if isinstance(decision, Decision) and self._parts.hooks.redact:
+            redactor = Redactor(self._parts.hooks.redact, record.context(None))
+            decision = Decision(**wait_for(redactor.value(vars(decision))))
+        decisions.decide(self.store, record, decision, key, self._parts.own_tools)
 
     def fork(
         self,
@@ -122,6 +127,7 @@ class Continuations(StoredRuns[A]):
         _watcher: Watcher | None = None,
     ) -> Result[A]:
         parent = await self.store.call(self._record, id, owner)
+        thought = await Redactor(self._parts.hooks.redact, parent.context(deps)).value(thought)
         entries = forked_entries(await self._entries(parent), step, thought)
         child = forked_record(parent, step, thought, own_recipe=self._parts.chosen.recipe is not None)
         drive = await self._parts.continuing(child, world, deps, forking=entries)

@@ -25,6 +25,7 @@ from thinkact.core.journal import Journal
 from thinkact.core.kinds import HOOK, MODEL, TOOL, WORLD
 from thinkact.core.model import Model
 from thinkact.core.record import Record, Summary
+from thinkact.core.redaction import Redactor
 from thinkact.core.run import Run
 from thinkact.core.scope import Scope
 from thinkact.core.steps import Outcome
@@ -125,6 +126,7 @@ class Drive:
                 await store.call(store.summarise, record.id, summary)
 
         async def summarise(outcome: Outcome) -> None:
+            outcome = await _redacted(Redactor(self.hooks.redact, supervisor.context), outcome)
             record.summary = Summary(
                 answer=outcome.answer,
                 stop_reason=outcome.stop_reason,
@@ -194,6 +196,15 @@ class Drive:
         from thinkact.telemetry.spans import trace_run
 
         return trace_run(self.record, journal, self.model, supervisor.followers)
+
+
+async def _redacted(redactor: Redactor, outcome: Outcome) -> Outcome:
+    """The answer has been redacted in the journal already."""
+    try:
+        error, details = await redactor.value(outcome.error), await redactor.value(outcome.details)
+    except HookFailed as failure:
+        return Outcome(None, "failed", error=str(failure))
+    return replace(outcome, error=error, details=details)
 
 
 def _first_skipped(journal: Journal) -> Entry | None:

@@ -168,7 +168,7 @@ class Agent(Continuations[A]):
     def as_tool(self, name: str = "ask_agent", description: str | None = None) -> Tool:
         """This agent as a tool for another. Its steps nest in the caller's trace."""
         described = description or self._parts.chosen.instructions or "Ask another agent a question."
-        return AgentTool(name, described, self.model, self._parts.answer_within)
+        return AgentTool(name, described, self._parts)
 
     def close(self) -> None:
         """Stop the MCP servers that were started for this agent's tools."""

@@ -85,6 +85,18 @@ async def read_files(files: Iterable[GivenFile] | None, model: Model) -> list[Up
     return list(dict.fromkeys(uploads))
 
 
+async def text_in(file: Upload) -> str:
+    """The text that a model can read in a file. An image has none, nor has a PDF that cannot be read."""
+    from thinkact.knowledge.limits import Unreadable
+
+    if file.media_type != PDF:
+        return file.data.decode() if file.media_type == TEXT else ""
+    try:
+        return inert(await in_thread(_document_text, file.data, f"{file.name.removesuffix('.pdf')}.pdf"))
+    except Unreadable:
+        return ""
+
+
 def _read(file: GivenFile, name: str) -> Upload:
     from thinkact.knowledge.limits import Unreadable
 

@@ -6,6 +6,7 @@ from functools import partial
 
 from thinkact.agent.changes import Reviser, Setup, as_changed, eras_of
 from thinkact.agent.drive import STOPPED_QUESTION, Drive, NewRun
+from thinkact.agent.screening import redacted_prompt, redacted_tools, screened_start
 from thinkact.agent.settings import default_settings, load_strategy, settle, without_chosen_prompt
 from thinkact.agent.stand_ins import AbsentTools, AbsentWorld
 from thinkact.core.context import Context
@@ -15,9 +16,10 @@ from thinkact.core.hooks import Hooks
 from thinkact.core.kinds import HOOK, SETTINGS, Before, HookVerdict, Nothing
 from thinkact.core.model import Json, Model, ToolSpec
 from thinkact.core.record import Record
+from thinkact.core.redaction import Redactor
 from thinkact.core.run import Run
 from thinkact.core.settings import Settings
-from thinkact.core.steps import Example, Outcome
+from thinkact.core.steps import Outcome
 from thinkact.core.task import Strategy, Tool, ToolSource, World
 from thinkact.core.threads import in_thread
 from thinkact.strategies.verdicts import on_question
@@ -25,7 +27,6 @@ from thinkact.tools.answer_type import TypedAnswer
 from thinkact.tools.toolbox import by_name, gather_tools
 
 Instructor = Callable[[Context], str | Awaitable[str]]
-_WITHHELD = "(This question was withheld.)"
 
 
 @dataclass(frozen=True)
@@ -45,20 +46,18 @@ class Parts:
 
     async def starting(self, record: Record, files: list[bytes], world: World | None, deps: object) -> Drive:
         """Of the record's settings, only its files and its place in a conversation are kept."""
-        tools, begun, context = await gather_tools(self.sources), record.settings, record.context(deps)
+        context = record.context(deps)
+        tools = await self._tools(context)
         await self.model.prepare()
-        history = begun.history if begun.after else await self._screened(begun.history, context)
-        base = default_settings(self.model, tools, in_world=world is not None)
-        base = replace(base, after=begun.after, history=history, doubts=begun.doubts, files=begun.files)
+        start = await screened_start(self.hooks, context, record, files)
+        begun, base = start.record.settings, default_settings(self.model, tools, in_world=world is not None)
+        base = replace(base, after=begun.after, history=begun.history, doubts=begun.doubts, files=begun.files)
         settings = settle(base, await self._instructed(context), self.model, tools)
-        verdict = await on_question(self.hooks, context, record.question)
-        record = replace(record, question=verdict.get("value", record.question), settings=settings)
-        if "stop" not in verdict:
-            return await replace(self._drive(record, tools, world, deps), new=NewRun(files=files)).prepared()
-        # Whatever stopped it may be just what is not to be kept.
-        record = replace(record, question=_WITHHELD, settings=replace(settings, files=()))
-        refusal = Entry(STOPPED_QUESTION, HOOK.name, Before(before=""), verdict, record.created)
-        return replace(self._drive(record, tools, world, deps), new=NewRun(entries=[refusal]))
+        drive = self._drive(replace(start.record, settings=settings), tools, world, deps)
+        if not start.stop:
+            return await replace(drive, new=NewRun(files=start.files)).prepared()
+        refusal = Entry(STOPPED_QUESTION, HOOK.name, Before(before=""), {"stop": start.stop}, record.created)
+        return replace(drive, new=NewRun([refusal], start.files))
 
     async def continuing(
         self, record: Record, world: World | None, deps: object, *, forking: list[Entry] | None = None
@@ -66,7 +65,8 @@ class Parts:
         """`forking` is what a fork inherits. With nothing, it simply begins with today's settings."""
         if record.settings.in_world and world is None:
             raise InputError(f"Run {record.parent or record.id} acts in a world. Pass a fresh one as world=.")
-        tools, chosen = await gather_tools(self.sources), await self._instructed(record.context(deps))
+        context = record.context(deps)
+        tools, chosen = await self._tools(context), await self._instructed(context)
         await self.model.prepare()
         revise = partial(settle, chosen=chosen, model=self.model, tools=tools)
         begun = replace(record.settings, in_world=world is not None)
@@ -81,7 +81,7 @@ class Parts:
     ) -> Drive:
         """A `rehearsal` goes as a resume would."""
         recorded = as_changed(record, entries).settings
-        tools = await gather_tools(self.sources, self._sourced(recorded))
+        tools = await self._tools(record.context(deps), self._sourced(recorded))
         chosen = await self._instructed_again(record.context(deps), recorded)
         world = AbsentWorld() if recorded.in_world else None
         if rehearsal:
@@ -96,17 +96,18 @@ class Parts:
 
     async def answer_within(self, run: Run, question: str) -> Outcome:
         """As a tool of another agent, in whose journal it works."""
+        run.hooks = self.hooks.inside(run.hooks)
+        return await replace(self, hooks=run.hooks)._answer_within(run, question)
+
+    async def _answer_within(self, run: Run, question: str) -> Outcome:
         context, live = run.supervisor.context, run.journal.live
 
         async def screen() -> HookVerdict | None:
             return await on_question(self.hooks, context, question) or None
 
         async def set_up() -> Json:
-            tools = await gather_tools(self.sources)
-            base = default_settings(self.model, tools, in_world=False)
-            return settle(base, await self._instructed(context), self.model, tools).to_json()
+            return (await self.settled(context))[0].to_json()
 
-        run.hooks = self.hooks.inside(run.hooks)
         verdict = await run.decide(HOOK, screen, before=SETTINGS) or HookVerdict()
         if "stop" in verdict:
             raise Stop(verdict["stop"])
@@ -115,7 +116,7 @@ class Parts:
         is_new = not run.has_recorded(SETTINGS)
         begun = Settings.from_json(await run.effect(SETTINGS, Nothing(), set_up))
         recorded = begun if is_new else eras_of(begun, run.journal, run.path)[-1]
-        tools = await gather_tools(self.sources, None if live else self._sourced(recorded))
+        tools = await self._tools(context, None if live else self._sourced(recorded))
         record = Record("", verdict.get("value", question), 0, begun)
         if is_new:
             drive = self._drive(record, tools, None, context.deps)
@@ -129,13 +130,25 @@ class Parts:
             await drive.prepared()
         return await drive.within(run, drive.setup.course(run.journal, run.path))
 
+    async def settled(self, context: Context) -> tuple[Settings, dict[str, Tool]]:
+        """The settings and tools that a new run on a question would have."""
+        tools = await self._tools(context)
+        base = default_settings(self.model, tools, in_world=False)
+        return settle(base, await self._instructed(context), self.model, tools), tools
+
+    async def _tools(self, context: Context, recorded: Sequence[ToolSpec] | None = None) -> dict[str, Tool]:
+        return await redacted_tools(
+            Redactor(self.hooks.redact, context), await gather_tools(self.sources, recorded)
+        )
+
     async def _instructed(self, context: Context) -> Settings:
         """What the agent has chosen, with its instructions for this run."""
-        if self.instructor is None:
-            return self.chosen
-        if not isinstance(text := await in_thread(self.instructor, context), str):
-            raise InputError(f"The function given as instructions must return text, not {text!r}.")
-        return self._with_instructions(text)
+        chosen = self.chosen
+        if self.instructor is not None:
+            if not isinstance(text := await in_thread(self.instructor, context), str):
+                raise InputError(f"The function given as instructions must return text, not {text!r}.")
+            chosen = self._with_instructions(text)
+        return await redacted_prompt(Redactor(self.hooks.redact, context), chosen)
 
     async def _instructed_again(self, context: Context, recorded: Settings) -> Settings:
         """A replay may come without the `deps` that the instructions need."""
@@ -148,15 +161,6 @@ class Parts:
 
     def _with_instructions(self, text: str) -> Settings:
         return replace(self.chosen, instructions=text, given=(*self.chosen.given, "instructions"))
-
-    async def _screened(self, retold: tuple[Example, ...], context: Context) -> tuple[Example, ...]:
-        """A client that keeps its own conversation sends its earlier questions as they were typed."""
-        turns = []
-        for turn in retold:
-            verdict = await on_question(self.hooks, context, turn.question)
-            question = _WITHHELD if "stop" in verdict else verdict.get("value", turn.question)
-            turns.append(replace(turn, question=question, files=() if "stop" in verdict else turn.files))
-        return tuple(turns)
 
     def _sourced(self, recorded: Settings) -> list[ToolSpec]:
         """In a replay no source of tools is opened. These descriptions stand for what one would give."""

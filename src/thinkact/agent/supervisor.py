@@ -10,6 +10,8 @@ from typing import Any
 
 from thinkact.agent.decisions import Approver, as_ruling
 from thinkact.agent.doubts import Doubts
+from thinkact.agent.files import text_in
+from thinkact.core.attachments import Upload
 from thinkact.core.entry import Entry
 from thinkact.core.errors import InputError, StoreError
 from thinkact.core.journal import Journal
@@ -107,6 +109,9 @@ class LiveSupervisor(Supervisor):
         if digest not in self.files:
             self.files[digest] = await self._store.call(self._store.attachment, digest)
         return self.files[digest]
+
+    async def text_in(self, file: Upload) -> str:
+        return await text_in(file)
 
     def on_delta(self, scope: Scope) -> OnDelta | None:
         if (watcher := self._watcher) and watcher.deltas:

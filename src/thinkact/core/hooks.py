@@ -18,10 +18,11 @@ class Hooks:
     before_tool: tuple[Hook, ...] = ()
     after_tool: tuple[Hook, ...] = ()
     check_answer: tuple[Hook, ...] = ()
+    redact: tuple[Hook, ...] = ()
 
     @classmethod
     def of(cls, holders: object) -> "Hooks":
-        """Each holder has any of the four as methods, or is a function with the name of one."""
+        """Each holder has any of the five as methods, or is a function with the name of one."""
         found: dict[str, list[Hook]] = {each.name: [] for each in fields(cls)}
         for holder in holders if isinstance(holders, Iterable) else [holders]:
             if isinstance(holder, type):
@@ -39,6 +40,13 @@ class Hooks:
     def names(self) -> tuple[str, ...]:
         return tuple(_name(hook) for hooks in vars(self).values() for hook in hooks)
 
+    @property
+    def on_output(self) -> tuple[Hook, ...]:
+        """The hooks that see a tool's output, all called as `after_tool` is."""
+        return self.after_tool + tuple(
+            adapted(hook, lambda ctx, _, text: (ctx, text)) for hook in self.redact
+        )
+
     def inside(self, outer: "Hooks") -> "Hooks":
         """A nested agent's calls go in its caller's journal, so they pass the caller's hooks too."""
         return Hooks(
@@ -46,6 +54,7 @@ class Hooks:
             self.before_tool + outer.before_tool,
             self.after_tool + outer.after_tool,
             self.check_answer + outer.check_answer,
+            self.redact + outer.redact,
         )
 
 
@@ -68,6 +77,16 @@ async def consult(
         if returned is not None and (new := _read(hook, returned, read)) != value:
             value = verdict["value"] = new
     return verdict
+
+
+def adapted(hook: Hook, arguments: Callable[..., tuple[Any, ...] | None]) -> Hook:
+    """Return the hook with another signature. Where `arguments` gives None, the hook is not asked."""
+
+    def call(*given: Any) -> Any:
+        return None if (own := arguments(*given)) is None else hook(*own)
+
+    call.__qualname__ = _name(hook)
+    return call
 
 
 def text_only(returned: object) -> str:

@@ -21,6 +21,7 @@ from thinkact.core.kinds import (
     LATE,
     MODEL,
     REPEAT,
+    SETTINGS,
     TOOL,
     TURN,
     Addition,
@@ -32,7 +33,8 @@ from thinkact.core.kinds import (
     Replied,
     Screened,
 )
-from thinkact.core.model import Json, Message, Model, OnDelta, Reply, Request, to_json
+from thinkact.core.model import Json, Message, Model, Reply, Request, to_json
+from thinkact.core.redaction import Redactor
 from thinkact.core.scope import Scope, counted
 from thinkact.core.supervisor import Supervisor
 
@@ -52,8 +54,8 @@ class Screen(Protocol):
     def holds_text_back(self) -> bool:
         """Whether the reply may not be streamed as it is written."""
 
-    async def look(self, reply: Reply, show: OnDelta | None) -> tuple[Reply, Screened | None]:
-        """The reply to keep, and its step if hooks saw it. `show` streams text that was held back."""
+    async def look(self, reply: Reply) -> tuple[Reply, Screened | None, bool]:
+        """The reply to keep, its step if hooks saw it, and whether its text may be streamed."""
 
 
 @dataclass
@@ -94,6 +96,10 @@ class Run:
     @property
     def seed(self) -> int:
         return zlib.crc32(self.path.encode()) >> 1
+
+    @property
+    def redactor(self) -> Redactor:
+        return Redactor(self.hooks.redact, self.supervisor.context)
 
     def call_context(self, index: int | None = None) -> Context:
         """For this scope's call, or this step's with that `index`. A repeat of one in doubt has its key."""
@@ -136,7 +142,7 @@ class Run:
         if kind not in (TURN, TOOL):  # the one does nothing, and the other flushes together with its intent
             await self.supervisor.flush()
         started = time.time()
-        result = await perform()
+        result = await self._redacted(kind, await perform())
         self.record(Entry(key, _name(kind), request, result, started, time.time() - started))
         return result
 
@@ -168,7 +174,7 @@ class Run:
         elif self.has_recorded(before) or not self.journal.live or not (chosen := await choose()):
             return None
         else:
-            result = chosen
+            result = await self._redacted(kind, chosen)
             self.record(Entry(key, _name(kind), place, result, time.time()))
         self.journal.reached.add(self._take_key(kind))
         return result
@@ -221,7 +227,8 @@ class Run:
     async def _complete(
         self, request: Request, seconds: float | None, screen: Screen | None, has_files: bool
     ) -> Replied | Faulted:
-        on_delta, held = self.supervisor.on_delta(self.path), screen and screen.holds_text_back
+        on_delta = self.supervisor.on_delta(self.path)
+        held = self.hooks.redact or (screen and screen.holds_text_back)
         try:
             async with asyncio.timeout(seconds) as clock:
                 ask = partial(deliver, self.model) if has_files else self.model.complete
@@ -232,21 +239,34 @@ class Run:
             message = "The budget's time ran out before the model's reply had ended."
             return Faulted(model=self.model.name, fault="out_of_time", message=message)
         except ContextOverflow as error:
-            return Faulted(model=self.model.name, fault="overflow", message=str(error))
+            return Faulted(
+                model=self.model.name, fault="overflow", message=await self.redactor.text(str(error))
+            )
         except ToolsUnsupported as error:
-            return Faulted(model=self.model.name, fault="tools_unsupported", message=str(error))
+            return Faulted(
+                model=self.model.name, fault="tools_unsupported", message=await self.redactor.text(str(error))
+            )
         if reply.size > limits.REPLY_CHARACTERS:
             raise ModelError(
                 f"The reply is over the limit of {limits.REPLY_CHARACTERS:,} characters. Set max_tokens."
             )
-        screened = None
+        reply, screened, shown = await self.redactor.reply(reply), None, True
         if screen:
-            reply, screened = await screen.look(reply, on_delta if held else None)
+            looked_at, screened, shown = await screen.look(reply)
+            reply = reply if looked_at == reply else await self.redactor.reply(looked_at)
+            screened = await self.redactor.value(screened)
+        if held and shown and on_delta and reply.text:
+            on_delta(reply.text)
         replied = Replied(
             model=reply.model or self.model.name,
             reply=to_json(replace(reply, model="") if reply.model else reply),
         )
         return replied | {"screened": screened} if screened else replied
+
+    async def _redacted(self, kind: AnyKind, result: Payload) -> Payload:
+        if not self.hooks.redact or kind in (MODEL, TURN, SETTINGS):  # these are made of redacted text
+            return result
+        return await self.redactor.value(result, free_form=isinstance(kind, str))
 
     def _take_key(self, kind: AnyKind) -> str:
         key = self.next_key(kind)

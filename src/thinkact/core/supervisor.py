@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from thinkact.core.attachments import Upload
 from thinkact.core.context import Context
 from thinkact.core.entry import Entry
 from thinkact.core.journal import Journal
@@ -31,6 +32,10 @@ class Supervisor:
 
     async def attachment(self, digest: str) -> bytes | None:
         return None
+
+    async def text_in(self, file: Upload) -> str:
+        """The text that a file holds, for hooks to see. An image has none."""
+        return ""
 
     def on_delta(self, scope: Scope) -> OnDelta | None:
         """Where to stream the reply that is being written in this scope."""

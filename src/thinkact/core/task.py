@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol, runtime_checkable
 
 from thinkact.core.attachments import Upload
+from thinkact.core.context import Context
 from thinkact.core.errors import Mistake, users_code
 from thinkact.core.model import Json, Message, Reply, Request, ToolSpec
 from thinkact.core.modes import QUESTION, WORLD, Mode, Thoughts
@@ -35,11 +36,12 @@ class LeftRunning(asyncio.CancelledError):
 class Tool(ABC):
     spec: ToolSpec
     timeout: float | None = 60.0
-    approval: bool = False
+    approval: bool = False  # some or all of its calls wait for a person
     repeatable: bool = False  # safe to run again when a crash or a time-out hid its result
     stateful: bool = False  # uses `memory`, so runs in order with its like, and the memory is recorded
     journals_itself: bool = False  # its work is made of effects, as a nested agent's is
     input_grammar: str = ""  # GBNF for its one text argument; the first rule is the argument
+    implementation: object = None  # the user's function or agent, so that an evaluation sees it change
     origin: str = ""  # put before its name when two tools clash
     tables: bool = False  # it answers SQL, and cites its query
     # The errors that become observations. A tool of ours names its outside causes, so that its bugs raise.
@@ -56,6 +58,10 @@ class Tool(ABC):
     def bind(self, args: Json) -> Json:
         """Validate and coerce the model's arguments to JSON values, or raise `Mistake`."""
         return args
+
+    async def needs_approval(self, args: Json, context: Context) -> bool:
+        """Whether the call with these arguments waits for a person."""
+        return self.approval
 
     def is_same_call(self, args: Json, other: Json) -> bool:
         """An argument that is spelled out at its default makes no other call."""

@@ -50,7 +50,8 @@ async def approval(run: Run, tool: Tool, call: Call) -> Ruling:
         nonlocal problem
         key = run.next_key(APPROVAL)
         offered = run.supervisor.offered(key)
-        if not (offered or tool.approval or problem or (waited and _has_paused(run.journal, key))):
+        is_waiting = offered or problem or (waited and _has_paused(run.journal, key))
+        if not (is_waiting or await tool.needs_approval(call.args, run.call_context())):
             return None
         for _ in range(_TRIES):
             asked = Pending(APPROVAL.name, call.tool, call.args, key, problem)

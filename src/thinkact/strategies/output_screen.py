@@ -4,12 +4,14 @@ import itertools
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from thinkact.core.errors import HookFailed
-from thinkact.core.hooks import Hook, consult, text_only
+from thinkact.core.hooks import Hook, adapted, consult, text_only
 from thinkact.core.kinds import Quoted, ToolResult
 from thinkact.core.run import Run
 from thinkact.core.steps import Call
+from thinkact.core.task import Output
 
 _WORD = re.compile(r"\w+")
 
@@ -18,7 +20,7 @@ async def screened_output(run: Run, call: Call, result: ToolResult) -> ToolResul
     context, asked = run.call_context(), _copy(call)
     try:
         verdict = await consult(
-            run.hooks.after_tool, result["text"], lambda text: (context, asked, text), text_only
+            run.hooks.on_output, result["text"], lambda text: (context, asked, text), text_only
         )
     except HookFailed as failure:
         return _instead(result, f"The call has run, but its output is withheld. {failure}")
@@ -33,14 +35,22 @@ def as_answer_checks(run: Run, call: Call) -> tuple[Hook, ...]:
     """An agent's answer is the output of the call that asked it, but is stored before that call ends."""
     context, asked = run.call_context(), _copy(call)
 
-    def adapted(hook: Hook) -> Hook:
-        def check(_: object, answer: object) -> object:
-            return hook(context, asked, answer) if isinstance(answer, str) else None
+    def arguments(_: object, answer: object) -> tuple[object, ...] | None:
+        return (context, asked, answer) if isinstance(answer, str) else None
 
-        check.__qualname__ = getattr(hook, "__qualname__", "after_tool")
-        return check
+    return tuple(adapted(hook, arguments) for hook in run.hooks.after_tool)
 
-    return tuple(map(adapted, run.hooks.after_tool))
+
+async def with_screened_pdfs(run: Run, call: Call, output: Output) -> Output:
+    """A PDF cannot be redacted, so its text stands in for one in which the hooks would change anything."""
+    texts, files = [output.text], []
+    for file in output.files:
+        inside = ToolResult(text=await run.supervisor.text_in(file))
+        if inside["text"] and await screened_output(run, call, inside) != inside:
+            texts += [f"[File: {file.name}]", inside["text"]]
+        else:
+            files.append(file)
+    return replace(output, text="\n".join(texts), files=tuple(files))
 
 
 def _copy(call: Call) -> Call:

@@ -18,7 +18,7 @@ from thinkact.core.run import Run
 from thinkact.core.steps import Call, Evidence
 from thinkact.core.task import LeftRunning, Output, Tool
 from thinkact.core.threads import start_job
-from thinkact.strategies.output_screen import as_answer_checks, screened_output
+from thinkact.strategies.output_screen import as_answer_checks, screened_output, with_screened_pdfs
 from thinkact.strategies.verdicts import has_passed
 
 _TEXTS: Final = ("text", "error", "traceback", "stop")
@@ -54,6 +54,8 @@ async def tool_result(run: Run, tool: Tool, call: Call, memory: Json) -> ToolRes
         return await _screened(
             run, tool, call, result | {"in_doubt": beginning} if beginning and unknown else result
         )
+    if output.files and run.hooks.on_output:
+        output = await with_screened_pdfs(run, call, output)
     result = _recordable(output, run)
     result = await _screened(run, tool, call, result | {"memory": memory} if tool.stateful else result)
     for file in output.files if "files" in result else ():
@@ -62,7 +64,7 @@ async def tool_result(run: Run, tool: Tool, call: Call, memory: Json) -> ToolRes
 
 
 async def _screened(run: Run, tool: Tool, call: Call, result: ToolResult) -> ToolResult:
-    if not run.hooks.after_tool:
+    if not run.hooks.on_output:
         return result
     # A nested agent runs again over its record, and its answer has met these hooks where it was written.
     if tool.journals_itself and (
@@ -105,11 +107,11 @@ def _keep_late(run: Run, call: Call, beginning: Beginning, started: float, endin
     result = _recordable(ending.result() if error is None else error, run)
     entry: Entry = Entry(beginning["late"], LATE.name, {}, result, started, time.time() - started)
 
-    def keep_screened() -> None:
-        run.supervisor.keep_late(replace(entry, result=asyncio.run(screened_output(run, call, result))))
+    async def screened() -> ToolResult:
+        return await run.redactor.value(await screened_output(run, call, result))
 
-    if run.hooks.after_tool:
-        start_job(keep_screened)
+    if run.hooks.on_output:
+        start_job(lambda: run.supervisor.keep_late(replace(entry, result=asyncio.run(screened()))))
     else:
         run.supervisor.keep_late(entry)
 

@@ -11,7 +11,8 @@ from thinkact.core.errors import Mistake, Stop
 from thinkact.core.hooks import Hooks, consult, text_only
 from thinkact.core.journal import Journal
 from thinkact.core.kinds import HOOK, MODEL, CheckedCall, HookVerdict, Screened
-from thinkact.core.model import Json, OnDelta, Reply
+from thinkact.core.model import Json, Reply
+from thinkact.core.redaction import Redactor
 from thinkact.core.run import Run
 from thinkact.core.scope import Scope
 from thinkact.core.steps import Call, Outcome, Step, as_text
@@ -25,7 +26,11 @@ _END = "end"  # names no entry, so a verdict that stands before it is asked for 
 async def on_question(hooks: Hooks, context: Context, question: str) -> HookVerdict:
     """There is no model to send a question back to, so `Retry` stops the run too."""
     verdict = await consult(hooks.before_run, question, lambda text: (context, text), text_only)
-    return HookVerdict(stop=verdict["retry"]) if "retry" in verdict else verdict
+    redactor = Redactor(hooks.redact, context)
+    if reason := verdict.get("retry") or verdict.get("stop"):
+        return HookVerdict(stop=await redactor.text(reason))
+    left = await redactor.text(verdict.get("value", question))
+    return HookVerdict() if left == question else HookVerdict(value=left)
 
 
 async def on_call(run: Run, context: Context, tool: Tool, call: Call) -> HookVerdict:
@@ -54,9 +59,12 @@ async def with_final_verdict(run: Run, task: Task, outcome: Outcome) -> Outcome:
     """For an answer that no reply gave as it stands, such as one that a user's strategy put together."""
 
     async def ask() -> HookVerdict | None:
-        if not run.hooks.check_answer or has_passed(run.journal, run.path.caller, outcome.answer):
-            return None
-        return await on_answer(run, task, outcome.answer) or HookVerdict(passed=True)
+        verdict = HookVerdict()
+        if run.hooks.check_answer and not has_passed(run.journal, run.path.caller, outcome.answer):
+            verdict = await on_answer(run, task, outcome.answer) or HookVerdict(passed=True)
+        if await run.redactor.value(outcome.answer, free_form=True) != outcome.answer:
+            verdict.setdefault("value", outcome.answer)  # redacted as it is recorded
+        return verdict or None
 
     if outcome.answer is None or not (verdict := await run.decide(HOOK, ask, before=_END)):
         return outcome
@@ -93,10 +101,10 @@ class ReplyScreen:
     def holds_text_back(self) -> bool:
         return bool(self.run.hooks.check_answer) or self.prompt.format.name == "text"
 
-    async def look(self, reply: Reply, show: OnDelta | None) -> tuple[Reply, Screened | None]:
+    async def look(self, reply: Reply) -> tuple[Reply, Screened | None, bool]:
         looked: tuple[Reply, Screened | None]
         if reply.finish == "refusal":
-            return reply, None
+            return reply, None, False
         try:
             step = self.read(reply)
             if step.answer is not None and self.run.hooks.check_answer:
@@ -106,14 +114,13 @@ class ReplyScreen:
             else:
                 looked = reply, None
         except UnreadableReply as unreadable:
-            return await self._prose(reply, unreadable)
+            kept, screened = await self._prose(reply, unreadable)
+            return kept, screened, False
         kept, screened = looked
         verdicts = screened["verdicts"] if screened else []
-        if screened and any("stop" in one for one in verdicts):
-            return _stopped(reply, verdicts)
-        if show and kept.text and not any("retry" in one for one in verdicts):
-            show(kept.text)
-        return looked
+        if any("stop" in one for one in verdicts):
+            kept, screened = _stopped(reply, verdicts)
+        return kept, screened, not any("retry" in one for one in verdicts)
 
     async def _answer(self, reply: Reply, step: Step) -> tuple[Reply, Screened]:
         if output := self.prompt.task.output:

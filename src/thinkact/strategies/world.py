@@ -58,10 +58,8 @@ class WorldTool(Tool):
     async def take(self, run: Run, action: str | None) -> str:
         async def live() -> Seen | Raised:
             for key, earlier, recorded in self._history[self._played :]:
-                if (now := await self._play(earlier))["text"] != recorded["text"]:
-                    raise Diverged(
-                        key, f"The world gave {recorded['text']!r}, and now gives {now['text']!r}."
-                    )
+                if (now := await run.redactor.text((await self._play(earlier))["text"])) != recorded["text"]:
+                    raise Diverged(key, f"The world gave {recorded['text']!r}, and now gives {now!r}.")
             self._played = len(self._history) + 1
             return await self._play(action)
 

@@ -10,12 +10,14 @@ from concurrent.futures import Future
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
+from thinkact.core.context import Context
 from thinkact.core.errors import InputError, Mistake, users_code
 from thinkact.core.model import Json, ToolSpec
 from thinkact.core.run import Run
 from thinkact.core.task import LeftRunning, Output, Tool
 from thinkact.core.threads import in_thread
 from thinkact.tools import langchain
+from thinkact.tools.approval_rule import ApprovalRule, Condition
 from thinkact.tools.callables import attribute_of, name_of
 from thinkact.tools.returned import Returned
 from thinkact.tools.shown_files import holds_pictures, with_pictures
@@ -32,7 +34,11 @@ _OPTIONS = "__thinkact_tool__"
 def tool(function: F, /) -> F: ...
 @overload
 def tool(
-    *, name: str | None = None, timeout: float | None = 60.0, approval: bool = False, repeatable: bool = False
+    *,
+    name: str | None = None,
+    timeout: float | None = 60.0,
+    approval: bool | Condition = False,
+    repeatable: bool = False,
 ) -> Callable[[F], F]: ...
 def tool(
     function: Any = None,
@@ -40,7 +46,7 @@ def tool(
     *,
     name: str | None = None,
     timeout: float | None = 60.0,
-    approval: bool = False,
+    approval: bool | Condition = False,
     repeatable: bool = False,
 ) -> Any:
     """Set a tool's options. The result is still an ordinary function.
@@ -48,12 +54,17 @@ def tool(
     Args:
         name: What the model calls it, if not the function's name.
         timeout: Seconds after which the model is told that it timed out; None for no limit.
-        approval: Each call waits for a person.
+        approval: Whether calls wait for a person. A function decides for each call: it takes any of the
+            tool's parameters, by name.
         repeatable: Safe to run again when a crash or a time-out hid its result.
     """
     options = {option: value for option, value in locals().items() if option != "function"}
     if timeout is not None and not timeout > 0:
         raise InputError(f"A tool's timeout must be above 0 or None, not {timeout}.")
+    if not isinstance(repeatable, bool):
+        raise InputError(f"A tool's repeatable must be True or False, not {repeatable!r}.")
+    if not (isinstance(approval, bool) or callable(approval)):
+        raise InputError(f"A tool's approval must be True, False or a function, not {approval!r}.")
 
     def mark(function: Callable[..., Any]) -> Any:
         if langchain.is_langchain_tool(function):
@@ -81,17 +92,26 @@ class FunctionTool(Tool):
         name = options.pop("name", None) or name_of(function)
         if len(name) > 64 or not (name.isidentifier() or re.fullmatch(r"[\w-]+", name)):
             raise InputError(f'"{name}" cannot be a tool\'s name. Give it one with @tool(name="...").')
-        vars(self).update(options)
+        condition = options.pop("approval", False)
+        vars(self).update(options, approval=bool(condition))
         self.input_grammar = getattr(function, "input_grammar", "")
         self.failures = getattr(function, "thinkact_failures", self.failures)
-        self._function = function
+        self._function = self.implementation = function
         self._signature: Signature = read_signature(function, name)
         self.spec = ToolSpec(name, self._signature.description, self._signature.schema)
         parameters = self._signature.parameters.values()
         self.star_parameter = next((p.name for p in parameters if p.kind is p.VAR_POSITIONAL), None)
+        self._rule = (
+            ApprovalRule(condition, name, inspect.signature(function)) if callable(condition) else None
+        )
 
     def bind(self, args: Json) -> Json:
         return self._signature.coerce(args)
+
+    async def needs_approval(self, args: Json, context: Context) -> bool:
+        if self._rule is None:
+            return self.approval
+        return await self._rule.applies(context, lambda: self._signature.arguments(args, context))
 
     def is_same_call(self, args: Json, other: Json) -> bool:
         """Also if the function would get equal values, as a `Decimal` does from `50` and `"50.00"`."""
@@ -181,13 +201,19 @@ class LangChainTool(Tool):
             return await item.ainvoke(arguments)
 
         options = dict(options or {})
+        self.implementation = getattr(item, "func", None) or getattr(item, "coroutine", None) or item
         self._schema = InputSchema(langchain.schema_of(item))
         self._function = FunctionTool(ainvoke if langchain.is_async(item) else invoke)
         self.spec = ToolSpec(options.pop("name", None) or item.name, item.description, self._schema.shown)
-        vars(self).update(options)
+        condition = options.pop("approval", False)
+        vars(self).update(options, approval=bool(condition))
+        self._rule = ApprovalRule.of_schema(condition, self.spec) if callable(condition) else None
 
     def bind(self, args: Json) -> Json:
         return self._schema.coerce(args)
+
+    async def needs_approval(self, args: Json, context: Context) -> bool:
+        return await self._rule.applies(context, lambda: ((), args)) if self._rule else self.approval
 
     async def call(self, args: Json, run: Run, memory: Json) -> Output:
         return await self._function.call({"arguments": args}, run, memory)
