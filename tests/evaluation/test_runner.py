@@ -61,7 +61,8 @@ def test_a_finished_evaluation_is_never_passed_off_as_a_new_one(tmp_path):
 
 def test_a_changed_answer_key_starts_a_new_evaluation(tmp_path):
     first = evaluate(adder(down={9}, store=tmp_path), SUMS, name="sums")
-    second = evaluate(adder(store=tmp_path), [Case(SUMS[0].question, "1"), *SUMS[1:]], name="sums")
+    with pytest.warns(UserWarning, match="change of: cases"):
+        second = evaluate(adder(store=tmp_path), [Case(SUMS[0].question, "1"), *SUMS[1:]], name="sums")
     assert (second["id"] != first["id"], second["metrics"]["em"]) == (True, 0.9)
 
 

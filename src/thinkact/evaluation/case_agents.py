@@ -1,6 +1,5 @@
 """The agent that each case gets, in a form that can travel to a Ray worker."""
 
-import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +9,7 @@ from thinkact.agent import Agent
 from thinkact.benchmarks import Case
 from thinkact.benchmarks.benchmark import tools_of
 from thinkact.core.model import Model
+from thinkact.evaluation.fingerprints import digest, fingerprint, stamps
 from thinkact.evaluation.plans import Plan
 from thinkact.evaluation.runner import Job
 from thinkact.evaluation.shared_replies import Recalling
@@ -53,24 +53,10 @@ class AgentMaker:
         tools = recipe.toolset() if recipe.declared else self.parts.tools
         return recipe.agent(model=model, tools=tools, store=store, **self.plan.arguments_for(case))
 
-    def conditions(self, case: Case) -> Conditions:
-        """Tools, a corpus or weights that have changed make a new evaluation, never half of an old one."""
-        recipe = self.parts.recipe
+    async def conditions(self, case: Case, store: RunStore) -> Conditions:
+        """All that must be the same for an evaluation to be resumed."""
+        recipe, inputs = self.parts.recipe, await fingerprint(self(Job(case, "", ""), store)._parts)
         world = case.world.get("path") if isinstance(case.world, dict) else None
-        weights = (recipe.model or "").removeprefix("local:")
-        corpora = (name for name in recipe.docs if Path(name).is_file())  # a folder may gain unrelated files
-        named = [*recipe.tools, *corpora, self.plan.strategy.rpartition(":")[0], weights, world]
-        paths = [Path(name) for name in named if name and Path(name).is_absolute()]
-        files = [file for path in paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
-        stamps = b"".join(_stamp(file) for file in files if file.is_file() and not file.name.startswith("."))
-        return self.plan.settings | {
-            "recipe": recipe.to_json(),
-            "inputs_digest": hashlib.sha256(stamps).hexdigest()[:32],
-        }
-
-
-def _stamp(file: Path) -> bytes:
-    status = file.stat()
-    if file.suffix == ".py":
-        return file.read_bytes()
-    return f"{status.st_size} {status.st_mtime_ns};".encode()
+        inputs["tools"] = digest([inputs["tools"], stamps(map(Path, recipe.tools))])
+        inputs["world"] = digest(stamps([Path(world)] if world else []))
+        return {**self.plan.settings, "recipe": recipe.to_json(), "inputs": inputs}

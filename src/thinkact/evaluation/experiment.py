@@ -13,6 +13,7 @@ from thinkact.core.errors import InputError
 from thinkact.core.model import Model
 from thinkact.evaluation.case_agents import AgentMaker, SharedParts
 from thinkact.evaluation.design import Design
+from thinkact.evaluation.fingerprints import why_not_resumed
 from thinkact.evaluation.plans import WITHOUT_ACTIONS, make_plans, method, name_strategies
 from thinkact.evaluation.runner import Job, Perform, Runner, perform_here
 from thinkact.evaluation.shared_replies import have_a_part_in_common
@@ -51,9 +52,12 @@ def run_experiment(design: Design, store: RunStore, narrator: Narrator, command:
                 stack.enter_context(maker(Job(cases[0], "", ""), store))
             wait_for(gather_tools(parts.tools))
         perform, concurrency = stack.enter_context(_performer(design.ray, model))
-        evaluations = store.evaluations.open([one.conditions(cases[0]) for one in makers], fresh=design.fresh)
+        conditions = [wait_for(maker.conditions(cases[0], store)) for maker in makers]
+        evaluations = store.evaluations.open(conditions, fresh=design.fresh)
         if finished := sum(evaluation.finished for evaluation in evaluations):
             narrator.tell(f"Resuming with {finished:,} finished. To start over, add --fresh.")
+        elif not design.fresh and (reason := why_not_resumed(evaluations[0], store.evaluations.all())):
+            narrator.warn(reason)
         stack.enter_context(store.evaluations.driving([one.id for one in evaluations], command))
         runner = Runner(store, cases, benchmark.scorer, design.concurrency or concurrency, perform)
         for row, (evaluation, maker) in enumerate(zip(evaluations, makers, strict=True)):

@@ -1,6 +1,7 @@
 """Evaluating from Python."""
 
 import os
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,10 @@ from thinkact.benchmarks.benchmark import REWARD, Progress
 from thinkact.benchmarks.own import read_cases
 from thinkact.core.errors import InputError
 from thinkact.core.model import Json
+from thinkact.evaluation.code_identity import code_of
 from thinkact.evaluation.design import read_design
 from thinkact.evaluation.experiment import Narrator, run_experiment
+from thinkact.evaluation.fingerprints import digest, fingerprint, why_not_resumed
 from thinkact.evaluation.plans import describe
 from thinkact.evaluation.reports import report
 from thinkact.evaluation.runner import Runner
@@ -33,7 +36,8 @@ def evaluate(
 ) -> Json:
     """Score an agent on cases, or on a file of them, and return the report.
 
-    With a `name` and a store on disk, an unfinished evaluation of that name and those cases is resumed.
+    With a `name` and a store on disk, an unfinished evaluation of that name is resumed, unless the cases,
+    the agent or its documents have changed.
     """
     return wait_for(aevaluate(agent, cases, name=name, concurrency=concurrency, progress=progress))
 
@@ -59,7 +63,13 @@ async def aevaluate(
         Benchmark(name or "cases", lambda _: sample, scorer), sample, agent.model, agent.settings.strategy
     )
     store = agent.store
+    if name is not None:
+        await agent.model.prepare()
+        settings["inputs"] = await fingerprint(agent._parts)
+        settings["inputs"]["world"] = digest(sorted({digest(code_of(case.world)) for case in listed}))
     (evaluation,) = await store.call(store.evaluations.open, [settings], fresh=name is None)
+    if name is not None and (reason := why_not_resumed(evaluation, await store.call(store.evaluations.all))):
+        warnings.warn(reason, stacklevel=2)
     runner = Runner(store, listed, scorer, concurrency)
     async with store.entered(store.evaluations.driving([evaluation.id])):
         await runner.run(evaluation, lambda job, store: agent, progress)

@@ -1,7 +1,5 @@
 """Turns a benchmark, a protocol and the user's choices into the cases and each agent's arguments."""
 
-import hashlib
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,6 +10,7 @@ from thinkact.benchmarks.exemplars import Exemplars, built_in, read_exemplars
 from thinkact.core.errors import InputError
 from thinkact.core.model import Json, Model
 from thinkact.core.settings import OPTIONS
+from thinkact.evaluation.fingerprints import digest
 from thinkact.store.evaluations import Conditions
 
 _PAPER_LIMITS = {"temperature": 0.0, "max_tokens": 100}
@@ -91,7 +90,7 @@ def make_plans(
             "protocol": choices.protocol,
             "paper": dict(benchmark.paper.get(method(name), {})),
             "agent": arguments | {"examples": str(choices.examples or "built-in") if held else "the agent's"},
-            "examples_digest": _digest(examples),
+            "examples_digest": digest(examples),
         }
         plans.append(Plan(name, arguments, examples, settings, published=published))
     return sample.cases, plans
@@ -109,15 +108,11 @@ def describe(benchmark: Benchmark, sample: Sample, model: Model, strategy: str) 
         "strategy": strategy,
         "metrics": list(benchmark.scorer.metrics),
         "cases": len(sample.cases),
-        "cases_digest": _digest(identity),
+        "cases_digest": digest(identity),
         "notes": list(sample.notes),
         "paper": {},
         "agent": {},
     }
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, default=vars, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def _exemplars(benchmark: Benchmark, method: str, model: Model, choices: Choices) -> Exemplars | None:

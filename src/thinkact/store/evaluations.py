@@ -23,7 +23,7 @@ class Conditions(TypedDict):
     agent: Json  # the arguments that it was given
     examples_digest: NotRequired[str]
     recipe: NotRequired[Json]
-    inputs_digest: NotRequired[str]
+    inputs: NotRequired[dict[str, str]]  # a digest of each part of the agent, and of its data
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,97 @@
+"""Digests of all that a score depends on, so that an evaluation is never resumed after any has changed."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from thinkact.agent.parts import Parts
+from thinkact.core.context import Context
+from thinkact.core.threads import in_thread
+from thinkact.evaluation.code_identity import code_of
+from thinkact.knowledge import Library, folder
+from thinkact.knowledge.sql.tables import Tables, table_files
+from thinkact.models import names_in
+from thinkact.store.evaluations import Conditions, Evaluation
+
+_LARGEST_READ = 4 * 2**20  # a larger file is known by its size and time
+_PROMPT = ("instructions", "examples", "output")
+_UNRELATED = ("given", "recipe", "model", "tools", "own_tools", "hooks")
+_SPOKEN = {"cases_digest": "cases", "cases": "cases", "examples_digest": "prompt", "model": "model"}
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, default=vars, sort_keys=True).encode()).hexdigest()[:32]
+
+
+async def fingerprint(parts: Parts) -> dict[str, str]:
+    """A digest for each part of an agent, under the name that a user is told when it changes."""
+    settings, tools = await parts.settled(Context(None))
+    options = {name: value for name, value in settings.to_json().items() if name not in _UNRELATED}
+    behind = [tool.implementation for tool in tools.values()]
+    code = [await fingerprint(one) if isinstance(one, Parts) else code_of(one) for one in behind]
+    inputs = {
+        "prompt": [options.pop(name) for name in _PROMPT],
+        "options": options,
+        "tools": [settings.tools, code],
+        "strategy": code_of(parts.strategy),
+        "hooks": [code_of(hook) for hooks in vars(parts.hooks).values() for hook in hooks],
+        **await in_thread(_data_of, parts),
+    }
+    return {name: digest(value) for name, value in inputs.items()}
+
+
+def why_not_resumed(new: Evaluation, stored: Sequence[Evaluation]) -> str:
+    """Say why `new` takes the place of an unfinished evaluation, if it does. `stored` is newest first."""
+    alike = (one for one in stored if one.id != new.id and _subject(one.settings) == _subject(new.settings))
+    earlier = next(alike, None)
+    if new.finished or not earlier or earlier.complete or not earlier.finished:
+        return ""
+    changed = ", ".join(_changes(earlier.settings, new.settings))
+    notice = f"This is a new evaluation. The unfinished {earlier.id} is not resumed"
+    return changed and f"{notice}, because of a change of: {changed}."
+
+
+def stamps(paths: Iterable[Path]) -> list[object]:
+    """For files, and for the files that lie directly in folders."""
+    files = (file for path in paths for file in (sorted(path.glob("[!.]*")) if path.is_dir() else [path]))
+    return [(file.name, _stamp(file)) for file in files if file.is_file()]
+
+
+def _data_of(parts: Parts) -> dict[str, object]:
+    libraries = [source for source in parts.sources if isinstance(source, Library)]
+    paths = [path for library in libraries for path in library.paths]
+    documents = [file.path for path in paths for file in folder.documents(path) if not file.refusal]
+    indexes = [path / folder.INDEX_MARKER for path in paths]
+    sets = [path for source in parts.sources if isinstance(source, Tables) for path in source.paths]
+    tables = [file.path for path in sets for file in table_files(path)]
+    # SQLite keeps its latest changes beside the file.
+    logs = [log for path in tables if (log := Path(f"{path}-wal")).is_file() and log.stat().st_size]
+    models = names_in(parts.model.name)
+    weights = [Path(name.removeprefix("local:")) for name in models]
+    return {
+        "documents": [stamps([*documents, *indexes]), [(one.wikis, one.protocol) for one in libraries]],
+        "tables": stamps([*tables, *logs]),
+        "model": [models, stamps(filter(Path.is_absolute, weights))],
+    }
+
+
+def _stamp(file: Path) -> object:
+    status = file.stat()
+    if status.st_size > _LARGEST_READ or not os.access(file, os.R_OK):
+        return status.st_size, status.st_mtime_ns
+    return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+def _subject(conditions: Conditions) -> tuple[str, ...]:
+    return conditions["benchmark"], conditions["split"], conditions["strategy"]
+
+
+def _changes(then: Conditions, now: Conditions) -> list[str]:
+    if "inputs" not in then:
+        return ["thinkact's version"]
+    inputs = [name for name, value in now["inputs"].items() if then["inputs"].get(name) != value]
+    others = [name for name, value in now.items() if name != "inputs" and then.get(name) != value]
+    named = [*inputs, *(_SPOKEN[name] for name in others if name in _SPOKEN)]
+    return list(dict.fromkeys(named)) or (["options"] if others else [])
