@@ -38,6 +38,7 @@ class Tool(ABC):
     timeout: float | None = 60.0
     approval: bool = False  # some or all of its calls wait for a person
     repeatable: bool = False  # safe to run again when a crash or a time-out hid its result
+    general: bool = False  # one of ours that only reads or computes, whatever the subject
     stateful: bool = False  # uses `memory`, so runs in order with its like, and the memory is recorded
     journals_itself: bool = False  # its work is made of effects, as a nested agent's is
     input_grammar: str = ""  # GBNF for its one text argument; the first rule is the argument

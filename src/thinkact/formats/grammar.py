@@ -1,6 +1,9 @@
 """A GBNF grammar for the text format, made from the tools' signatures, which rules out a bad action."""
 
 import json
+import string
+from collections.abc import Collection
+from itertools import groupby
 from typing import Any
 
 from thinkact.core.model import Json, ToolSpec
@@ -12,6 +15,8 @@ thought ::= "Thought: " [^\n ] [^\n]{0,600} "\n"
 text ::= [^\n ] [^\x00]*
 line ::= [^\n ] [^\n]*
 plain ::= ([^\n\[\] {"] | "[" [^\n\[\]]* "]") ([^\n\[\]] | "[" [^\n\[\]]* "]")*
+unlisted-input ::= ([^\n\[\]] | "[" [^\n\[\]]* "]")*
+name-end ::= [a-zA-Z0-9_.-]{0,64}
 string ::= "\"" ([^"\\\x00-\x1f] | "\\" (["\\bfnrt] | "u" [0-9a-fA-F]{4}))* "\""
 integer ::= "-"? ("0" | [1-9] [0-9]{0,30})
 number ::= integer ("." [0-9]{1,20})? ([eE] [-+]? [0-9]{1,3})?
@@ -22,6 +27,7 @@ object ::= "{" (string ": " value (", " string ": " value)*)? "}"
 value ::= string | number | boolean | null | array | object
 """
 _SIMPLE_TYPES = ("string", "integer", "number", "boolean", "null", "array", "object")
+_NAME_CHARACTERS = string.ascii_letters + string.digits + "_.-"
 
 
 def sole_parameter(spec: ToolSpec) -> str | None:
@@ -41,8 +47,12 @@ def reply_grammar(task: Task, *, only: Only, thought_given: bool) -> str:
         world = task.command_grammar or "command ::= line"
         return f"root ::= {_reply(task, _literal('Action: ') + ' command', thought_given)}\n{world}{_RULES}"
     if task.tools and not answer_only:
-        calls = " | ".join(grammar.call(tool) for tool in task.tools.values())
-        endings.append(f'"Action: " ({calls})')
+        calls = [grammar.call(tool) for tool in task.tools.values()]
+        # Without this way out, the call of a tool that the model imagines is forced into a real one. That
+        # is wanted only among general tools, where `get_sum[2 + 2]` can only have meant `calculate`.
+        if not all(tool.general for tool in task.tools.values()):
+            calls.append(f'{_other_name(task.tools)} "[" unlisted-input "]"')
+        endings.append(f'"Action: " ({" | ".join(calls)})')
     answer = grammar.value(task.output.schema, task.output.schema) if task.output else "text"
     endings.append(f'"Answer: " {answer}')
     ending = f"({' | '.join(endings)})"
@@ -59,6 +69,21 @@ def _reply(task: Task, ending: str, thought_given: bool, *, may_only_think: bool
     if task.thoughts == "sparse":
         return f'"Thought: " line | {ending}' if may_only_think else ending
     return f"thought {ending}"
+
+
+def _other_name(names: Collection[str], start: str = "") -> str:
+    """A rule for the rest of any name that begins with `start` and is not among `names`."""
+    following = {name[len(start)] for name in names if name.startswith(start) and name != start}
+    ways = [f"{_literal(each)} {_other_name(names, start + each)}" for each in sorted(following)]
+    if free := set(_NAME_CHARACTERS if start else string.ascii_letters) - following:
+        ways.append(f"{_one_of(free)} name-end")
+    return f"({' | '.join(ways)}){'?' if start and start not in names else ''}"
+
+
+def _one_of(characters: Collection[str]) -> str:
+    runs = groupby(enumerate(sorted(characters)), lambda placed: ord(placed[1]) - placed[0])
+    spans = ([each for _, each in run] for _, run in runs)
+    return f"[{''.join(f'{span[0]}-{span[-1]}' if span[2:] else ''.join(span) for span in spans)}]"
 
 
 def _literal(text: str) -> str:

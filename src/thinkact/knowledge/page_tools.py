@@ -60,7 +60,7 @@ def sole_text(name: str, parameter: str, args: Json) -> Json:
 
 class LibraryTool(Tool):
     documents: SearchStyle = "page"
-    repeatable = stateful = True
+    repeatable = general = stateful = True
     failures = (Unavailable,)
     timeout = 180.0  # Wikipedia may ask for a wait of a minute
 

@@ -33,6 +33,7 @@ from thinkact.strategies.recorded_reading import UNUSABLE, recorded_reading
 from thinkact.strategies.verdicts import ReplyScreen, screened_step
 
 _TRIES = 3
+_NO_STAND_IN = "If none does what you wanted, answer that you cannot do it."
 
 
 class Stopped(Exception):
@@ -220,9 +221,11 @@ def _checked(call: Call, task: Task) -> CheckedCall:
     checked = CheckedCall(tool=call.tool, args=call.args)
     tool = task.tools.get(call.tool)
     if tool is None:
-        choices = (
-            f"Use one of: {', '.join(task.tools)}; or give the answer." if task.tools else "Give the answer."
-        )
+        choices = "Give the answer."
+        if task.tools:
+            choices = (
+                f"Use one of: {', '.join(task.tools)}; but only for what it says that it does. {_NO_STAND_IN}"
+            )
         return checked | {"error": f'There is no tool "{call.tool}". {choices}'}
     try:
         if call.error:

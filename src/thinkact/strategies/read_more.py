@@ -58,7 +58,7 @@ class _ReadMore(Tool):
         "Read the latest clipped output: the next part, or the next place that holds the keyword.",
         {"type": "object", "properties": {"keyword": {"type": "string"}}},
     )
-    repeatable = stateful = True
+    repeatable = general = stateful = True
     failures = ()
 
     def __init__(self, limit: int) -> None:

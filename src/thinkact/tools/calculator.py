@@ -113,7 +113,7 @@ def calculate(expression: str) -> str:
         raise Mistake(f"Cannot work out {expression!r}: {error}.") from None
 
 
-vars(calculate)["thinkact_failures"] = ()
+vars(calculate)["thinkact_traits"] = {"failures": (), "general": True}
 # A small model writes names and tool calls into an expression unless it is held to arithmetic.
 vars(calculate)["input_grammar"] = f"""\
 arithmetic ::= operand (" "? ([-+*/%^×] | "**" | "//") " "? operand)*

@@ -95,7 +95,7 @@ class FunctionTool(Tool):
         condition = options.pop("approval", False)
         vars(self).update(options, approval=bool(condition))
         self.input_grammar = getattr(function, "input_grammar", "")
-        self.failures = getattr(function, "thinkact_failures", self.failures)
+        vars(self).update(getattr(function, "thinkact_traits", {}))
         self._function = self.implementation = function
         self._signature: Signature = read_signature(function, name)
         self.spec = ToolSpec(name, self._signature.description, self._signature.schema)

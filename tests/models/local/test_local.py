@@ -65,6 +65,22 @@ def test_the_grammar_allows_only_well_formed_actions(model):
     assert [(call.error, call.observation) for call in calls(result)] == [(None, "booked")]
 
 
+@pytest.mark.parametrize("wanted", ["get_hours", "close", "close_shop_now", "open_shop"])
+def test_the_grammar_does_not_turn_an_imagined_tool_into_a_real_one(model, wanted):
+    def close_shop(day: str) -> str:
+        """Close the shop."""
+        return "Closed."
+
+    worked = "Question: Is the shop open on {0}?\nThought: I look it up.\nAction: {1}[{0}]\n"
+    worked += "Observation: Yes\nAnswer: Yes\n"
+    examples = "".join(worked.format(day, wanted) for day in ("Monday", "Tuesday", "Friday"))
+    result = Agent(model, tools=[close_shop], examples=examples, max_steps=1).run(
+        "Is the shop open on Sunday?"
+    )
+    (call,) = calls(result)
+    assert call.tool == wanted and call.error.startswith(f'There is no tool "{wanted}".')
+
+
 def test_a_typed_answer_is_held_to_its_schema(model):
     result = Agent(model, output=Stop).run("I stay three nights in Oslo. Where and how long?")
     assert isinstance(result.answer, Stop)

@@ -35,7 +35,7 @@ Held = dict[tuple[str, str], str]  # a column and a text in it, and that text wi
 
 
 class SqlTool(Tool):
-    repeatable = tables = True
+    repeatable = general = tables = True
     failures = ()
     origin = "tables"
     input_grammar = 'sql-query ::= ("SELECT " | "WITH ") plain'
