@@ -15,7 +15,7 @@ from thinkact.cli.terminal import prints_as_text, progress, tell, warn
 from thinkact.core.errors import InputError, MissingExtra
 
 if TYPE_CHECKING:
-    from thinkact.serving.offer import Offer
+    from thinkact.serving.config import ServerConfig
 
 _KEY = "THINKACT_SERVE_KEY"
 _SHORTEST_SAFE_KEY = 16
@@ -36,8 +36,8 @@ def serve(
 ) -> None:
     """Offer the agent as an OpenAI-compatible model named thinkact, and as an MCP server."""
     from thinkact.recipes import Recipe
-    from thinkact.serving.desk import Desk
-    from thinkact.serving.offer import Offer
+    from thinkact.serving.config import ServerConfig
+    from thinkact.serving.run_queue import RunQueue
     from thinkact.store import default_store
 
     if stdio and (host is not None or port is not None):
@@ -53,26 +53,28 @@ def serve(
             tools = recipe.toolset(report, warn)
             chosen = {**vars(settings), "budget": budget.chosen(), "check_answers": check_answers}
             agent = recipe.agent(tools=tools, store=default_store(), **chosen)
-        offer = Offer(agent, recipe, tools, Desk(max_runs))
+        config = ServerConfig(agent, recipe, tools, RunQueue(max_runs))
         if stdio:
             from thinkact.serving.mcp_server import serve_stdio
 
-            asyncio.run(serve_stdio(offer))
+            asyncio.run(serve_stdio(config))
             return
         output = sys.stdout
         with prints_as_text(), contextlib.suppress(KeyboardInterrupt):
-            asyncio.run(_serve_http(offer, key, host or "127.0.0.1", port, output))
+            asyncio.run(_serve_http(config, key, host or "127.0.0.1", port, output))
 
 
-async def _serve_http(offer: "Offer", given_key: str, host: str, port: int | None, output: TextIO) -> None:
+async def _serve_http(
+    config: "ServerConfig", given_key: str, host: str, port: int | None, output: TextIO
+) -> None:
     import ipaddress
     import secrets
 
     from thinkact.serving.http_server import AgentServer
 
     key = given_key or f"sk-{secrets.token_hex(24)}"
-    server = AgentServer(offer, key, host, port)
-    await offer.warm_up()
+    server = AgentServer(config, key, host, port)
+    await config.warm_up()
     for number in (
         signal.SIGINT,
         signal.SIGTERM,

@@ -10,10 +10,10 @@ from pydantic import BaseModel, Field, field_validator
 
 from thinkact.core.errors import InputError
 from thinkact.core.model import Json
-from thinkact.serving.wire import encoded
-from thinkact.serving.wording import SOURCES
+from thinkact.serving.json_bodies import json_bytes
+from thinkact.serving.replies import SOURCES
 
-_MOST_MESSAGES = 10_000
+_MAX_MESSAGES = 10_000
 _NOTED = "Understood."
 
 
@@ -56,7 +56,7 @@ class _StreamOptions(BaseModel):
 
 
 @dataclass
-class Exchanged:
+class ChatTurn:
     """One turn, as the client remembers it."""
 
     question: str = ""
@@ -72,7 +72,7 @@ class ChatRequest(BaseModel):
     """Sampling is the server's own, so its other parameters are passed over."""
 
     model: str = "thinkact"
-    messages: list[_ChatMessage] = Field(min_length=1, max_length=_MOST_MESSAGES)
+    messages: list[_ChatMessage] = Field(min_length=1, max_length=_MAX_MESSAGES)
     stream: bool | None = False
     stream_options: _StreamOptions | None = None
     n: Literal[1] | None = None
@@ -90,23 +90,23 @@ class ChatRequest(BaseModel):
     def session(self) -> Any:
         return (self.metadata or {}).get("session")
 
-    def turns(self) -> list[Exchanged]:
+    def turns(self) -> list[ChatTurn]:
         """The last is the question. A system message is a turn too, so the server's instructions stand."""
         if self.tool_choice not in (None, "auto", "none"):
             raise InputError("The agent calls its own tools, and never a client's. Leave out tool_choice.")
         if (self.response_format or {}).get("type", "text") != "text":
             raise InputError("The agent answers in text. Leave out response_format.")
-        turns: list[Exchanged] = []
-        told: list[Exchanged] = []
+        turns: list[ChatTurn] = []
+        told: list[ChatTurn] = []
         for message in self.messages:
             text = "\n".join(part.text for part in message.content if part.text).strip()
             if message.role in ("system", "developer") and text:
-                told.append(Exchanged(text, reply=_NOTED))
+                told.append(ChatTurn(text, reply=_NOTED))
             elif message.role == "assistant" and turns:
                 turns[-1].reply = f"{turns[-1].reply}\n\n{text}".strip()
             elif message.role == "user":
                 if not turns or turns[-1].reply:
-                    turns.append(Exchanged())
+                    turns.append(ChatTurn())
                 turns[-1].question = f"{turns[-1].question}\n\n{text}".strip()
                 turns[-1].files += [
                     p.named_bytes() for p in message.content if p.type in ("image_url", "file")
@@ -118,6 +118,6 @@ class ChatRequest(BaseModel):
         return [*told, *turns]
 
 
-def fingerprint(owner: str | None, turns: Iterable[Exchanged]) -> bytes:
+def fingerprint(owner: str | None, turns: Iterable[ChatTurn]) -> bytes:
     said = [(t.question, [hashlib.sha256(data).hexdigest() for _, data in t.files], t.reply) for t in turns]
-    return hashlib.sha256(encoded([owner, said])).digest()
+    return hashlib.sha256(json_bytes([owner, said])).digest()

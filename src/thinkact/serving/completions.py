@@ -18,20 +18,20 @@ from thinkact.core.errors import ModelError, ThinkactError
 from thinkact.core.model import Json
 from thinkact.core.threads import in_thread
 from thinkact.results.result import Result
-from thinkact.serving.chat_request import ChatRequest, Exchanged, fingerprint
-from thinkact.serving.desk import Errand
-from thinkact.serving.offer import Offer
-from thinkact.serving.wire import body_of, encoded, error_body, json_response
-from thinkact.serving.wording import reasoning_of, reply_fields, reply_text
+from thinkact.serving.chat_request import ChatRequest, ChatTurn, fingerprint
+from thinkact.serving.config import ServerConfig
+from thinkact.serving.json_bodies import error_body, json_bytes, json_response, parse_body
+from thinkact.serving.replies import reasoning_of, reply_fields, reply_text
+from thinkact.serving.run_queue import RunJob
 
 MODEL_NAME = "thinkact"
 _REMEMBERED = 100_000  # conversations
-_QUIET_SECONDS = 10  # after which a stream says something, lest a proxy close it
+_KEEP_ALIVE_SECONDS = 10  # after which a stream says something, lest a proxy close it
 
 
 class Completions:
-    def __init__(self, offer: Offer) -> None:
-        self._offer = offer
+    def __init__(self, config: ServerConfig) -> None:
+        self._config = config
         self._card = {
             "id": MODEL_NAME,
             "object": "model",
@@ -49,23 +49,23 @@ class Completions:
         return json_response(self._card)
 
     async def create(self, request: Request) -> Response:
-        asked = await body_of(request, ChatRequest)
+        asked = await parse_body(request, ChatRequest)
         _check_name(asked.model)
         turns = await in_thread(asked.turns)
-        errand = self._offer.desk.start(lambda watcher: self._answer(asked, turns, watcher))
+        job = self._config.queue.start(lambda watcher: self._answer(asked, turns, watcher))
         leaving = asyncio.ensure_future(request.receive())  # all that is still to come is a disconnect
-        leaving.add_done_callback(lambda _: errand.stop())
-        if await errand.next_event() is None:
-            await errand.result()  # the run did not begin, and a status can still say why
-        head = {"id": f"chatcmpl-{errand.run_id}", "created": int(time.time()), "model": MODEL_NAME}
+        leaving.add_done_callback(lambda _: job.stop())
+        if await job.next_event() is None:
+            await job.result()  # the run did not begin, and a status can still say why
+        head = {"id": f"chatcmpl-{job.run_id}", "created": int(time.time()), "model": MODEL_NAME}
         if not asked.stream:
-            return json_response(head | await _whole(errand))
+            return json_response(head | await _whole(job))
         with_usage = bool(asked.stream_options and asked.stream_options.include_usage)
         headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-        return StreamingResponse(_chunks(errand, head, with_usage), 200, headers, "text/event-stream")
+        return StreamingResponse(_chunks(job, head, with_usage), 200, headers, "text/event-stream")
 
-    async def _answer(self, asked: ChatRequest, turns: list[Exchanged], watcher: Watcher) -> Result[Any]:
-        agent, (*earlier, last) = self._offer.agent, turns
+    async def _answer(self, asked: ChatRequest, turns: list[ChatTurn], watcher: Watcher) -> Result[Any]:
+        agent, (*earlier, last) = self._config.agent, turns
         after = self._runs.get(fingerprint(asked.owner, earlier)) if asked.session is None else None
         result = await agent.arun(
             last.question,
@@ -88,18 +88,18 @@ def _check_name(name: str) -> None:
         raise HTTPException(404, f'The model "{name[:100]}" does not exist. The only one is "{MODEL_NAME}".')
 
 
-async def _whole(errand: Errand) -> Json:
+async def _whole(job: RunJob) -> Json:
     reasoning = ""
-    while event := await errand.next_event():
+    while event := await job.next_event():
         reasoning += reasoning_of(event)
-    result = await _ending(errand)
+    result = await _ending(job)
     message = {"role": "assistant", "content": reply_text(result), **_reasoning(reasoning.strip())}
     choice = {"index": 0, "message": message, "finish_reason": _finish_reason(result)}
     fields = {"usage": _usage(result), "thinkact": reply_fields(result)}
     return {"object": "chat.completion", "choices": [choice], **fields}
 
 
-async def _chunks(errand: Errand, head: Json, with_usage: bool) -> AsyncIterator[bytes]:
+async def _chunks(job: RunJob, head: Json, with_usage: bool) -> AsyncIterator[bytes]:
     """The answer comes in one piece, since it is not the answer until it has been checked."""
 
     def chunk(delta: Json, finish: str | None = None, **fields: Any) -> bytes:
@@ -109,8 +109,8 @@ async def _chunks(errand: Errand, head: Json, with_usage: bool) -> AsyncIterator
     yield chunk({"role": "assistant", "content": ""})
     while True:
         try:
-            async with asyncio.timeout(_QUIET_SECONDS):
-                event = await errand.next_event()
+            async with asyncio.timeout(_KEEP_ALIVE_SECONDS):
+                event = await job.next_event()
         except TimeoutError:
             yield b": working\n\n"
             continue
@@ -119,10 +119,10 @@ async def _chunks(errand: Errand, head: Json, with_usage: bool) -> AsyncIterator
         if text := reasoning_of(event):
             yield chunk(_reasoning(text))
     try:
-        result = await _ending(errand)
+        result = await _ending(job)
     except Exception as error:
         if not isinstance(error, ThinkactError):
-            logging.getLogger("thinkact").exception("Run %s met an error.", errand.run_id)
+            logging.getLogger("thinkact").exception("Run %s met an error.", job.run_id)
         yield _line(error_body(error)[1])
         return
     yield chunk({"content": reply_text(result)})
@@ -132,15 +132,15 @@ async def _chunks(errand: Errand, head: Json, with_usage: bool) -> AsyncIterator
     yield b"data: [DONE]\n\n"
 
 
-async def _ending(errand: Errand) -> Result[Any]:
-    result = await errand.result()
+async def _ending(job: RunJob) -> Result[Any]:
+    result = await job.result()
     if result.stop_reason == "failed":
         raise ModelError(f"Run {result.id} failed, and can be resumed. {result.error}")
     return result
 
 
 def _line(value: Json) -> bytes:
-    return b"data: %b\n\n" % encoded(value)
+    return b"data: %b\n\n" % json_bytes(value)
 
 
 def _reasoning(text: str) -> Json:

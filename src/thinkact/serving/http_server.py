@@ -12,20 +12,20 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from thinkact.core.errors import MissingExtra, ThinkactError
+from thinkact.serving.auth import MAX_REQUEST_BYTES, AuthMiddleware
 from thinkact.serving.completions import Completions
-from thinkact.serving.door import LARGEST_REQUEST, Door
+from thinkact.serving.config import ServerConfig
+from thinkact.serving.json_bodies import error_response
 from thinkact.serving.listener import Listener, listen
-from thinkact.serving.offer import Offer
 from thinkact.serving.run_routes import RunRoutes
-from thinkact.serving.wire import error_response
 
-_USUAL_PORT = 8423
+_DEFAULT_PORT = 8423
 
 
 class _McpRoute:
     """It keeps nothing between requests, so any of several servers may get the next."""
 
-    def __init__(self, offer: Offer) -> None:
+    def __init__(self, config: ServerConfig) -> None:
         self.transport: Any = None
         if find_spec("mcp"):
             from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -33,7 +33,7 @@ class _McpRoute:
             from thinkact.serving.mcp_server import McpTools
 
             self.transport = StreamableHTTPSessionManager(
-                McpTools(offer).server, stateless=True, max_request_body_size=LARGEST_REQUEST
+                McpTools(config).server, stateless=True, max_request_body_size=MAX_REQUEST_BYTES
             )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -46,10 +46,10 @@ class _McpRoute:
 
 
 class AgentServer(Listener):
-    def __init__(self, offer: Offer, key: str, host: str, port: int | None) -> None:
-        self._offer, self._mcp = offer, _McpRoute(offer)
+    def __init__(self, config: ServerConfig, key: str, host: str, port: int | None) -> None:
+        self._config, self._mcp = config, _McpRoute(config)
         self.has_mcp = self._mcp.transport is not None
-        chat, runs = Completions(offer), RunRoutes(offer)
+        chat, runs = Completions(config), RunRoutes(config)
         routes = [
             Route("/v1/chat/completions", chat.create, methods=["POST"]),
             Route("/v1/models", chat.models),
@@ -61,14 +61,16 @@ class AgentServer(Listener):
             Route("/mcp", self._mcp),
         ]
         handlers = dict.fromkeys((HTTPException, ThinkactError, Exception), error_response)
-        listening = listen(host, port, _USUAL_PORT)
+        listening = listen(host, port, _DEFAULT_PORT)
         self.host, port = listening.getsockname()[:2]
         self.address = f"http://[{self.host}]:{port}" if ":" in self.host else f"http://{self.host}:{port}"
-        super().__init__(Door(Starlette(routes=routes, exception_handlers=handlers), key), listening)
+        super().__init__(
+            AuthMiddleware(Starlette(routes=routes, exception_handlers=handlers), key), listening
+        )
 
     async def serve(self, sockets: list[socket.socket] | None = None) -> None:
         async with self._mcp.transport.run() if self.has_mcp else contextlib.nullcontext():
             await super().serve(sockets)
 
     async def stop_runs(self) -> None:
-        await self._offer.close()
+        await self._config.close()

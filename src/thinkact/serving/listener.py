@@ -40,11 +40,11 @@ class Listener(uvicorn.Server, ABC):
         await super().shutdown(sockets)
 
 
-def listen(host: str, port: int | None, usual_port: int) -> socket.socket:
+def listen(host: str, port: int | None, default_port: int) -> socket.socket:
     """With no port, it takes the usual one, or else any that is free."""
     if port is None:
         with contextlib.suppress(InputError):
-            return listen(host, usual_port, usual_port)
+            return listen(host, default_port, default_port)
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port or 0), family=family)

@@ -21,26 +21,26 @@ from thinkact.core.model import Json
 from thinkact.core.threads import in_thread
 from thinkact.language.sentences import excerpt
 from thinkact.language.words import keywords
-from thinkact.serving.offer import Offer
-from thinkact.serving.wire import checked, encoded
-from thinkact.serving.wording import reasoning_of, reply_fields, reply_text, told
+from thinkact.serving.config import ServerConfig
+from thinkact.serving.json_bodies import json_bytes, validated
+from thinkact.serving.replies import error_message, reasoning_of, reply_fields, reply_text
 
 _SHOWN = 2000  # characters of each hit
 
 
-class _Asking(BaseModel):
+class _AskArguments(BaseModel):
     question: str
     session: str | None = Field(None, description="Any name. Questions with the same one are a conversation.")
 
 
-class _Searching(BaseModel):
+class _SearchArguments(BaseModel):
     query: str = Field(max_length=10_000, description="A question, keywords or a title.")
     limit: int = Field(5, ge=1, le=50)
 
 
 class McpTools:
-    def __init__(self, offer: Offer) -> None:
-        self._offer = offer
+    def __init__(self, config: ServerConfig) -> None:
+        self._config = config
         self._searches = asyncio.Semaphore(4)
         self.server: Server[Any] = Server(
             "thinkact", version=__version__, on_list_tools=self._list, on_call_tool=self._call
@@ -48,13 +48,13 @@ class McpTools:
 
     async def _list(self, context: Any, params: Any) -> types.ListToolsResult:
         asks = "Ask an agent that has its own tools and documents. Its answer comes with its sources."
-        tools = [types.Tool(name="ask", description=asks, input_schema=_schema(_Asking))]
-        if self._offer.library:
+        tools = [types.Tool(name="ask", description=asks, input_schema=_schema(_AskArguments))]
+        if self._config.library:
             tools.append(
                 types.Tool(
                     name="search",
                     description="Find the passages of the agent's documents that best match a query.",
-                    input_schema=_schema(_Searching),
+                    input_schema=_schema(_SearchArguments),
                     annotations=types.ToolAnnotations(read_only_hint=True),
                 )
             )
@@ -65,30 +65,30 @@ class McpTools:
             raise MCPError(types.INVALID_PARAMS, f'There is no tool "{params.name[:100]}".')
         try:
             if params.name == "ask":
-                return await self._ask(context, checked(_Asking, params.arguments or {}))
-            return await self._search(checked(_Searching, params.arguments or {}))
+                return await self._ask(context, validated(_AskArguments, params.arguments or {}))
+            return await self._search(validated(_SearchArguments, params.arguments or {}))
         except Exception as error:
             if not isinstance(error, ThinkactError):
                 logging.getLogger("thinkact").exception("The MCP tool %s met an error.", params.name)
-            return _result(told(error), None, failed=True)
+            return _result(error_message(error), None, failed=True)
 
-    async def _ask(self, context: Any, asked: _Asking) -> types.CallToolResult:
-        agent, count = self._offer.agent, 0
-        errand = self._offer.desk.start(
+    async def _ask(self, context: Any, asked: _AskArguments) -> types.CallToolResult:
+        agent, count = self._config.agent, 0
+        job = self._config.queue.start(
             lambda w: agent.arun(asked.question, session=asked.session, _watcher=w)
         )
         try:
-            while event := await errand.next_event():
+            while event := await job.next_event():
                 if text := reasoning_of(event):
                     await context.session.report_progress(count := count + 1, message=_whole(text).strip())
         finally:
-            errand.stop()  # if the client has cancelled
-        result = await errand.result()
+            job.stop()  # if the client has cancelled
+        result = await job.result()
         failed = result.answer is None and not result.pending
         return _result(reply_text(result), reply_fields(result), failed=failed)
 
-    async def _search(self, asked: _Searching) -> types.CallToolResult:
-        if not (library := self._offer.library):
+    async def _search(self, asked: _SearchArguments) -> types.CallToolResult:
+        if not (library := self._config.library):
             raise InputError("This server has no documents. Start it with --docs or --wiki.")
         if not asked.query.strip():
             raise InputError("The query is empty.")
@@ -112,16 +112,16 @@ def _whole(text: str) -> str:
 def _result(text: str, fields: Json | None, *, failed: bool = False) -> types.CallToolResult:
     content: list[Any] = [types.TextContent(type="text", text=_whole(text))]
     return types.CallToolResult(
-        content=content, structured_content=json.loads(encoded(fields)), is_error=failed
+        content=content, structured_content=json.loads(json_bytes(fields)), is_error=failed
     )
 
 
-async def serve_stdio(offer: Offer) -> None:
+async def serve_stdio(config: ServerConfig) -> None:
     """Until our input ends. The model and documents load on first use, lest the client give up."""
-    server, stopping = McpTools(offer).server, list[asyncio.Task[None]]()
+    server, stopping = McpTools(config).server, list[asyncio.Task[None]]()
 
     async def stop() -> None:
-        await offer.close()
+        await config.close()
         os._exit(0)  # the SDK's thread that reads our input can be neither stopped nor left behind
 
     loop = asyncio.get_running_loop()
@@ -134,4 +134,4 @@ async def serve_stdio(offer: Offer) -> None:
             try:
                 await server.run(reading, writing, server.create_initialization_options())
             finally:
-                await offer.close()
+                await config.close()

@@ -13,13 +13,13 @@ from thinkact.core.model import Json
 from thinkact.core.record import Record
 from thinkact.core.threads import in_thread
 from thinkact.results.result import read_result, waiting_calls
-from thinkact.serving.offer import Offer
-from thinkact.serving.wire import body_of, json_response
+from thinkact.serving.config import ServerConfig
+from thinkact.serving.json_bodies import json_response, parse_body
 
 _PAGE = 200  # runs
 
 
-class _Decided(BaseModel):
+class _DecisionBody(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid")  # a misspelt `key` would decide every call
 
     allow: bool
@@ -30,7 +30,7 @@ class _Decided(BaseModel):
 
 @dataclass(frozen=True)
 class RunRoutes:
-    offer: Offer
+    config: ServerConfig
 
     async def waiting(self, request: Request) -> Response:
         query = request.query_params
@@ -38,40 +38,40 @@ class RunRoutes:
 
     async def run(self, request: Request) -> Response:
         record: Record = await in_thread(self._record, request.path_params["id"])
-        result = read_result(record, await in_thread(self.offer.agent.store.entries, record.id))
+        result = read_result(record, await in_thread(self.config.agent.store.entries, record.id))
         return json_response(result.to_json() | {"running": record.running})
 
     async def decide(self, request: Request) -> Response:
-        given = await body_of(request, _Decided)
-        return await self._go_on(request, Decision(given.allow, given.args, given.reason), given.key)
+        given = await parse_body(request, _DecisionBody)
+        return await self._resume(request, Decision(given.allow, given.args, given.reason), given.key)
 
     async def resume(self, request: Request) -> Response:
-        return await self._go_on(request, None, None)
+        return await self._resume(request, None, None)
 
-    async def _go_on(self, request: Request, decision: Decision | None, key: str | None) -> Response:
+    async def _resume(self, request: Request, decision: Decision | None, key: str | None) -> Response:
         """The run goes on even if the client does not wait for it."""
         record: Record = await in_thread(self._record, request.path_params["id"])
-        errand = self.offer.desk.start(
-            lambda watcher: self.offer.agent.aresume(
+        job = self.config.queue.start(
+            lambda watcher: self.config.agent.aresume(
                 record.id, decision=decision, key=key, owner=record.owner, _watcher=watcher
             ),
             resumed=True,
         )
-        return json_response((await errand.result()).to_json())
+        return json_response((await job.result()).to_json())
 
     def _record(self, run_id: str) -> Record:
         """By its whole id, so that nobody finds a run by guessing, or decides whichever is `last`."""
-        store = self.offer.agent.store
-        if not (store.exists(run_id) and self.offer.covers(record := store.record(run_id))):
+        store = self.config.agent.store
+        if not (store.exists(run_id) and self.config.covers(record := store.record(run_id))):
             raise HTTPException(404, "This server has no such run.")
         return record
 
     def _waiting(self, owner: str | None, before: str | None) -> Json:
-        store, calls, runs = self.offer.agent.store, list[Json](), 0
+        store, calls, runs = self.config.agent.store, list[Json](), 0
         whose: Json = {} if owner is None else {"owner": owner}
         before = before and self._record(before).id
         while records := store.records(_PAGE, stop_reason="paused", before=before, **whose):
-            for record in filter(self.offer.covers, records):
+            for record in filter(self.config.covers, records):
                 about = {"run": record.id, "owner": record.owner, "question": record.question}
                 pending = waiting_calls(Journal(store.entries(record.id)))
                 calls += [about | asdict(call) for call in pending]

@@ -7,7 +7,7 @@ from thinkact.agent import Agent
 from thinkact.core.record import Record
 from thinkact.core.task import Tool
 from thinkact.recipes import Recipe
-from thinkact.serving.desk import Desk
+from thinkact.serving.run_queue import RunQueue
 from thinkact.tools.toolbox import as_tool, gather_tools
 
 if TYPE_CHECKING:
@@ -15,11 +15,11 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Offer:
+class ServerConfig:
     agent: Agent[Any]
     recipe: Recipe
     tools: list[Any]  # the recipe's, as the agent has them
-    desk: Desk
+    queue: RunQueue
 
     @property
     def library(self) -> "Library | None":
@@ -41,7 +41,7 @@ class Offer:
         return _sources(Recipe.of(record)) <= _sources(self.recipe)
 
     async def close(self) -> None:
-        await self.desk.close()
+        await self.queue.close()
         await self.agent.aclose()
 
 

@@ -7,19 +7,19 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from thinkact.serving.wire import error_response
+from thinkact.serving.json_bodies import error_response
 
-LARGEST_REQUEST = 20 * 2**20
-_BYTES_IN_HAND = 25 * LARGEST_REQUEST  # of all open requests together
+MAX_REQUEST_BYTES = 20 * 2**20
+_MAX_BUFFERED_BYTES = 25 * MAX_REQUEST_BYTES  # of all open requests together
 _SECONDS_TO_SEND = 120
 
 
-class Door:
+class AuthMiddleware:
     """A browser never adds the key by itself, as it would a cookie, so no web site can borrow it."""
 
     def __init__(self, app: ASGIApp, key: str) -> None:
         self._app, self._key = app, key.encode()
-        self._in_hand = 0
+        self._buffered = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, chunks = Request(scope, receive), list[bytes]()
@@ -38,7 +38,7 @@ class Door:
 
             await self._app(scope, receive_again, send)
         finally:
-            self._in_hand -= sum(map(len, chunks))
+            self._buffered -= sum(map(len, chunks))
 
     def _check_key(self, request: Request) -> None:
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
@@ -46,18 +46,18 @@ class Door:
             raise HTTPException(401, "The key is missing or wrong. Send it as: Authorization: Bearer KEY")
 
     async def _read(self, request: Request, chunks: list[bytes]) -> None:
-        too_large = HTTPException(413, f"The request is over the limit of {LARGEST_REQUEST // 2**20} MB.")
-        if int(request.headers.get("content-length", 0)) > LARGEST_REQUEST:
+        too_large = HTTPException(413, f"The request is over the limit of {MAX_REQUEST_BYTES // 2**20} MB.")
+        if int(request.headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
             raise too_large
         size = 0
         try:
             async with asyncio.timeout(_SECONDS_TO_SEND):
                 async for chunk in request.stream():
                     chunks.append(chunk)
-                    self._in_hand, size = self._in_hand + len(chunk), size + len(chunk)
-                    if size > LARGEST_REQUEST:
+                    self._buffered, size = self._buffered + len(chunk), size + len(chunk)
+                    if size > MAX_REQUEST_BYTES:
                         raise too_large
-                    if chunk and self._in_hand > _BYTES_IN_HAND:
+                    if chunk and self._buffered > _MAX_BUFFERED_BYTES:
                         raise HTTPException(429, "The server holds too many large requests. Try again.")
         except TimeoutError:
             raise HTTPException(408, f"The request was not all sent in {_SECONDS_TO_SEND} s.") from None

@@ -42,7 +42,7 @@ def reasoning_of(event: Event) -> str:
     return f"Action: {call_text(event.tool, event.args)}\n" if isinstance(event, Action) else ""
 
 
-def told(error: BaseException) -> str:
+def error_message(error: BaseException) -> str:
     """Any other error's message may hold what a client should not see."""
     if isinstance(error, ThinkactError) and not isinstance(error, Bug):
         return str(error)

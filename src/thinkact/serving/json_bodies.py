@@ -10,23 +10,23 @@ from starlette.responses import Response
 
 from thinkact.core.errors import Busy, InputError, ModelError
 from thinkact.core.model import Json
-from thinkact.serving.desk import CutShort, Overloaded
-from thinkact.serving.wording import told
+from thinkact.serving.replies import error_message
+from thinkact.serving.run_queue import Overloaded, RunInterrupted
 
 M = TypeVar("M", bound=BaseModel)
-_STATUSES = {InputError: 400, Busy: 409, Overloaded: 429, ModelError: 502, CutShort: 503}
+_STATUSES = {InputError: 400, Busy: 409, Overloaded: 429, ModelError: 502, RunInterrupted: 503}
 _CODES = {401: "invalid_api_key", 404: "not_found", 413: "request_too_large", 429: "rate_limit_exceeded"}
 
 
-def encoded(value: object) -> bytes:
+def json_bytes(value: object) -> bytes:
     return json.dumps(value, ensure_ascii=False).encode(errors="replace")
 
 
 def json_response(value: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
-    return Response(encoded(value), status, headers, "application/json")
+    return Response(json_bytes(value), status, headers, "application/json")
 
 
-def checked(shape: type[M], value: object) -> M:
+def validated(shape: type[M], value: object) -> M:
     try:
         return shape.model_validate(value)
     except ValidationError as error:
@@ -36,13 +36,13 @@ def checked(shape: type[M], value: object) -> M:
         raise InputError(f"{place}: {problem}.") from None
 
 
-async def body_of(request: Request, shape: type[M]) -> M:
+async def parse_body(request: Request, shape: type[M]) -> M:
     data = await request.body()
     try:
         value: Any = json.loads(data or b"{}")
     except (ValueError, RecursionError) as error:
         raise InputError(f"The request is not valid JSON: {error}.") from None
-    return checked(shape, value)
+    return validated(shape, value)
 
 
 def error_body(error: BaseException) -> tuple[int, Json]:
@@ -50,7 +50,7 @@ def error_body(error: BaseException) -> tuple[int, Json]:
         status, message = error.status_code, error.detail
     else:
         status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
-        message = told(error)
+        message = error_message(error)
     kind = "server_error" if status >= 500 else "invalid_request_error"
     return status, {"error": {"message": message, "type": kind, "param": None, "code": _CODES.get(status)}}
 
