@@ -20,6 +20,7 @@ from thinkact.store import RunStore
 _WAITS = "This call waits for a person's approval, and has not been run. Do not make it again."
 _IN_DOUBT = "This call began and left no result, so it may have taken effect. It waits for a person."
 _NO_RESULT = "This call has no result yet."
+_SYSTEM_NOTED = (Step(answer="Understood. I will keep to that in this chat."),)
 _LONGEST_NAP = 0.25  # seconds
 
 
@@ -28,6 +29,17 @@ class Conversation:
     after: str | None = None
     history: tuple[Example, ...] = ()
     doubts: tuple[Beginning, ...] = ()
+
+    def with_system_message(self, text: str | None) -> "Conversation":
+        """Put a chat client's system message in place of its last one, which None keeps.
+
+        It is the first turn of the user's, so that it cannot replace the agent's instructions.
+        """
+        if text is None:
+            return self
+        had_one = bool(self.history) and self.history[0].steps == _SYSTEM_NOTED
+        opening = [Example(text.encode(errors="replace").decode(), _SYSTEM_NOTED)] if text else []
+        return replace(self, history=(*opening, *self.history[had_one:]))
 
 
 def conversation_after(store: RunStore, record: Record) -> Conversation:

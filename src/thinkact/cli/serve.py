@@ -17,7 +17,7 @@ from thinkact.core.errors import InputError, MissingExtra
 if TYPE_CHECKING:
     from thinkact.serving.config import ServerConfig
 
-_KEY = "THINKACT_SERVE_KEY"
+_CHAT_KEY, _ADMIN_KEY = "THINKACT_SERVE_KEY", "THINKACT_SERVE_ADMIN_KEY"
 _SHORTEST_SAFE_KEY = 16
 
 
@@ -37,22 +37,20 @@ def serve(
     """Offer the agent as an OpenAI-compatible model named thinkact, and as an MCP server."""
     from thinkact.recipes import Recipe
     from thinkact.serving.config import ServerConfig
-    from thinkact.serving.run_queue import RunQueue
+    from thinkact.serving.run_queue import RunQueue, wait_for_client
     from thinkact.store import default_store
 
     if stdio and (host is not None or port is not None):
         raise InputError("--stdio listens on no port. Leave out --host and --port.")
     if stdio and not find_spec("mcp"):
         raise MissingExtra("--stdio", "mcp")
-    key = os.environ.pop(_KEY, "").strip()  # so that no tool, or program that one starts, can show it
-    if not (key.isascii() and key.isprintable()):
-        raise InputError(f"{_KEY} holds a character that a header cannot carry. Use ASCII.")
+    given_keys = _given_keys()
     recipe = Recipe(calculator=True).overridden(**parts.by_field(), strategy=strategy).with_tables_of_docs()
     with progress("Indexing") as report:
         with prints_as_text():
             tools = recipe.toolset(report, warn)
             chosen = {**vars(settings), "budget": budget.chosen(), "check_answers": check_answers}
-            agent = recipe.agent(tools=tools, store=default_store(), **chosen)
+            agent = recipe.agent(tools=tools, store=default_store(), review=wait_for_client, **chosen)
         config = ServerConfig(agent, recipe, tools, RunQueue(max_runs))
         if stdio:
             from thinkact.serving.mcp_server import serve_stdio
@@ -61,30 +59,47 @@ def serve(
             return
         output = sys.stdout
         with prints_as_text(), contextlib.suppress(KeyboardInterrupt):
-            asyncio.run(_serve_http(config, key, host or "127.0.0.1", port, output))
+            asyncio.run(_serve_http(config, given_keys, host or "127.0.0.1", port, output))
+
+
+def _given_keys() -> dict[str, str]:
+    """They are taken out of the environment, so that no tool, or program that one starts, can show them."""
+    keys = {name: os.environ.pop(name, "").strip() for name in (_CHAT_KEY, _ADMIN_KEY)}
+    for name, key in keys.items():
+        if not (key.isascii() and key.isprintable()):
+            raise InputError(f"{name} holds a character that a header cannot carry. Use ASCII.")
+    if keys[_CHAT_KEY] and keys[_CHAT_KEY] == keys[_ADMIN_KEY]:
+        raise InputError(f"{_ADMIN_KEY} must differ from {_CHAT_KEY}, or a chat could approve its own calls.")
+    return keys
 
 
 async def _serve_http(
-    config: "ServerConfig", given_key: str, host: str, port: int | None, output: TextIO
+    config: "ServerConfig", given_keys: dict[str, str], host: str, port: int | None, output: TextIO
 ) -> None:
     import ipaddress
     import secrets
 
+    from thinkact.serving.auth import Keys
     from thinkact.serving.http_server import AgentServer
 
-    key = given_key or f"sk-{secrets.token_hex(24)}"
-    server = AgentServer(config, key, host, port)
+    made = {name: f"sk-{secrets.token_hex(24)}" for name, key in given_keys.items() if not key}
+    keys = given_keys | made
+    server = AgentServer(config, Keys(keys[_CHAT_KEY], keys[_ADMIN_KEY]), host, port)
     await config.warm_up()
     for number in (
         signal.SIGINT,
         signal.SIGTERM,
     ):  # uvicorn raises it again after a stop, which is no failure
         signal.signal(number, server.handle_exit)
-    print(server.address, *([] if given_key else [f"{_KEY}={key}"]), sep="\n", file=output, flush=True)
+    print(server.address, *(f"{name}={key}" for name, key in made.items()), sep="\n", file=output, flush=True)
     mcp = "MCP is at /mcp" if server.has_mcp else "MCP needs the mcp extra"
     tell(f'The base URL for OpenAI clients is {server.address}/v1, and the model is "thinkact". {mcp}.')
-    tell("Every request needs the key. Ctrl-C stops.")
+    tell(f"Give chat clients {_CHAT_KEY}. Only {_ADMIN_KEY} can decide a waiting call. Ctrl-C stops.")
     if not ipaddress.ip_address(server.host).is_loopback:
-        weak = " The key is short enough to be guessed." * (len(key) < _SHORTEST_SAFE_KEY)
+        weak = (
+            " A key is short enough to be guessed."
+            if min(map(len, keys.values())) < _SHORTEST_SAFE_KEY
+            else ""
+        )
         warn(f"Other machines can connect, and nothing is encrypted. Put a proxy with TLS in front.{weak}")
     await server.serve()

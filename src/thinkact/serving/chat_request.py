@@ -1,20 +1,24 @@
 """A Chat Completions request, as a question with its files and the turns before it."""
 
 import base64
-import hashlib
-from collections.abc import Iterable
+import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from thinkact.agent.files import Retold
 from thinkact.core.errors import InputError
 from thinkact.core.model import Json
-from thinkact.serving.json_bodies import json_bytes
+from thinkact.serving.json_bodies import validated
 from thinkact.serving.replies import SOURCES
 
 _MAX_MESSAGES = 10_000
-_NOTED = "Understood."
+_NO_QUESTION = "(The chat begins.)"  # before a greeting, since some models refuse to speak first
+_UNREAD_FILE = "[A file was sent that could not be read.]"
+_STOPPED = "I was stopped before I answered. I will not go on with that unless I am asked to."
+# Some clients send a reply's reasoning back at the start of its text.
+_ECHOED_REASONING = re.compile(r'<(think|thinking|details(?= type="reasoning"))\b.*?(?:</\1>|\Z)', re.DOTALL)
 
 
 class _Image(BaseModel):
@@ -26,9 +30,8 @@ class _Document(BaseModel):
     file_data: str
 
 
-class _ContentPart(BaseModel):
-    type: Literal["text", "refusal", "image_url", "file"]
-    text: str = ""
+class _FilePart(BaseModel):
+    type: Literal["image_url", "file"]
     image_url: _Image | None = None
     file: _Document | None = None
 
@@ -41,6 +44,19 @@ class _ContentPart(BaseModel):
         return (self.file and self.file.filename) or "", content
 
 
+class _ContentPart(BaseModel):
+    """Any other field is checked only if the part is read as a file."""
+
+    model_config = ConfigDict(extra="allow")
+
+    type: str
+    text: str = ""
+
+    @property
+    def is_text(self) -> bool:
+        return self.type in ("text", "input_text", "output_text")
+
+
 class _ChatMessage(BaseModel):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
     content: list[_ContentPart] = []
@@ -50,6 +66,12 @@ class _ChatMessage(BaseModel):
     def _as_parts(cls, content: object) -> object:
         return [{"type": "text", "text": content or ""}] if isinstance(content, str | None) else content
 
+    @property
+    def text(self) -> str:
+        text = "\n".join(part.text for part in self.content if part.is_text and part.text).strip()
+        echoed = _ECHOED_REASONING.match(text) if self.role == "assistant" else None
+        return text[echoed.end() :].strip() if echoed else text
+
 
 class _StreamOptions(BaseModel):
     include_usage: bool | None = False
@@ -57,15 +79,22 @@ class _StreamOptions(BaseModel):
 
 @dataclass
 class ChatTurn:
-    """One turn, as the client remembers it."""
+    """One turn, as the client remembers it. With no reply, it was stopped or refused."""
 
-    question: str = ""
+    question: str
     files: list[tuple[str, bytes]] = field(default_factory=list)
     reply: str = ""
 
-    @property
-    def answer(self) -> str:
-        return self.reply.partition(SOURCES)[0]
+    def retold(self) -> Retold:
+        return Retold(self.question, self.reply.partition(SOURCES)[0] or _STOPPED, self.files)
+
+
+@dataclass(frozen=True)
+class Chat:
+    owner: str | None
+    system: str
+    earlier: list[ChatTurn]
+    last: ChatTurn
 
 
 class ChatRequest(BaseModel):
@@ -83,41 +112,46 @@ class ChatRequest(BaseModel):
     tool_choice: Any = None
 
     @property
-    def owner(self) -> str | None:
-        return self.user or self.safety_identifier or None
-
-    @property
     def session(self) -> Any:
         return (self.metadata or {}).get("session")
 
-    def turns(self) -> list[ChatTurn]:
-        """The last is the question. A system message is a turn too, so the server's instructions stand."""
+    def chat(self, owner: str | None) -> Chat:
+        """Each message of the user's is a turn, so that an abandoned question is not asked again."""
         if self.tool_choice not in (None, "auto", "none"):
             raise InputError("The agent calls its own tools, and never a client's. Leave out tool_choice.")
         if (self.response_format or {}).get("type", "text") != "text":
             raise InputError("The agent answers in text. Leave out response_format.")
-        turns: list[ChatTurn] = []
-        told: list[ChatTurn] = []
-        for message in self.messages:
-            text = "\n".join(part.text for part in message.content if part.text).strip()
-            if message.role in ("system", "developer") and text:
-                told.append(ChatTurn(text, reply=_NOTED))
-            elif message.role == "assistant" and turns:
+        asked = max((n for n, message in enumerate(self.messages) if message.role == "user"), default=None)
+        system, turns = list[str](), list[ChatTurn]()
+        for number, message in enumerate(self.messages):
+            if message.role == "user":
+                turns.append(_turn(message, f"messages.{number}", is_question=number == asked))
+            elif message.role in ("system", "developer"):
+                system.append(message.text)
+            elif message.role == "assistant" and (text := message.text):
+                turns = turns or [ChatTurn(_NO_QUESTION)]
                 turns[-1].reply = f"{turns[-1].reply}\n\n{text}".strip()
-            elif message.role == "user":
-                if not turns or turns[-1].reply:
-                    turns.append(ChatTurn())
-                turns[-1].question = f"{turns[-1].question}\n\n{text}".strip()
-                turns[-1].files += [
-                    p.named_bytes() for p in message.content if p.type in ("image_url", "file")
-                ]
-        if not turns or turns[-1].reply or self.messages[-1].role in ("tool", "function"):
+        if asked is None or turns[-1].reply or self.messages[-1].role in ("tool", "function"):
             raise InputError("The last message must be the user's.")
-        for turn in turns:
-            turn.question = turn.question or ("What is in this?" if turn.files else "")
-        return [*told, *turns]
+        if not turns[-1].question:
+            raise InputError("The question is empty.")
+        earlier = [turn for turn in turns[:-1] if turn.question or turn.reply]
+        for turn in earlier:
+            turn.question = turn.question or "(An empty message.)"
+        return Chat(owner, "\n\n".join(filter(None, system)), earlier, turns[-1])
 
 
-def fingerprint(owner: str | None, turns: Iterable[ChatTurn]) -> bytes:
-    said = [(t.question, [hashlib.sha256(data).hexdigest() for _, data in t.files], t.reply) for t in turns]
-    return hashlib.sha256(json_bytes([owner, said])).digest()
+def _turn(message: _ChatMessage, place: str, *, is_question: bool) -> ChatTurn:
+    """A file that was refused in an earlier turn is still in the client's history, and must not end it."""
+    turn = ChatTurn(message.text)
+    for number, part in enumerate(message.content):
+        if part.is_text:
+            continue
+        try:
+            turn.files.append(validated(_FilePart, dict(part), f"{place}.content.{number}.").named_bytes())
+        except InputError:
+            if is_question:
+                raise
+            turn.question = f"{turn.question}\n{_UNREAD_FILE}".strip()
+    turn.question = turn.question or ("What is in this?" if turn.files else "")
+    return turn

@@ -3,29 +3,32 @@
 import asyncio
 import logging
 import time
-from collections import OrderedDict
 from collections.abc import AsyncIterator
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
+from starlette.types import Receive, Scope, Send
 
-from thinkact.agent.files import Retold
-from thinkact.agent.supervisor import Watcher
-from thinkact.core.errors import ModelError, ThinkactError
+from thinkact.agent.stored_runs import check_names
+from thinkact.core import limits
+from thinkact.core.errors import InputError, ModelError, ThinkactError
 from thinkact.core.model import Json
 from thinkact.core.threads import in_thread
 from thinkact.results.result import Result
-from thinkact.serving.chat_request import ChatRequest, ChatTurn, fingerprint
+from thinkact.serving.chat_index import ChatIndex, Fingerprint
+from thinkact.serving.chat_request import Chat, ChatRequest
+from thinkact.serving.client_tasks import ClientTasks
 from thinkact.serving.config import ServerConfig
-from thinkact.serving.json_bodies import error_body, json_bytes, json_response, parse_body
+from thinkact.serving.json_bodies import digest, error_body, json_bytes, json_response, parse_body
 from thinkact.serving.replies import reasoning_of, reply_fields, reply_text
-from thinkact.serving.run_queue import RunJob
+from thinkact.serving.retries import Retries, Submission
+from thinkact.serving.run_queue import RunJob, Work
 
 MODEL_NAME = "thinkact"
-_REMEMBERED = 100_000  # conversations
 _KEEP_ALIVE_SECONDS = 10  # after which a stream says something, lest a proxy close it
 
 
@@ -38,8 +41,8 @@ class Completions:
             "created": int(time.time()),
             "owned_by": "thinkact",
         }
-        # A client sends back only what was said. The run that said it also has its observations and calls.
-        self._runs: OrderedDict[bytes, str] = OrderedDict()
+        self._retries, self._index, self._tasks = Retries(config), ChatIndex(), ClientTasks(config.agent)
+        self._unanswered: dict[RunJob, str] = {}  # the chats under way, by `Fingerprint.unanswered`
 
     async def models(self, request: Request) -> Response:
         return json_response({"object": "list", "data": [self._card]})
@@ -48,39 +51,98 @@ class Completions:
         _check_name(request.path_params["name"])
         return json_response(self._card)
 
-    async def create(self, request: Request) -> Response:
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Answer a chat request. It is an ASGI app, so that it knows whether its reply was sent."""
+        request = Request(scope, receive)
         asked = await parse_body(request, ChatRequest)
         _check_name(asked.model)
-        turns = await in_thread(asked.turns)
-        job = self._config.queue.start(lambda watcher: self._answer(asked, turns, watcher))
-        leaving = asyncio.ensure_future(request.receive())  # all that is still to come is a disconnect
-        leaving.add_done_callback(lambda _: job.stop())
-        if await job.next_event() is None:
-            await job.result()  # the run did not begin, and a status can still say why
-        head = {"id": f"chatcmpl-{job.run_id}", "created": int(time.time()), "model": MODEL_NAME}
-        if not asked.stream:
-            return json_response(head | await _whole(job))
+        sent, work = await in_thread(self._read, asked, request.headers)
+        async with self._retries.attached(sent, work) as (job, attempt):
+            # All that is still to come from the client is a disconnect.
+            leaving, replying = (
+                asyncio.ensure_future(receive()),
+                asyncio.create_task(_reply(asked, job, send)),
+            )
+            try:
+                await asyncio.wait([leaving, replying], return_when=asyncio.FIRST_COMPLETED)
+                if replying.done():
+                    attempt.answered = job.succeeded
+                    replying.result()
+                elif asked.stream and job.events and job.clients == 1:
+                    job.stop()  # no client retries by itself once a stream has begun
+            finally:
+                leaving.cancel()
+                replying.cancel()
+
+    def _read(self, asked: ChatRequest, headers: Headers) -> tuple[Submission, Work]:
+        owner = asked.user or asked.safety_identifier or headers.get("x-openwebui-user-id") or None
+        check_names(owner, asked.session)
+        if asked.session and not owner:
+            raise InputError("A session needs a user, or anyone could join it by its name. Also send `user`.")
+        chat = asked.chat(owner)
+        sent = Submission(
+            digest(owner, asked.session, [one.model_dump() for one in asked.messages]),
+            owner,
+            asked.session,
+            headers.get("idempotency-key") or headers.get("x-idempotency-key"),
+            _number(headers, "x-stainless-retry-count"),
+            _number(headers, "x-stainless-read-timeout") or _number(headers, "x-stainless-timeout") or 0,
+        )
+        if self._tasks.is_task(chat, marked=bool(headers.get("x-thinkact-task"))):
+            return sent, partial(self._tasks.answer, chat)
+        return sent, partial(self._answer, chat, asked.session, Fingerprint.of(chat))
+
+    async def _answer(self, chat: Chat, session: str | None, mark: Fingerprint, job: RunJob) -> Result[Any]:
+        agent, reply = self._config.agent, ""
+        await self._end_abandoned(mark.history)
+        after = None if session else self._index.find(mark)
+        if after and not await agent.store.call(agent.store.exists, after.id):
+            after = None
+        start = partial(
+            agent.arun,
+            chat.last.question,
+            files=chat.last.files,
+            session=session,
+            after=after.id if after else None,
+            _retold=[turn.retold() for turn in chat.earlier],
+            _system=(chat.system or None) if session else chat.system,
+        )
+        self._unanswered[job] = mark.unanswered
+        try:
+            result = await self._retries.run_once(job, chat.owner, start)
+            if job.clients and result.stop_reason != "failed":
+                self._tasks.note_reply(chat.owner, reply := reply_text(result))
+            return result
+        finally:
+            del self._unanswered[job]
+            if job.events:
+                self._index.add(mark, reply, job.run_id, after, job.events)
+
+    async def _end_abandoned(self, history: str) -> None:
+        """The turn before may be finishing a call, whose result the model should see."""
+        for job in [job for job, mark in self._unanswered.items() if mark == history and not job.clients]:
+            job.stop()
+            await asyncio.wait([job.task], timeout=limits.TURN_WAIT_SECONDS)
+
+
+def _number(headers: Headers, name: str) -> int | None:
+    whole = headers.get(name, "").partition(".")[0]
+    return int(whole) if whole.isdecimal() and len(whole) < 10 else None
+
+
+async def _reply(asked: ChatRequest, job: RunJob, send: Send) -> None:
+    if await job.event(0) is None:
+        await job.result()  # the run did not begin, and a status can still say why
+    head = {"id": f"chatcmpl-{job.run_id}", "created": int(time.time()), "model": MODEL_NAME}
+    if asked.stream:
         with_usage = bool(asked.stream_options and asked.stream_options.include_usage)
         headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-        return StreamingResponse(_chunks(job, head, with_usage), 200, headers, "text/event-stream")
-
-    async def _answer(self, asked: ChatRequest, turns: list[ChatTurn], watcher: Watcher) -> Result[Any]:
-        agent, (*earlier, last) = self._config.agent, turns
-        after = self._runs.get(fingerprint(asked.owner, earlier)) if asked.session is None else None
-        result = await agent.arun(
-            last.question,
-            files=last.files,
-            owner=asked.owner,
-            session=asked.session,
-            after=after if after and await in_thread(agent.store.exists, after) else None,
-            _retold=[Retold(turn.question, turn.answer, turn.files) for turn in earlier],
-            _watcher=watcher,
-        )
-        said = replace(last, reply=reply_text(result).strip())
-        self._runs[fingerprint(asked.owner, [*earlier, said])] = result.id
-        if len(self._runs) > _REMEMBERED:
-            self._runs.popitem(last=False)
-        return result
+        stream = StreamingResponse(_chunks(job, head, with_usage), 200, headers, "text/event-stream")
+        await stream.stream_response(send)
+    else:
+        whole = json_response(head | await _whole(job))
+        await send({"type": "http.response.start", "status": 200, "headers": whole.raw_headers})
+        await send({"type": "http.response.body", "body": whole.body})
 
 
 def _check_name(name: str) -> None:
@@ -89,10 +151,8 @@ def _check_name(name: str) -> None:
 
 
 async def _whole(job: RunJob) -> Json:
-    reasoning = ""
-    while event := await job.next_event():
-        reasoning += reasoning_of(event)
     result = await _ending(job)
+    reasoning = "".join(map(reasoning_of, job.events))
     message = {"role": "assistant", "content": reply_text(result), **_reasoning(reasoning.strip())}
     choice = {"index": 0, "message": message, "finish_reason": _finish_reason(result)}
     fields = {"usage": _usage(result), "thinkact": reply_fields(result)}
@@ -107,15 +167,17 @@ async def _chunks(job: RunJob, head: Json, with_usage: bool) -> AsyncIterator[by
         return _line({**head, "object": "chat.completion.chunk", "choices": choices, **fields})
 
     yield chunk({"role": "assistant", "content": ""})
+    index = 0
     while True:
         try:
             async with asyncio.timeout(_KEEP_ALIVE_SECONDS):
-                event = await job.next_event()
+                event = await job.event(index)
         except TimeoutError:
             yield b": working\n\n"
             continue
         if event is None:
             break
+        index += 1
         if text := reasoning_of(event):
             yield chunk(_reasoning(text))
     try:

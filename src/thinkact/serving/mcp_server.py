@@ -5,32 +5,42 @@ import contextlib
 import json
 import logging
 import os
+import re
+import secrets
 import signal
 import sys
+from functools import partial
 from typing import Any
 
 import mcp_types as types
 from mcp import MCPError
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from pydantic import BaseModel, Field
 
 from thinkact import __version__
+from thinkact.agent.stored_runs import check_names
 from thinkact.core.errors import InputError, ThinkactError
 from thinkact.core.model import Json
 from thinkact.core.threads import in_thread
 from thinkact.language.sentences import excerpt
 from thinkact.language.words import keywords
 from thinkact.serving.config import ServerConfig
-from thinkact.serving.json_bodies import json_bytes, validated
+from thinkact.serving.json_bodies import digest, json_bytes, validated
 from thinkact.serving.replies import error_message, reasoning_of, reply_fields, reply_text
+from thinkact.serving.retries import Retries, Submission
+from thinkact.serving.run_queue import RunJob
 
 _SHOWN = 2000  # characters of each hit
+_ISSUED_SESSION = re.compile("mcp-[0-9a-f]{32}")
 
 
 class _AskArguments(BaseModel):
     question: str
-    session: str | None = Field(None, description="Any name. Questions with the same one are a conversation.")
+    session: str | None = Field(
+        None, description="To follow up an answer, the session that came with it. Otherwise leave it out."
+    )
 
 
 class _SearchArguments(BaseModel):
@@ -40,11 +50,18 @@ class _SearchArguments(BaseModel):
 
 class McpTools:
     def __init__(self, config: ServerConfig) -> None:
-        self._config = config
+        self._config, self._retries = config, Retries(config)
+        self._stdio_client = secrets.token_hex(16)
+        self._requests: dict[tuple[str, object], list[RunJob]] = {}  # by client and request id
         self._searches = asyncio.Semaphore(4)
         self.server: Server[Any] = Server(
             "thinkact", version=__version__, on_list_tools=self._list, on_call_tool=self._call
         )
+
+    def cancel(self, client: str, request_id: str | int) -> None:
+        """Stop a request's run. Clients that send no session id may share a request id, and then none is."""
+        if len(jobs := self._requests.get((client, request_id), [])) == 1:
+            jobs[0].stop()
 
     async def _list(self, context: Any, params: Any) -> types.ListToolsResult:
         asks = "Ask an agent that has its own tools and documents. Its answer comes with its sources."
@@ -73,19 +90,52 @@ class McpTools:
             return _result(error_message(error), None, failed=True)
 
     async def _ask(self, context: Any, asked: _AskArguments) -> types.CallToolResult:
-        agent, count = self._config.agent, 0
-        job = self._config.queue.start(
-            lambda w: agent.arun(asked.question, session=asked.session, _watcher=w)
+        client = context.request.headers.get("mcp-session-id", "") if context.request else self._stdio_client
+        session = await self._session(asked.session, client)
+        start = partial(self._config.agent.arun, asked.question, session=session or _new_session())
+        sent = Submission(digest(client, session, asked.question), session=session)
+        work = partial(self._retries.run_once, owner=None, start=start)
+        # Since 2026 a client cancels over HTTP by closing its request, and no notification may.
+        request = (
+            client,
+            context.request_id if context.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS else None,
         )
-        try:
-            while event := await job.next_event():
-                if text := reasoning_of(event):
-                    await context.session.report_progress(count := count + 1, message=_whole(text).strip())
-        finally:
-            job.stop()  # if the client has cancelled
-        result = await job.result()
+        async with self._retries.attached(sent, work) as (job, attempt):
+            (alike := self._requests.setdefault(request, [])).append(job)
+            try:
+                index = 0
+                while event := await job.event(index):
+                    index += 1
+                    if text := reasoning_of(event):
+                        await context.session.report_progress(index, message=_whole(text).strip())
+            finally:
+                alike.remove(job)
+                if not alike:
+                    del self._requests[request]
+            result = await job.result()
+            attempt.answered = job.succeeded
         failed = result.answer is None and not result.pending
-        return _result(reply_text(result), reply_fields(result), failed=failed)
+        fields = reply_fields(result) | {"session": result.session}
+        reply = _result(reply_text(result), fields, failed=failed)
+        reply.content.append(
+            types.TextContent(type="text", text=f"Session, for a follow-up: {result.session}")
+        )
+        return reply
+
+    async def _session(self, name: str | None, client: str) -> str | None:
+        """MCP has no users, so a stored session's name must be one that nobody else can guess."""
+        check_names(None, name)
+        store = self._config.agent.store
+        if name is None:
+            return None
+        if _ISSUED_SESSION.fullmatch(name):
+            if await store.call(lambda: store.records(1, owner=None, session=name)):
+                return name
+        elif client:  # a name of its own lasts as long as its connection
+            return f"mcp-{digest(client, name)[:32]}"
+        raise InputError(
+            "There is no such session. Leave out `session` to begin one, and the answer will name it."
+        )
 
     async def _search(self, asked: _SearchArguments) -> types.CallToolResult:
         if not (library := self._config.library):
@@ -98,6 +148,10 @@ class McpTools:
         hits = [{"title": h.title, "source": h.source, "text": excerpt(h.text, words, _SHOWN)} for h in found]
         text = "\n\n".join(f"[{n}] {hit['source']}\n{hit['text']}" for n, hit in enumerate(hits, 1))
         return _result(text or "Nothing matches.", {"hits": hits})
+
+
+def _new_session() -> str:
+    return f"mcp-{secrets.token_hex(16)}"
 
 
 def _schema(shape: type[BaseModel]) -> Json:

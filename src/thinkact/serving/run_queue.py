@@ -1,17 +1,23 @@
-"""The runs that a server has in hand: how many go on at once, and how they are stopped."""
+"""The runs of a server: how many go on at once, in which order, and how they are stopped."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextvars import ContextVar
 from typing import Any
 
 from thinkact.agent.supervisor import Watcher
-from thinkact.core.errors import ThinkactError
+from thinkact.core import limits
+from thinkact.core.errors import Busy, ThinkactError
 from thinkact.results.events import Action, Event, Observation, Started
 from thinkact.results.result import Result
 
-Work = Callable[[Watcher], Awaitable[Result[Any]]]
-_WAITING_FOR_EACH = 4  # of the runs that may go on at once
+Work = Callable[["RunJob"], Awaitable[Result[Any]]]
+Session = tuple[str | None, str]  # its owner and its name
+_WAITING_PER_SLOT = 4
+_MAX_TURNS_PER_SESSION = 50  # running and waiting
 _SECONDS_FOR_A_CALL, _SECONDS_TO_STOP = 5, 3
+_current_job: ContextVar["RunJob"] = ContextVar("job")
 
 
 class Overloaded(ThinkactError):
@@ -23,75 +29,145 @@ class RunInterrupted(ThinkactError):
 
 
 class RunJob:
-    """It is a task of its own, so that a client that leaves cannot cut a tool's call in half."""
+    """A run in a task of its own, so that a client that leaves cannot cut a tool's call in half."""
 
-    def __init__(self, work: Work, slots: asyncio.Semaphore, *, resumed: bool) -> None:
-        self.run_id: str | None = None
-        self._events: asyncio.Queue[Event | None] = asyncio.Queue()
-        self._resumed, self._in_call, self._stopping = resumed, False, False
-        self.task = asyncio.create_task(self._work(work, slots))
+    def __init__(self, run_id: str, work: Work, session: Session | None) -> None:
+        self.run_id, self.session = run_id, session
+        self.events: list[Event] = []  # from the run's start, so that a retry gets them all
+        self.watcher = Watcher(self._follow, deltas=False, position=0)
+        self.clients = 0
+        self._news, self._wanted = asyncio.Event(), asyncio.Event()
+        self._wanted.set()
+        self._in_call, self._stopping = False, False
+        self._deadline: asyncio.TimerHandle | None = None
+        self.task = asyncio.create_task(self._work(work))
         self.task.add_done_callback(self._ended)
 
-    async def next_event(self) -> Event | None:
-        """None once the run has stopped."""
-        if (event := await self._events.get()) is None:
-            self._events.put_nowait(None)
-        return event
+    @property
+    def succeeded(self) -> bool:
+        task = self.task
+        returned = task.done() and not task.cancelled() and not task.exception()
+        return returned and task.result().stop_reason != "failed"
+
+    async def event(self, index: int) -> Event | None:
+        """Wait for the event with this index. Returns None if the run stops before it."""
+        while index >= len(self.events) and not self.task.done():
+            self._news.clear()
+            await self._news.wait()
+        return self.events[index] if index < len(self.events) else None
 
     async def result(self) -> Result[Any]:
         await asyncio.wait([self.task])
         if not self.task.cancelled():
             return self.task.result()
-        if self.run_id is None:
-            raise Overloaded("The server is stopping.")
-        raise RunInterrupted(f"The server is stopping. Run {self.run_id} can be resumed.")
+        if not self.events:
+            raise Overloaded("The request was stopped before its run began. Try again.")
+        raise RunInterrupted(f"It was stopped before it had an answer. Run {self.run_id} can be resumed.")
+
+    def attach(self) -> None:
+        """Count a client that waits for the result. A stop that has not yet happened is called off."""
+        self.clients += 1
+        self._stopping = False
+        self._wanted.set()
+        if self._deadline:
+            self._deadline.cancel()
+
+    def detach(self, grace: float) -> None:
+        """Once its last client has left, the run takes no new step, and stops after `grace` seconds."""
+        self.clients -= 1
+        if not (self.clients or self.task.done()):
+            self._wanted.clear()
+            self._deadline = asyncio.get_running_loop().call_later(grace, self.stop)
 
     def stop(self) -> None:
-        """Now, or once the calls under way have ended, since one that is cut short is left in doubt."""
+        """Stop now, or once the calls under way have ended, since one that is cut short is left in doubt."""
         self._stopping = True
-        if not self._in_call and not self.task.cancelling():
-            self.task.cancel()
+        self._wanted.clear()
+        self._set_in_call(self._in_call)
 
-    async def _work(self, work: Work, slots: asyncio.Semaphore) -> Result[Any]:
-        async with slots:
-            return await work(Watcher(self._follow, deltas=False))
+    async def before_step(self) -> None:
+        self._set_in_call(False)
+        await self._wanted.wait()
+        self._in_call = True
+
+    async def _work(self, work: Work) -> Result[Any]:
+        _current_job.set(self)
+        return await work(self)
 
     def _follow(self, event: Event) -> None:
-        self._events.put_nowait(event)
-        if isinstance(event, Started):
-            self.run_id, self._in_call = event.id, self._resumed  # a recorded action is not told again
-        elif isinstance(event, Action | Observation):
-            self._in_call = isinstance(event, Action)
-            if self._stopping:
-                self.stop()
+        self.events.append(event)
+        self._news.set()
+        if isinstance(event, Started | Action | Observation):
+            self._set_in_call(isinstance(event, Action))
+
+    def _set_in_call(self, in_call: bool) -> None:
+        self._in_call = in_call
+        if self._stopping and not in_call and not self.task.cancelling():
+            self.task.cancel()
 
     def _ended(self, task: asyncio.Task[Any]) -> None:
-        self._events.put_nowait(None)
+        self._news.set()
         if not task.cancelled():
             task.exception()  # its client may have left, and the run's record has the cause
 
 
+async def wait_for_client(thought: str) -> None:
+    """The served agent's `review`. It comes between a reply and its calls, and holds back unwanted ones."""
+    await _current_job.get().before_step()
+
+
 class RunQueue:
+    """A session takes one slot and one place in the queue, however many of its turns wait."""
+
     def __init__(self, max_runs: int) -> None:
-        self._slots, self._max_jobs = asyncio.Semaphore(max_runs), max_runs * (1 + _WAITING_FOR_EACH)
-        self._jobs: set[RunJob] = set()
+        self.jobs: set[RunJob] = set()
+        self._slots, self._max_jobs = asyncio.Semaphore(max_runs), max_runs * (1 + _WAITING_PER_SLOT)
+        self._session_locks: dict[Session, asyncio.Lock] = {}
         self._closed = False
 
-    def start(self, work: Work, *, resumed: bool = False) -> RunJob:
+    def start(self, run_id: str, work: Work, session: Session | None = None) -> RunJob:
+        self.check_open()
+        places = {job.session or job for job in self.jobs}
+        if session not in places and len(places) >= self._max_jobs:
+            raise Overloaded(f"The server has {self._max_jobs} runs in hand, which is its limit. Try again.")
+        if session and sum(job.session == session for job in self.jobs) >= _MAX_TURNS_PER_SESSION:
+            raise Overloaded(f"The session has {_MAX_TURNS_PER_SESSION} turns in hand. Wait for them.")
+
+        async def queued(job: RunJob) -> Result[Any]:
+            async with self._turn(session) if session else contextlib.nullcontext(), self._slots:
+                return await work(job)
+
+        self.jobs.add(job := RunJob(run_id, queued, session))
+        job.task.add_done_callback(lambda _: self._remove(job))
+        return job
+
+    def check_open(self) -> None:
         if self._closed:
             raise Overloaded("The server is stopping.")
-        if len(self._jobs) >= self._max_jobs:
-            raise Overloaded(f"The server has {self._max_jobs} runs in hand, which is its limit. Try again.")
-        job = RunJob(work, self._slots, resumed=resumed)
-        self._jobs.add(job)
-        job.task.add_done_callback(lambda _: self._jobs.discard(job))
-        return job
 
     async def close(self) -> None:
         self._closed = True
-        for job in self._jobs:
+        for job in self.jobs:
             job.stop()
-        if self._jobs:
-            await asyncio.wait([job.task for job in self._jobs], timeout=_SECONDS_FOR_A_CALL)
-        if late := [job.task for job in self._jobs if job.task.cancel()]:
+        if self.jobs:
+            await asyncio.wait([job.task for job in self.jobs], timeout=_SECONDS_FOR_A_CALL)
+        if late := [job.task for job in self.jobs if job.task.cancel()]:
             await asyncio.wait(late, timeout=_SECONDS_TO_STOP)
+
+    @contextlib.asynccontextmanager
+    async def _turn(self, session: Session) -> AsyncIterator[None]:
+        lock = self._session_locks.setdefault(session, asyncio.Lock())
+        try:
+            async with asyncio.timeout(limits.TURN_WAIT_SECONDS):
+                await lock.acquire()
+        except TimeoutError:
+            raise Busy("The session is still busy with earlier turns. Wait for their answers.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _remove(self, job: RunJob) -> None:
+        self.jobs.discard(job)
+        if job.session and all(other.session != job.session for other in self.jobs):
+            self._session_locks.pop(job.session, None)

@@ -1,4 +1,4 @@
-"""Routes to list the calls that wait, to decide them, and to go on with a run."""
+"""Routes to list the calls that wait, to decide them, and to go on with a run. They need the admin key."""
 
 from dataclasses import asdict, dataclass
 
@@ -52,11 +52,12 @@ class RunRoutes:
         """The run goes on even if the client does not wait for it."""
         record: Record = await in_thread(self._record, request.path_params["id"])
         job = self.config.queue.start(
-            lambda watcher: self.config.agent.aresume(
-                record.id, decision=decision, key=key, owner=record.owner, _watcher=watcher
+            record.id,
+            lambda job: self.config.agent.aresume(
+                record.id, decision=decision, key=key, owner=record.owner, _watcher=job.watcher
             ),
-            resumed=True,
         )
+        job.attach()  # for good, so that a chat client's retry that joins and leaves does not stop it
         return json_response((await job.result()).to_json())
 
     def _record(self, run_id: str) -> Record:

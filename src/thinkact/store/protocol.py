@@ -123,10 +123,14 @@ class RunStore(Protocol):
         after: str | None = None,
         good: bool | None = None,
         before: str | None = None,
+        prefix: str = "",
         owner: Whose = ANYONE,
         session: str | None = None,
     ) -> list[Record]:
-        """Newest first. `before` is the id of the last run of the page before; a limit of -1 gives all."""
+        """Newest first. `before` is the id of the last run of the page before; a limit of -1 gives all.
+
+        With a `prefix`, only the runs whose id starts with it are given.
+        """
 
     def entries(self, run_id: str, start: int = 0) -> list[Entry]:
         """In the order in which they were written, without the first `start`."""

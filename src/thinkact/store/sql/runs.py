@@ -240,6 +240,7 @@ class SqlStore(Database):
         after: str | None = None,
         good: bool | None = None,
         before: str | None = None,
+        prefix: str = "",
         owner: Whose = ANYONE,
         session: str | None = None,
     ) -> list[Record]:
@@ -253,6 +254,8 @@ class SqlStore(Database):
         filters: Filters = {test: [value] for test, value in given.items() if value is not None}
         if words := searched(search).split(maxsplit=_MOST_WORDS):
             filters[" AND ".join([f"{self.position_of}({_SEARCHED}, ?) > 0"] * len(words))] = [*words]
+        if prefix:
+            filters["id >= ? AND id < ?"] = [prefix, prefix + "\uffff"]
         if stop_reason == "":  # runs that have not stopped
             filters["stop_reason IS NULL"] = []
         rows = Rows(self)
