@@ -1,6 +1,7 @@
 import pytest
 
 from thinkact.core.steps import Call, Evidence, Step
+from thinkact.grounding.question import Question
 from thinkact.grounding.verdict import judge
 
 
@@ -140,3 +141,20 @@ def test_an_admission_is_told_from_an_answer(answer, silent):
 def test_a_right_sum_of_figures_that_the_answer_shows_stands_but_is_not_grounded(answer, stands):
     verdict = judge("What would 6 cost?", answer, [found("A desk costs $215. A lamp costs $38.50.")])
     assert (verdict.objection == "", verdict.grounded) == (stands, False)
+
+
+LEDGER = "".join(f"Anna paid {amount:,} euros.\n" for amount in range(1000, 60_000))
+
+
+def test_a_number_from_the_middle_of_a_long_question_may_be_calculated_with():
+    def grounded(expression):
+        steps = [called("calculate", "99999", expression=expression)]
+        return judge(f"What do these come to?\n{LEDGER}", "99999", steps).grounded
+
+    assert grounded("45000 + 54999") and not grounded("70000 + 29999")
+
+
+def test_only_the_ends_of_a_long_question_are_parsed_and_its_subject_may_be_at_either():
+    for text in (f"Who owns Zorblax?\n{LEDGER}", f"{LEDGER}Who owns Zorblax?"):
+        question = Question(text)
+        assert len(question.written) < 11_000 and [one.written for one in question.subjects] == ["Zorblax"]

@@ -17,11 +17,15 @@ _BEFORE_OR = re.compile(r"((?:(?:[A-Z\d$€£][^\s,?:;]{0,40},? ){1,12}|[^\s,?:;
 _YEAR = re.compile(r"\b(?:in|for|of) ((?:19|20)\d\d)")
 _CODE = re.compile(r"[A-Z][-#]?(\d+)\b")
 _NOT_OPTIONS = {"not", "more", "less", "so", "later", "earlier", "older"}
+_EACH_END = 5000  # characters that are read of a long text
+_NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)?")
+_MOST_NUMBERS = 1000
 
 
 class Question:
-    def __init__(self, text: str) -> None:
-        self.written, self.text = text, Text(text)
+    def __init__(self, text: str, used: str = "") -> None:
+        self.written = abridged(text, used)
+        self.text = Text(self.written)
         self.holds = Holdings(self.text)
         self.figures = set(map(bare, self.text.figures))
 
@@ -50,6 +54,21 @@ class Question:
     @cached_property
     def asks_for_a_name(self) -> bool:
         return not re.search(r"\b(?:how|when|why)\b", self.written, re.IGNORECASE)
+
+
+def abridged(text: str, used: str) -> str:
+    """Return a long text's two ends, and those numbers from between them that are also in `used`.
+
+    Reading takes seconds for each megabyte, and the middle of such a text is pasted material, not a question.
+    """
+    if len(text) <= 2 * _EACH_END:
+        return text
+    numbers = set(_NUMBER.findall(used.replace(",", "")))
+    if numbers:
+        numbers.intersection_update(_NUMBER.findall(text.replace(",", "")))
+    # Half a number would be another one.
+    start, end = text[:_EACH_END].rstrip("0123456789.,"), text[-_EACH_END:].lstrip("0123456789.,")
+    return "\n".join([start, " ; ".join(sorted(numbers)[:_MOST_NUMBERS]), end])
 
 
 def bare(claim: Claim) -> Claim:

@@ -13,7 +13,7 @@ from thinkact.grounding.claims import Claim
 from thinkact.grounding.evidence import Observed
 from thinkact.grounding.mental_sums import follows_from
 from thinkact.grounding.quantities import Quantity
-from thinkact.grounding.question import Question
+from thinkact.grounding.question import Question, abridged
 from thinkact.language.sentences import sentences
 from thinkact.language.tongue import tongue_of
 
@@ -37,8 +37,11 @@ def judge(question: str, answer: Any, steps: Sequence[Step], given: str = "") ->
         return Verdict(not_found=True)
     if not any(step.calls for step in steps):
         return Verdict(objection="You have not searched yet.")
-    asked = Question(question)
-    observed, calculations = Observed(asked.holds), Calculations(question, given)
+    used = " ".join(
+        [written, *(str(value) for s in steps for call in s.calls for value in call.args.values())]
+    )
+    asked = Question(question, used)
+    observed, calculations = Observed(asked.holds), Calculations(asked.written, abridged(given, used))
     for number, step in enumerate(steps, 1):
         for call in step.calls:
             if call.error or not call.observation:

@@ -75,6 +75,7 @@ AMBIGUOUS_DATE = re.compile(r"\b(?:0?[1-9]|1[0-2])/(?:0?[1-9]|1[0-2])/\d{2,4}\b"
 _COULD_BE_VERSION = re.compile(r"\d+\.[1-9]\d*0")
 _LIKELY_VERSION = re.compile(r"[1-9]\d?\.[1-4]0")
 _OF_VERSIONS = re.compile(r"\b(?:versions?|releases?|sections?|clauses?|chapters?)\b", re.IGNORECASE)
+_QUESTION_END = 5000  # characters that are read at each end of a question
 _OF_AMOUNTS = re.compile(
     r"\b(?:how (?:much|many|long|far|heavy|tall|high)|price|costs?|total|sum|average|mean|rate|ratio)\b"
     r"|\d ?(?:[-+*/×]|(?:[kcm]?[gml]|s|h|lbs?|oz|mi|ft|[mb]illion)\b)",
@@ -102,7 +103,7 @@ _remembered = lru_cache(maxsize=1024)(words)  # a vote compares each answer with
 
 def side_by_side(first: str, second: str, question: str = "") -> tuple[list[str], list[str]]:
     """The words of each, for comparing. A currency or a `%` counts only if both give one."""
-    everything = f"{question}\n{first}\n{second}"
+    everything = f"{question[:_QUESTION_END]}\n{question[-_QUESTION_END:]}\n{first}\n{second}"
     amounts = _OF_AMOUNTS.search(everything) or any(map(_is_unit, first + second))
     versions = _COULD_BE_VERSION if _OF_VERSIONS.search(everything) else None if amounts else _LIKELY_VERSION
     ours, theirs = _remembered(first, versions), _remembered(second, versions)
