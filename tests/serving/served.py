@@ -13,8 +13,10 @@ import openai
 
 from tests.command import COMMAND
 from tests.servers import ChatServer, Fault, Turn
+from thinkact.store import open_store
 
 KEY = "serve-key-5d1f0a93c7e2"
+ADMIN_KEY = "admin-key-90c4e17b2a55"
 HOURS = "The shop opens at 9:30 on Sundays."
 
 
@@ -23,20 +25,24 @@ class Obedient(ChatServer):
 
     def __init__(self):
         super().__init__(self.turn)
-        self.released = threading.Event()
+        self.released, self.has_failed = threading.Event(), False
 
     def turn(self, body):
         last = body["messages"][-1]
         text = last["content"] if isinstance(last["content"], str) else last["content"][-1]["text"]
         if last["role"] == "tool":
-            return Turn("9:30" if HOURS in text else text)
+            if "fail once" in str(body["messages"]) and not self.has_failed:
+                self.has_failed = True
+                return Fault(402, "No credit.")
+            return Turn("9:30" if HOURS in text else "Done." if "quietly" in str(body["messages"]) else text)
+        if text.startswith("hold"):
+            self.released.wait(60)
+            text = text.removeprefix("hold, then ")
         if text.startswith("call "):
             _, name, arguments = text.split(" ", 2)
             return Turn(f"I need {name}.", [(name, json.loads(arguments))])
         if text.startswith("When"):
             return Turn("I search.", [("search", {"query": text})])
-        if text == "hold":
-            self.released.wait(60)
         return Fault(402, "No credit.") if text == "fail" else Turn("Hello.")
 
 
@@ -67,7 +73,8 @@ class Served(contextlib.ExitStack):
         command = [*COMMAND, *arguments(model, home), "--port", "0", *flags]
         self.process = subprocess.Popen(
             command,
-            env=environment(model, home) | {"THINKACT_SERVE_KEY": key},
+            env=environment(model, home)
+            | {"THINKACT_SERVE_KEY": key, "THINKACT_SERVE_ADMIN_KEY": key and ADMIN_KEY},
             stdout=subprocess.PIPE,
             stderr=self.enter_context(self.log.open("w")),
             text=True,
@@ -77,14 +84,27 @@ class Served(contextlib.ExitStack):
         self.address = self.process.stdout.readline().strip()
         assert self.address, self.log.read_text()
         self.key = key or self.process.stdout.readline().strip().removeprefix("THINKACT_SERVE_KEY=")
+        admin = ADMIN_KEY if key else self.process.stdout.readline().strip().partition("ADMIN_KEY=")[2]
+        self.admin = self.enter_context(
+            httpx2.Client(base_url=self.address, headers={"Authorization": f"Bearer {admin}"}, timeout=60)
+        )
+        self.store = open_store(home)
         self.headers = {"Authorization": f"Bearer {self.key}"}
         self.openai = self.enter_context(openai.OpenAI(base_url=f"{self.address}/v1", api_key=self.key))
         self.http = self.enter_context(httpx2.Client(base_url=self.address, headers=self.headers, timeout=60))
 
-    def ask(self, *said, **options):
+    def ask(self, *said, client=None, **options):
         """The user and the assistant speak in turn."""
         messages = [{"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(said)]
-        return self.openai.chat.completions.create(model="thinkact", messages=messages, **options)
+        return (client or self.openai).chat.completions.create(model="thinkact", messages=messages, **options)
+
+    def paid(self, bill):
+        ledger = self.home / "payments"
+        return ledger.read_text().splitlines().count(bill) if ledger.exists() else 0
+
+    def release(self, bill):
+        """Let the calls that pay this bill end."""
+        (self.home / f"released {bill}").touch()
 
 
 def eventually(condition):

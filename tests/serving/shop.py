@@ -28,3 +28,14 @@ def pack(seconds: float) -> str:
 def variable(name: str) -> str:
     """Read a variable."""
     return os.environ.get(name, "unset")
+
+
+def pay(bill: str) -> str:
+    """Pay a bill."""
+    home = Path(os.environ["THINKACT_HOME"])
+    with (home / "payments").open("a") as ledger:
+        print(bill, file=ledger)
+    receipt = (home / "payments").read_text().splitlines().count(bill)
+    while not (home / f"released {bill}").exists():
+        time.sleep(0.02)
+    return f"Paid, receipt {receipt}."

@@ -13,18 +13,11 @@ from mcp.client.streamable_http import streamable_http_client
 
 from tests.pictures import PDF, RED
 from tests.scripts import scripted
-from tests.serving.served import HOURS, KEY, Obedient, Served, eventually, run_of
+from tests.serving.served import ADMIN_KEY, HOURS, KEY, eventually, run_of
 from thinkact import tool
 
 WHEN = "When does the shop open on Sundays?"
 CITED = f'9:30\n\nSources:\n- docs/hours.md: "{HOURS}"'
-
-
-@pytest.fixture(scope="module")
-def served(tmp_path_factory):
-    with Obedient() as model, Served(model, tmp_path_factory.mktemp("served"), "--max-runs", "2") as server:
-        yield server
-    assert "Traceback" not in server.log.read_text()
 
 
 def sent(served):
@@ -98,11 +91,11 @@ def test_a_waiting_call_is_listed_and_runs_once_however_often_it_is_allowed(serv
     reply = served.ask(asked, user="payer")
     run, said = run_of(reply), reply.choices[0].message.content
     assert said == f"refund[amount=5] waits for a person's approval. The run is {run}."
-    [call] = served.http.get("/v1/waiting", params={"owner": "payer"}).json()["data"]
+    [call] = served.admin.get("/v1/waiting", params={"owner": "payer"}).json()["data"]
     assert (call["run"], call["tool"], call["args"]) == (run, "refund", {"amount": 5})
 
     def decide(body):
-        return served.http.post(f"/v1/runs/{run}/decide", json=body)
+        return served.admin.post(f"/v1/runs/{run}/decide", json=body)
 
     for unfit in ({}, {"allow": "no"}, {"allow": True, "kye": "x"}, {"allow": True, "args": {"amount": "x"}}):
         assert decide(unfit).status_code == 400
@@ -110,15 +103,15 @@ def test_a_waiting_call_is_listed_and_runs_once_however_often_it_is_allowed(serv
         replies = list(pool.map(decide, [{"allow": True, "key": call["key"], "args": {"amount": 4}}] * 4))
     assert sorted(reply.status_code in (400, 409) for reply in replies) == [False, True, True, True]
     assert (served.home / "refunds").read_text() == "payer 4\n"
-    assert served.http.get(f"/v1/runs/{run}").json()["answer"].endswith("Refunded 4.")
-    assert served.http.get("/v1/waiting", params={"owner": "payer"}).json()["data"] == []
+    assert served.admin.get(f"/v1/runs/{run}").json()["answer"].endswith("Refunded 4.")
+    assert served.admin.get("/v1/waiting", params={"owner": "payer"}).json()["data"] == []
     served.ask(asked, said, "Did it go through?", user="payer")
     assert "Refunded 4." in sent(served)
 
 
 def test_a_denial_reaches_the_model(served):
     run = run_of(served.ask('call refund {"amount": 900}'))
-    result = served.http.post(f"/v1/runs/{run}/decide", json={"allow": False, "reason": "Too much."}).json()
+    result = served.admin.post(f"/v1/runs/{run}/decide", json={"allow": False, "reason": "Too much."}).json()
     assert "Too much." in result["answer"]
 
 
@@ -126,10 +119,10 @@ def test_other_programs_runs_are_out_of_reach(served):
     wipe = tool(name="wipe", approval=True)(lambda: "Wiped.")
     theirs = scripted([("wipe", {})], tools=[wipe], store=served.home).run("Wipe.").id
     ours = run_of(served.ask("Hi."))
-    assert theirs not in served.http.get("/v1/waiting").text
+    assert theirs not in served.admin.get("/v1/waiting").text
     for run in (theirs, ours[:6], "last"):
-        assert served.http.get(f"/v1/runs/{run}").status_code == 404
-        assert served.http.post(f"/v1/runs/{run}/decide", json={"allow": True}).status_code == 404
+        assert served.admin.get(f"/v1/runs/{run}").status_code == 404
+        assert served.admin.post(f"/v1/runs/{run}/decide", json={"allow": True}).status_code == 404
 
 
 @pytest.mark.parametrize("stream", [False, True])
@@ -144,8 +137,32 @@ def test_every_route_needs_the_key_and_no_tool_can_read_it(served):
     for path in ("/v1/models", "/v1/chat/completions", "/v1/waiting", "/v1/runs/x/decide", "/mcp", "/"):
         for given in ("", "Bearer", "Bearer wrong", KEY, "Bearer clé".encode()):
             assert served.http.post(path, headers={"Authorization": given}).status_code == 401
-    assert served.ask('call variable {"name": "THINKACT_SERVE_KEY"}').choices[0].message.content == "unset"
-    assert KEY not in served.log.read_text()
+    for name, key in (("THINKACT_SERVE_KEY", KEY), ("THINKACT_SERVE_ADMIN_KEY", ADMIN_KEY)):
+        assert served.ask(f'call variable {{"name": "{name}"}}').choices[0].message.content == "unset"
+        assert key not in served.log.read_text()
+
+
+def test_the_chat_key_cannot_list_read_decide_or_resume_a_run(served):
+    run = run_of(served.ask('call refund {"amount": 6}', user="self-server"))
+    refusals = [
+        *(served.http.get(path) for path in ("/v1/waiting", f"/v1/runs/{run}")),
+        *(served.http.post(f"/v1/runs/{run}/{act}", json={"allow": True}) for act in ("decide", "resume")),
+    ]
+    assert all(one.status_code == 403 and "THINKACT_SERVE_ADMIN_KEY" in one.text for one in refusals)
+    assert len(served.admin.get(f"/v1/runs/{run}").json()["pending"]) == 1
+    assert served.admin.get("/v1/models").status_code == 200
+
+
+def test_a_sessions_waiting_turns_leave_the_slots_and_the_queue_to_others(served):
+    turn, before = user("hold") | {"user": "ann", "metadata": {"session": "busy"}}, len(served.model.bodies)
+    with ThreadPoolExecutor(51) as pool:
+        turns = [pool.submit(served.http.post, "/v1/chat/completions", json=turn) for _ in range(51)]
+        eventually(lambda: any(one.done() for one in turns) and len(served.model.bodies) > before)
+        assert served.ask("Hi.", user="tom").choices[0].message.content == "Hello."
+        assert len(served.model.bodies) == before + 2
+        served.model.released.set()
+    served.model.released.clear()
+    assert sorted(one.result().status_code for one in turns) == [200] * 50 + [429]
 
 
 def user(content):
@@ -171,6 +188,7 @@ def user(content):
         (user("Hi.") | {"response_format": {"type": "json_object"}}, "answers in text"),
         (user("Hi.") | {"user": "x" * 999}, "over the limit"),
         (user("Hi.") | {"metadata": {"session": 7}, "stream": True}, "named by text"),
+        (user("Hi.") | {"metadata": {"session": "chat"}}, "A session needs a user"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -204,10 +222,10 @@ def test_a_client_that_leaves_stops_the_run_but_not_in_mid_call(served):
     with served.ask('call pack {"seconds": 1}', stream=True) as stream:
         run = run_of(next(stream))
         eventually((served.home / "packing").exists)
-    eventually(lambda: not served.http.get(f"/v1/runs/{run}").json()["running"])
-    left = served.http.get(f"/v1/runs/{run}").json()
+    eventually(lambda: not served.admin.get(f"/v1/runs/{run}").json()["running"])
+    left = served.admin.get(f"/v1/runs/{run}").json()
     assert (left["stop_reason"], left["steps"][0]["calls"][0]["observation"]) == ("paused", "Packed.")
-    assert served.http.post(f"/v1/runs/{run}/resume").json()["answer"] == "Packed."
+    assert served.admin.post(f"/v1/runs/{run}/resume").json()["answer"] == "Packed."
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])

@@ -29,10 +29,10 @@ def test_a_stopped_server_leaves_its_runs_for_the_next(home):
         model.released.set()
         with Served(model, home, key="") as second:
             assert len(second.key) > 40 and second.key != first.key
-            assert [call["run"] for call in second.http.get("/v1/waiting").json()["data"]] == [waiting]
-            decided = second.http.post(f"/v1/runs/{waiting}/decide", json={"allow": True})
+            assert [call["run"] for call in second.admin.get("/v1/waiting").json()["data"]] == [waiting]
+            decided = second.admin.post(f"/v1/runs/{waiting}/decide", json={"allow": True})
             assert decided.json()["answer"] == "Refunded 5."
-            assert second.http.post(f"/v1/runs/{packed}/resume").json()["answer"] == "Packed."
+            assert second.admin.post(f"/v1/runs/{packed}/resume").json()["answer"] == "Packed."
 
 
 def test_mcp_on_standard_streams_is_not_disturbed_by_what_tools_print(home):
@@ -59,6 +59,9 @@ def test_what_is_wrong_at_the_start_is_told_to_the_operator():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         ended = thinkact("serve", "--model", "ollama:any", "--port", taken.getsockname()[1])
     assert (ended.returncode, ended.stdout) == (2, "") and "Choose another with --port" in ended.stderr
+    same = dict.fromkeys(("THINKACT_SERVE_KEY", "THINKACT_SERVE_ADMIN_KEY"), "one key")
+    ended = thinkact("serve", "--model", "ollama:any", "--port", 0, env=same)
+    assert (ended.returncode, ended.stdout) == (2, "") and "must differ" in ended.stderr
     keyless = {"ANTHROPIC_API_KEY": "", "ANTHROPIC_BASE_URL": ""}
     ended = thinkact("serve", "--model", "anthropic:any", "--port", 0, env=keyless)
     assert (ended.returncode, ended.stdout) == (2, "") and "Set ANTHROPIC_API_KEY" in ended.stderr

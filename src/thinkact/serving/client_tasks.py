@@ -24,15 +24,16 @@ _TEMPLATES = (
 )
 _SPEAKER = re.compile(r"^[^\w\n]{0,8}(?:(user|human)|assistant|ai|bot)[^\w\n]{0,4}:", re.I | re.MULTILINE)
 _RECENT_REPLIES, _COMPARED = 1000, 60  # replies, and characters of each
+_SEARCHED = 20_000  # characters on each side of a transcript's last speaker
 
 
 class ClientTasks:
     def __init__(self, agent: Agent[Any]) -> None:
         self._agent = agent
-        self._replies: deque[tuple[str | None, str]] = deque(maxlen=_RECENT_REPLIES)
+        self._replies: deque[tuple[str | None, str, str]] = deque(maxlen=_RECENT_REPLIES)
 
-    def note_reply(self, owner: str | None, reply: str) -> None:
-        self._replies.append((owner, reply.strip()[:_COMPARED]))
+    def note_reply(self, chat: Chat, reply: str) -> None:
+        self._replies.append((chat.owner, chat.last.question[:_COMPARED], reply.strip()[:_COMPARED]))
 
     def is_task(self, chat: Chat, *, marked: bool) -> bool:
         """A task is a lone message: `marked`, a known template, or a transcript that ends in our reply."""
@@ -49,8 +50,9 @@ class ClientTasks:
         speakers = list(_SPEAKER.finditer(text))
         if not any(speaker[1] for speaker in speakers) or speakers[-1][1]:
             return False
-        quoted = text[speakers[-1].end() :]
-        return any(owner == chat.owner and reply in quoted[:2000] for owner, reply in list(self._replies))
+        asked, answered = text[: speakers[-1].start()][-_SEARCHED:], text[speakers[-1].end() :][:_SEARCHED]
+        recent = list(self._replies)  # this runs on a thread, while others are added
+        return any(owner == chat.owner and a in answered and q in asked for owner, q, a in recent)
 
     async def answer(self, chat: Chat, job: RunJob) -> Result[Any]:
         """Ask the model once, with no tools. Nothing is stored, so a deleted run leaves no quoted copy."""

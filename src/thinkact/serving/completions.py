@@ -111,7 +111,7 @@ class Completions:
         try:
             result = await self._retries.run_once(job, chat.owner, start)
             if job.clients and result.stop_reason != "failed":
-                self._tasks.note_reply(chat.owner, reply := reply_text(result))
+                self._tasks.note_reply(chat, reply := reply_text(result))
             return result
         finally:
             del self._unanswered[job]

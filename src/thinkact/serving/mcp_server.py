@@ -9,6 +9,7 @@ import re
 import secrets
 import signal
 import sys
+from collections.abc import AsyncIterator
 from functools import partial
 from typing import Any
 
@@ -30,7 +31,7 @@ from thinkact.serving.config import ServerConfig
 from thinkact.serving.json_bodies import digest, json_bytes, validated
 from thinkact.serving.replies import error_message, reasoning_of, reply_fields, reply_text
 from thinkact.serving.retries import Retries, Submission
-from thinkact.serving.run_queue import RunJob
+from thinkact.serving.run_queue import RunInterrupted
 
 _SHOWN = 2000  # characters of each hit
 _ISSUED_SESSION = re.compile("mcp-[0-9a-f]{32}")
@@ -52,7 +53,7 @@ class McpTools:
     def __init__(self, config: ServerConfig) -> None:
         self._config, self._retries = config, Retries(config)
         self._stdio_client = secrets.token_hex(16)
-        self._requests: dict[tuple[str, object], list[RunJob]] = {}  # by client and request id
+        self._requests: dict[tuple[str, object], list[asyncio.Timeout]] = {}  # by client and request id
         self._searches = asyncio.Semaphore(4)
         self.server: Server[Any] = Server(
             "thinkact", version=__version__, on_list_tools=self._list, on_call_tool=self._call
@@ -60,8 +61,25 @@ class McpTools:
 
     def cancel(self, client: str, request_id: str | int) -> None:
         """Stop a request's run. Clients that send no session id may share a request id, and then none is."""
-        if len(jobs := self._requests.get((client, request_id), [])) == 1:
-            jobs[0].stop()
+        if len(alike := self._requests.get((client, request_id), [])) == 1 and not alike[0].expired():
+            alike[0].reschedule(0)
+
+    @contextlib.asynccontextmanager
+    async def _cancellable(self, client: str, context: Any) -> AsyncIterator[None]:
+        # Since 2026 a client cancels over HTTP by closing its request, and no notification may.
+        key = client, context.request_id if context.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS else None
+        (alike := self._requests.setdefault(key, [])).append(scope := asyncio.timeout(None))
+        try:
+            async with scope:
+                yield
+        except TimeoutError:
+            if not scope.expired():
+                raise
+            raise RunInterrupted("The request was cancelled.") from None
+        finally:
+            alike.remove(scope)
+            if not alike:
+                del self._requests[key]
 
     async def _list(self, context: Any, params: Any) -> types.ListToolsResult:
         asks = "Ask an agent that has its own tools and documents. Its answer comes with its sources."
@@ -95,23 +113,12 @@ class McpTools:
         start = partial(self._config.agent.arun, asked.question, session=session or _new_session())
         sent = Submission(digest(client, session, asked.question), session=session)
         work = partial(self._retries.run_once, owner=None, start=start)
-        # Since 2026 a client cancels over HTTP by closing its request, and no notification may.
-        request = (
-            client,
-            context.request_id if context.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS else None,
-        )
-        async with self._retries.attached(sent, work) as (job, attempt):
-            (alike := self._requests.setdefault(request, [])).append(job)
-            try:
-                index = 0
-                while event := await job.event(index):
-                    index += 1
-                    if text := reasoning_of(event):
-                        await context.session.report_progress(index, message=_whole(text).strip())
-            finally:
-                alike.remove(job)
-                if not alike:
-                    del self._requests[request]
+        async with self._cancellable(client, context), self._retries.attached(sent, work) as (job, attempt):
+            index = 0
+            while event := await job.event(index):
+                index += 1
+                if text := reasoning_of(event):
+                    await context.session.report_progress(index, message=_whole(text).strip())
             result = await job.result()
             attempt.answered = job.succeeded
         failed = result.answer is None and not result.pending
