@@ -3,43 +3,46 @@
 import asyncio
 import logging
 import time
-from collections import OrderedDict
 from collections.abc import AsyncIterator
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
+from starlette.types import Receive, Scope, Send
 
-from thinkact.agent.files import Retold
-from thinkact.agent.supervisor import Watcher
-from thinkact.core.errors import ModelError, ThinkactError
+from thinkact.agent.stored_runs import check_names
+from thinkact.core import limits
+from thinkact.core.errors import InputError, ModelError, ThinkactError
 from thinkact.core.model import Json
 from thinkact.core.threads import in_thread
 from thinkact.results.result import Result
-from thinkact.serving.chat_request import ChatRequest, Exchanged, fingerprint
-from thinkact.serving.desk import Errand
-from thinkact.serving.offer import Offer
-from thinkact.serving.wire import body_of, encoded, error_body, json_response
-from thinkact.serving.wording import reasoning_of, reply_fields, reply_text
+from thinkact.serving.chat_index import ChatIndex, Fingerprint
+from thinkact.serving.chat_request import Chat, ChatRequest
+from thinkact.serving.client_tasks import ClientTasks
+from thinkact.serving.config import ServerConfig
+from thinkact.serving.json_bodies import digest, error_body, json_bytes, json_response, parse_body
+from thinkact.serving.replies import reasoning_of, reply_fields, reply_text
+from thinkact.serving.retries import Retries, Submission
+from thinkact.serving.run_queue import RunJob, Work
 
 MODEL_NAME = "thinkact"
-_REMEMBERED = 100_000  # conversations
-_QUIET_SECONDS = 10  # after which a stream says something, lest a proxy close it
+_KEEP_ALIVE_SECONDS = 10  # after which a stream says something, lest a proxy close it
 
 
 class Completions:
-    def __init__(self, offer: Offer) -> None:
-        self._offer = offer
+    def __init__(self, config: ServerConfig) -> None:
+        self._config = config
         self._card = {
             "id": MODEL_NAME,
             "object": "model",
             "created": int(time.time()),
             "owned_by": "thinkact",
         }
-        # A client sends back only what was said. The run that said it also has its observations and calls.
-        self._runs: OrderedDict[bytes, str] = OrderedDict()
+        self._retries, self._index, self._tasks = Retries(config), ChatIndex(), ClientTasks(config.agent)
+        self._unanswered: dict[RunJob, str] = {}  # the chats under way, by `Fingerprint.unanswered`
 
     async def models(self, request: Request) -> Response:
         return json_response({"object": "list", "data": [self._card]})
@@ -48,39 +51,98 @@ class Completions:
         _check_name(request.path_params["name"])
         return json_response(self._card)
 
-    async def create(self, request: Request) -> Response:
-        asked = await body_of(request, ChatRequest)
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Answer a chat request. It is an ASGI app, so that it knows whether its reply was sent."""
+        request = Request(scope, receive)
+        asked = await parse_body(request, ChatRequest)
         _check_name(asked.model)
-        turns = await in_thread(asked.turns)
-        errand = self._offer.desk.start(lambda watcher: self._answer(asked, turns, watcher))
-        leaving = asyncio.ensure_future(request.receive())  # all that is still to come is a disconnect
-        leaving.add_done_callback(lambda _: errand.stop())
-        if await errand.next_event() is None:
-            await errand.result()  # the run did not begin, and a status can still say why
-        head = {"id": f"chatcmpl-{errand.run_id}", "created": int(time.time()), "model": MODEL_NAME}
-        if not asked.stream:
-            return json_response(head | await _whole(errand))
+        sent, work = await in_thread(self._read, asked, request.headers)
+        async with self._retries.attached(sent, work) as (job, attempt):
+            # All that is still to come from the client is a disconnect.
+            leaving, replying = (
+                asyncio.ensure_future(receive()),
+                asyncio.create_task(_reply(asked, job, send)),
+            )
+            try:
+                await asyncio.wait([leaving, replying], return_when=asyncio.FIRST_COMPLETED)
+                if replying.done():
+                    attempt.answered = job.succeeded
+                    replying.result()
+                elif asked.stream and job.events and job.clients == 1:
+                    job.stop()  # no client retries by itself once a stream has begun
+            finally:
+                leaving.cancel()
+                replying.cancel()
+
+    def _read(self, asked: ChatRequest, headers: Headers) -> tuple[Submission, Work]:
+        owner = asked.user or asked.safety_identifier or headers.get("x-openwebui-user-id") or None
+        check_names(owner, asked.session)
+        if asked.session and not owner:
+            raise InputError("A session needs a user, or anyone could join it by its name. Also send `user`.")
+        chat = asked.chat(owner)
+        sent = Submission(
+            digest(owner, asked.session, [one.model_dump() for one in asked.messages]),
+            owner,
+            asked.session,
+            headers.get("idempotency-key") or headers.get("x-idempotency-key"),
+            _number(headers, "x-stainless-retry-count"),
+            _number(headers, "x-stainless-read-timeout") or _number(headers, "x-stainless-timeout") or 0,
+        )
+        if self._tasks.is_task(chat, marked=bool(headers.get("x-thinkact-task"))):
+            return sent, partial(self._tasks.answer, chat)
+        return sent, partial(self._answer, chat, asked.session, Fingerprint.of(chat))
+
+    async def _answer(self, chat: Chat, session: str | None, mark: Fingerprint, job: RunJob) -> Result[Any]:
+        agent, reply = self._config.agent, ""
+        await self._end_abandoned(mark.history)
+        after = None if session else self._index.find(mark)
+        if after and not await agent.store.call(agent.store.exists, after.id):
+            after = None
+        start = partial(
+            agent.arun,
+            chat.last.question,
+            files=chat.last.files,
+            session=session,
+            after=after.id if after else None,
+            _retold=[turn.retold() for turn in chat.earlier],
+            _system=(chat.system or None) if session else chat.system,
+        )
+        self._unanswered[job] = mark.unanswered
+        try:
+            result = await self._retries.run_once(job, chat.owner, start)
+            if job.clients and result.stop_reason != "failed":
+                self._tasks.note_reply(chat, reply := reply_text(result))
+            return result
+        finally:
+            del self._unanswered[job]
+            if job.events:
+                self._index.add(mark, reply, job.run_id, after, job.events)
+
+    async def _end_abandoned(self, history: str) -> None:
+        """The turn before may be finishing a call, whose result the model should see."""
+        for job in [job for job, mark in self._unanswered.items() if mark == history and not job.clients]:
+            job.stop()
+            await asyncio.wait([job.task], timeout=limits.TURN_WAIT_SECONDS)
+
+
+def _number(headers: Headers, name: str) -> int | None:
+    whole = headers.get(name, "").partition(".")[0]
+    return int(whole) if whole.isdecimal() and len(whole) < 10 else None
+
+
+async def _reply(asked: ChatRequest, job: RunJob, send: Send) -> None:
+    if await job.event(0) is None:
+        await job.result()  # the run did not begin, and a status can still say why
+    head = {"id": f"chatcmpl-{job.run_id}", "created": int(time.time()), "model": MODEL_NAME}
+    if asked.stream:
         with_usage = bool(asked.stream_options and asked.stream_options.include_usage)
         headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-        return StreamingResponse(_chunks(errand, head, with_usage), 200, headers, "text/event-stream")
-
-    async def _answer(self, asked: ChatRequest, turns: list[Exchanged], watcher: Watcher) -> Result[Any]:
-        agent, (*earlier, last) = self._offer.agent, turns
-        after = self._runs.get(fingerprint(asked.owner, earlier)) if asked.session is None else None
-        result = await agent.arun(
-            last.question,
-            files=last.files,
-            owner=asked.owner,
-            session=asked.session,
-            after=after if after and await in_thread(agent.store.exists, after) else None,
-            _retold=[Retold(turn.question, turn.answer, turn.files) for turn in earlier],
-            _watcher=watcher,
-        )
-        said = replace(last, reply=reply_text(result).strip())
-        self._runs[fingerprint(asked.owner, [*earlier, said])] = result.id
-        if len(self._runs) > _REMEMBERED:
-            self._runs.popitem(last=False)
-        return result
+        stream = StreamingResponse(_chunks(job, head, with_usage), 200, headers, "text/event-stream")
+        await stream.stream_response(send)
+    else:
+        whole = json_response(head | await _whole(job))
+        await send({"type": "http.response.start", "status": 200, "headers": whole.raw_headers})
+        await send({"type": "http.response.body", "body": whole.body})
 
 
 def _check_name(name: str) -> None:
@@ -88,18 +150,16 @@ def _check_name(name: str) -> None:
         raise HTTPException(404, f'The model "{name[:100]}" does not exist. The only one is "{MODEL_NAME}".')
 
 
-async def _whole(errand: Errand) -> Json:
-    reasoning = ""
-    while event := await errand.next_event():
-        reasoning += reasoning_of(event)
-    result = await _ending(errand)
+async def _whole(job: RunJob) -> Json:
+    result = await _ending(job)
+    reasoning = "".join(map(reasoning_of, job.events))
     message = {"role": "assistant", "content": reply_text(result), **_reasoning(reasoning.strip())}
     choice = {"index": 0, "message": message, "finish_reason": _finish_reason(result)}
     fields = {"usage": _usage(result), "thinkact": reply_fields(result)}
     return {"object": "chat.completion", "choices": [choice], **fields}
 
 
-async def _chunks(errand: Errand, head: Json, with_usage: bool) -> AsyncIterator[bytes]:
+async def _chunks(job: RunJob, head: Json, with_usage: bool) -> AsyncIterator[bytes]:
     """The answer comes in one piece, since it is not the answer until it has been checked."""
 
     def chunk(delta: Json, finish: str | None = None, **fields: Any) -> bytes:
@@ -107,22 +167,24 @@ async def _chunks(errand: Errand, head: Json, with_usage: bool) -> AsyncIterator
         return _line({**head, "object": "chat.completion.chunk", "choices": choices, **fields})
 
     yield chunk({"role": "assistant", "content": ""})
+    index = 0
     while True:
         try:
-            async with asyncio.timeout(_QUIET_SECONDS):
-                event = await errand.next_event()
+            async with asyncio.timeout(_KEEP_ALIVE_SECONDS):
+                event = await job.event(index)
         except TimeoutError:
             yield b": working\n\n"
             continue
         if event is None:
             break
+        index += 1
         if text := reasoning_of(event):
             yield chunk(_reasoning(text))
     try:
-        result = await _ending(errand)
+        result = await _ending(job)
     except Exception as error:
         if not isinstance(error, ThinkactError):
-            logging.getLogger("thinkact").exception("Run %s met an error.", errand.run_id)
+            logging.getLogger("thinkact").exception("Run %s met an error.", job.run_id)
         yield _line(error_body(error)[1])
         return
     yield chunk({"content": reply_text(result)})
@@ -132,15 +194,15 @@ async def _chunks(errand: Errand, head: Json, with_usage: bool) -> AsyncIterator
     yield b"data: [DONE]\n\n"
 
 
-async def _ending(errand: Errand) -> Result[Any]:
-    result = await errand.result()
+async def _ending(job: RunJob) -> Result[Any]:
+    result = await job.result()
     if result.stop_reason == "failed":
         raise ModelError(f"Run {result.id} failed, and can be resumed. {result.error}")
     return result
 
 
 def _line(value: Json) -> bytes:
-    return b"data: %b\n\n" % encoded(value)
+    return b"data: %b\n\n" % json_bytes(value)
 
 
 def _reasoning(text: str) -> Json:
