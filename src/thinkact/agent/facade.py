@@ -123,6 +123,7 @@ class Agent(Continuations[A]):
         session: str | None = None,
         files: Iterable[GivenFile] | None = None,
         _retold: Sequence[Retold] = (),  # the earlier turns, where no stored run has them
+        _system: str | None = None,  # a chat client's system message
         _watcher: Watcher | None = None,
     ) -> Result[A]:
         question = _checked_question(question, in_world=world is not None)
@@ -131,7 +132,8 @@ class Agent(Continuations[A]):
             raise InputError("Give either after= or session=. A session goes on from its own latest turn.")
         uploads = await read_files(files, self.model)
         async with one_turn(self.store, owner, session) if session else contextlib.nullcontext():
-            begun = Settings(**vars(await self._conversation(after, owner, session)))
+            conversation = await self._conversation(after, owner, session)
+            begun = Settings(**vars(conversation.with_system_message(_system)))
             begun, kept = await with_files(begun, uploads, _retold)
             record = Record(id or secrets.token_hex(6), question, time.time(), begun, evaluation=evaluation)
             record = replace(record, owner=owner, session=session)
