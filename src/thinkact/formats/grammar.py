@@ -46,14 +46,15 @@ def reply_grammar(task: Task, *, only: Only, thought_given: bool) -> str:
     if task.mode.commands and not answer_only:
         world = task.command_grammar or "command ::= line"
         return f"root ::= {_reply(task, _literal('Action: ') + ' command', thought_given)}\n{world}{_RULES}"
+    answer = grammar.value(task.output.schema, task.output.schema) if task.output else "text"
     if task.tools and not answer_only:
         calls = [grammar.call(tool) for tool in task.tools.values()]
         # Without this way out, the call of a tool that the model imagines is forced into a real one. That
         # is wanted only among general tools, where `get_sum[2 + 2]` can only have meant `calculate`.
         if not all(tool.general for tool in task.tools.values()):
-            calls.append(f'{_other_name(task.tools)} "[" unlisted-input "]"')
+            # A name such as "None" is followed by the answer.
+            calls.append(f'{_other_name(task.tools)} ("[" unlisted-input "]" | "\\nAnswer: " {answer})')
         endings.append(f'"Action: " ({" | ".join(calls)})')
-    answer = grammar.value(task.output.schema, task.output.schema) if task.output else "text"
     endings.append(f'"Answer: " {answer}')
     ending = f"({' | '.join(endings)})"
     root = _reply(task, ending, thought_given, may_only_think=not answer_only)
