@@ -30,7 +30,7 @@ def serve() -> None:
 
 
 def main() -> None:
-    shop = MCP([sys.executable, __file__, "--serve"])
+    shop = MCP([sys.executable, __file__, "--serve"], trust_hints=True)  # believe its read-only marks
     model = os.environ.get("THINKACT_MODEL", "local")
     with Agent(model, tools=[shop], approve=lambda call: False, max_steps=3) as agent:  # deny every change
         result = agent.run("How many pears are in stock?")

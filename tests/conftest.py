@@ -28,6 +28,7 @@ HEAVY_FILES = [
     "telemetry",
     "test_manual.py",
     "tools/test_mcp.py",
+    "tools/test_mcp_results.py",
     "training/test_bootstrap.py",
     "training/test_shipped.py",
     "training/test_teachers.py",

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from thinkact.store import RunStore
 
 
-_LATER = ("mcp_ask_all", "tables", "docs_tables", "declared")
+_LATER = ("mcp_ask_all", "tables", "docs_tables", "declared", "trust_mcp_hints", "trust_mcp_tool")
 
 
 def _storable_servers(texts: list[str]) -> list[str]:
@@ -44,6 +44,8 @@ class Recipe:
     tables: list[str] = field(default_factory=list)
     docs_tables: bool = False  # the documents' tables can be queried, as they could not in the first release
     declared: list[Json] = field(default_factory=list)  # tools that are only described
+    trust_mcp_hints: bool = False
+    trust_mcp_tool: list[str] = field(default_factory=list)
 
     def to_json(self) -> Json:
         """With absolute paths, so that it works from any folder."""
@@ -127,8 +129,11 @@ class Recipe:
             tools.append(TablesAmongDocuments(self.tables, self.docs if self.docs_tables else [], warn))
         if self.mcp:
             from thinkact.tools.mcp import MCP
+            from thinkact.tools.mcp_servers import read_servers
 
-            tools += [MCP(server, trust=self.trust_mcp, ask_all=self.mcp_ask_all) for server in self.mcp]
+            if servers := [server for text in self.mcp for server in read_servers(text)]:
+                trust: Json = {"trust_hints": self.trust_mcp_hints, "trust_tools": self.trust_mcp_tool}
+                tools.append(MCP(servers, trust=self.trust_mcp, ask_all=self.mcp_ask_all, **trust))
         if self.calculator and "calculate" not in (getattr(tool, "__name__", "") for tool in tools):
             from thinkact.tools.calculator import calculate
 

@@ -131,7 +131,7 @@ def test_a_child_neither_uses_nor_stops_its_parents_mcp_server(tmp_path, deed):
     notes = str(Path(__file__).parents[1] / "servers" / "mcp_notes.py")
     program = f"""
 from thinkact import MCP
-served = Agent(ScriptedModel(["Action: process[]", "Answer: done"] * 2), tools=[MCP([{notes!r}])])
+served = Agent(ScriptedModel(["Action: process[]", "Answer: done"] * 2), tools=[MCP([{notes!r}], trust=True)])
 def server():
     return int(served.run("?").steps[0].calls[0].observation)
 first = server()

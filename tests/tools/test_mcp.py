@@ -40,7 +40,7 @@ def notes(tmp_path_factory):
     file.write_text(
         json.dumps({"mcpServers": {"my notes": entry, "off": {"command": "x", "disabled": True}}})
     )
-    source = MCP(file)
+    source = MCP(file, trust_hints=True)
     yield source
     asyncio.run(source.aclose())
 
@@ -53,21 +53,69 @@ def test_every_page_of_tools_is_listed_under_names_that_providers_accept(notes):
     assert call(notes, "notes_count_2").startswith("notes_count")
 
 
-def test_only_read_only_tools_run_without_approval(notes):
-    tools = tools_of(notes)
-    assert (tools["add"].approval, tools["add"].repeatable) == (False, True)
-    assert (tools["write"].approval, tools["write"].repeatable) == (True, False)
+ASKS, RUNS, REPEATS = (True, False), (False, False), (False, True)
 
 
-@pytest.mark.parametrize("ask_all", [False, True])
-def test_tools_that_run_on_their_servers_word_are_named_at_the_start_or_asked_for(ask_all, caplog):
-    source = MCP({"mcpServers": {"mine": ENTRY, "theirs": ENTRY}}, trust="mine", ask_all=ask_all)
-    adds = {t.origin: (t.approval, t.repeatable) for t in asyncio.run(source.tools()) if t.spec.name == "add"}
-    asyncio.run(source.aclose())
-    assert adds == {"mine": (False, True), "theirs": (ask_all, not ask_all)}
-    said = [record.getMessage() for record in caplog.records if record.name == "thinkact"]
-    assert len(said) == (0 if ask_all else 1)
-    assert all('"theirs"' in line and ": add, process," in line and "write" not in line for line in said)
+def terms(source):
+    """For each server, whether a tool that it calls read-only, and one that it does not, ask and repeat."""
+    try:
+        tools = asyncio.run(source.tools())
+    finally:
+        asyncio.run(source.aclose())
+    return [(tool.approval, tool.repeatable) for tool in tools if tool.spec.name in ("add", "write")]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "entry", "mine"),
+    [
+        ({}, {}, [ASKS, ASKS]),
+        ({"trust": "mine"}, {}, [REPEATS, RUNS]),
+        ({"trust_hints": ["mine"]}, {}, [REPEATS, ASKS]),
+        ({"trust_tools": ["mine/add", "mine/write"]}, {}, [RUNS, RUNS]),
+        ({}, {"trustHints": True}, [REPEATS, ASKS]),
+        ({}, {"trustTools": ["write"]}, [ASKS, RUNS]),
+        ({"ask_all": True}, {"trustHints": True, "trustTools": ["write"]}, [ASKS, ASKS]),
+    ],
+)
+def test_a_servers_hint_counts_only_where_the_user_trusts_it(arguments, entry, mine):
+    source = MCP({"mcpServers": {"mine": ENTRY | entry, "theirs": ENTRY}}, **arguments)
+    assert terms(source) == [*mine, ASKS, ASKS]
+
+
+@pytest.mark.parametrize("names", [["add"], ["other/add"], True])
+def test_a_trusted_tool_must_be_of_one_server(names):
+    with pytest.raises(InputError, match=r"mine, theirs.*SERVER/TOOL|trust=True"):
+        MCP({"mcpServers": {"mine": ENTRY, "theirs": ENTRY}}, trust_tools=names)
+
+
+def test_the_command_lines_servers_do_not_share_a_trusted_name():
+    with pytest.raises(InputError, match="SERVER/TOOL"):
+        Recipe(mcp=["one", "other"], trust_mcp_tool=["add"]).toolset()
+
+
+def test_a_trusted_tool_that_the_server_lacks_is_named(caplog):
+    assert terms(MCP(NOTES, trust_tools="wirte")) == [ASKS, ASKS]
+    assert "no tool wirte to trust" in caplog.text and "'write'" in caplog.text
+
+
+@pytest.mark.parametrize("flag", ["--trust-mcp-hints", "--trust-mcp-tool=add"])
+def test_trust_given_by_a_flag_holds_when_the_run_is_resumed(flag):
+    adding = Turn(calls=[("add", {"a": 20, "b": 22})])
+    with ChatServer([Turn(calls=[("write", {})]), adding, Turn("42")]) as model:
+        flags = ["--model", model.selector, "--mcp", NOTES, flag]
+        assert thinkact("ask", "Add.", *flags, env=model.environment).returncode == 3
+        done = thinkact("resume", "last", "--allow", "--json", env=model.environment)
+    assert json.loads(done.stdout)["answer"] == "42"
+
+
+def test_a_run_that_believed_a_hint_goes_on_without_that_trust(home):
+    model = ScriptedModel(["Action: process[]", "Action: write[]", "Action: process[]"])
+    with Agent(model, tools=[MCP(NOTES, trust_hints=True)], store=home) as agent:
+        paused = agent.run("?")
+    with Agent(model, tools=[MCP(NOTES)], store=home) as agent:
+        result = agent.resume(paused.id, decision=True)
+    assert result.steps[1].calls[0].observation == "Saved."
+    assert [(call.tool, call.reason) for call in result.pending] == [("process", "approval")]
 
 
 def test_one_process_serves_every_run(notes):
@@ -217,6 +265,7 @@ def test_a_server_that_cannot_start_is_explained(server, message):
         ("{", "not valid JSON"),
         ("[]", "no server is named"),
         ('{"mcpServers": {"a": {}}}', 'needs a "command" or a "url"'),
+        ('{"mcpServers": {"a": {"command": "x", "trustHints": "false"}}}', "true or false"),
         ('{"mcpServers": {"a": "x"}}', 'needs a "command" or a "url"'),
         ('{"mcpServers": {"a": {"command": "x", "args": "-y"}}}', 'a list as its "args"'),
     ],

@@ -78,8 +78,16 @@ class RecipeFlags:
     trust_mcp: Annotated[bool, Option("--trust-mcp", help="Run the MCP servers' tools without approval.")] = (
         False
     )
+    trust_mcp_hints: Annotated[
+        bool,
+        Option("--trust-mcp-hints", help="Run the tools that a server calls read-only without approval."),
+    ] = False
+    trust_mcp_tool: Annotated[
+        list[str] | None,
+        Option("--trust-mcp-tool", metavar="[SERVER/]TOOL", help="Run this MCP tool without approval."),
+    ] = None
     mcp_ask_all: Annotated[
-        bool, Option("--mcp-ask-all", help="Ask even for the tools that an MCP server calls read-only.")
+        bool, Option("--mcp-ask-all", help="Ask even for the tools that a servers file trusts.")
     ] = False
 
     def by_field(self) -> dict[str, Any]:

@@ -1,24 +1,20 @@
 """The tools of MCP servers. The SDK is loaded only when a server is started."""
 
-import base64
-import contextlib
-import json
 import logging
-import os
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from thinkact.core.bugs import reported
 from thinkact.core.errors import MissingExtra, Mistake
 from thinkact.core.model import Json, ToolSpec
-from thinkact.core.pictures import is_picture
 from thinkact.core.run import Run, together
 from thinkact.core.task import Output, Tool
 from thinkact.core.threads import in_thread
-from thinkact.tools.mcp_servers import read_servers
-from thinkact.tools.shown_files import holds_pictures, with_pictures
+from thinkact.tools.mcp_result import read_result
+from thinkact.tools.mcp_servers import Given, read_servers, with_trusted_tools
 
 if TYPE_CHECKING:
     from thinkact.tools.mcp_connection import Connection
@@ -29,28 +25,43 @@ _log = logging.getLogger("thinkact")
 class MCP:
     """The tools of one or more MCP servers, which start on first use and stop at `aclose()` or at exit.
 
+    Every call waits for approval, unless one of these arguments or the servers file trusts its tool.
+
     Args:
         server: A command line, a URL, or an `mcpServers` JSON file or mapping.
-        trust: True, or the names of servers, whose tools run without approval.
-        ask_all: Other servers' tools wait for approval even if the server calls them read-only.
+        trust: True, or the names of servers, all of whose tools run without approval.
+        trust_hints: True, or the names of servers, that are believed when they call a tool read-only.
+            Such a tool runs without approval, and runs again if its result is lost.
+        trust_tools: The names of tools that run without approval. With several servers, write `SERVER/TOOL`.
+        ask_all: Only `trust` counts. Hints and named tools are not trusted, even if the file says so.
         timeout: Seconds that a server may take to start, and a call to end.
     """
 
     def __init__(
         self,
-        server: str | os.PathLike[str] | Sequence[str] | Mapping[str, Any],
+        server: Given,
         *,
         trust: bool | str | Collection[str] = False,
+        trust_hints: bool | str | Collection[str] = False,
+        trust_tools: str | Collection[str] = (),
         ask_all: bool = False,
         timeout: float = 60.0,
     ) -> None:
-        self._servers = read_servers(server)
-        self.names = tuple(found.name for found in self._servers)
-        named = [trust] if isinstance(trust, str) else () if isinstance(trust, bool) else trust
-        self._trusted = (
-            self.names if trust is True or (isinstance(server, str) and server in named) else named
-        )
-        self._ask_all, self._timeout = ask_all, timeout
+        servers = read_servers(server)
+        self.names = tuple(found.name for found in servers)
+
+        def chosen(given: bool | str | Collection[str]) -> Collection[str]:
+            named = [given] if isinstance(given, str) else () if isinstance(given, bool) else given
+            return self.names if given is True or (isinstance(server, str) and server in named) else named
+
+        self._trusted, believed = chosen(trust), chosen(trust_hints)
+        self._servers = [
+            replace(found, trust_hints=False, trust_tools=frozenset())
+            if ask_all
+            else replace(found, trust_hints=found.trust_hints or found.name in believed)
+            for found in with_trusted_tools(servers, trust_tools)
+        ]
+        self._timeout = timeout
         self._connections: list[Connection] = []
         self._tools: list[Tool] | None = None
 
@@ -70,18 +81,21 @@ class MCP:
         return tools
 
     def _tools_of(self, connection: "Connection", listed: list[Any]) -> list["_ServerTool"]:
-        trusted, taken = connection.server.name in self._trusted, set[str]()
+        server, taken = connection.server, set[str]()
+        trusted = server.name in self._trusted
         tools = [_ServerTool(connection, offered, _free_name(offered.name, taken)) for offered in listed]
-        for tool in tools:
+        for tool, offered in zip(tools, listed, strict=True):
             # That a tool is read-only is only its server's claim.
-            tool.repeatable &= trusted or not self._ask_all
-            tool.approval = not (trusted or tool.repeatable)
-        if not trusted and (unasked := [tool.spec.name for tool in tools if not tool.approval]):
+            read_only = bool(offered.annotations and offered.annotations.read_only_hint)
+            tool.repeatable = read_only and (trusted or server.trust_hints)
+            tool.approval = not (trusted or tool.repeatable or offered.name in server.trust_tools)
+        # Not an error, since a server that drops a tool must not stop the programs that use its others.
+        if unknown := server.trust_tools - {offered.name for offered in listed}:
             _log.warning(
-                'The MCP server "%s" calls these tools read-only, so they run without approval: %s. '
-                "To be asked for them too, use --mcp-ask-all or MCP(..., ask_all=True).",
-                tools[0].origin,
-                ", ".join(unasked),
+                'The MCP server "%s" has no tool %s to trust. Its tools are: %s.',
+                server.name,
+                ", ".join(sorted(unknown)),
+                ", ".join(repr(offered.name) for offered in listed),
             )
         return tools
 
@@ -97,7 +111,6 @@ class _ServerTool(Tool):
         self._connection, self._own_name = connection, offered.name
         self._schema = InputSchema(offered.input_schema)
         self.spec = ToolSpec(name, (offered.description or offered.title or "").strip(), self._schema.shown)
-        self.repeatable = bool(offered.annotations and offered.annotations.read_only_hint)
         self.origin = _free_name(connection.name, set())
         self.timeout = connection.timeout
 
@@ -107,39 +120,12 @@ class _ServerTool(Tool):
     async def call(self, args: Json, run: Run, memory: Json) -> Output:
         result = await self._connection.call_tool(self._own_name, args, self.repeatable)
         try:
-            return await self._output(result)
+            output: Output = await in_thread(read_result, result, self._connection.without_secrets)
         except Mistake:
             raise
         except Exception as error:  # the server has done its part
             raise reported(error) from error
-
-    async def _output(self, result: Any) -> Output:
-        parts = [(not result.is_error and _picture(part)) or _as_text(part) for part in result.content]
-        if result.structured_content is not None and not any(part.type == "text" for part in result.content):
-            parts.append(json.dumps(result.structured_content, ensure_ascii=False))
-        if holds_pictures(parts):
-            output: Output = await in_thread(with_pictures, parts, self._connection.without_secrets)
-            return output
-        text = self._connection.without_secrets("\n".join(map(str, parts)))
-        if result.is_error:
-            raise Mistake(text or "The tool failed and gave no reason.")
-        return Output(text)
-
-
-def _picture(part: Any) -> bytes | None:
-    encoded = part.data if part.type == "image" else getattr(getattr(part, "resource", None), "blob", "")
-    with contextlib.suppress(ValueError):
-        return data if is_picture(data := base64.b64decode(encoded)) else None
-    return None
-
-
-def _as_text(part: Any) -> str:
-    held = getattr(part, "resource", part)
-    if isinstance(text := getattr(held, "text", None), str):
-        return text
-    if part.type == "resource_link":
-        return f"{part.name}: {part.uri}"
-    return f"[{getattr(held, 'mime_type', None) or part.type} data, not shown]"
+        return output
 
 
 def _free_name(wanted: str, taken: set[str]) -> str:

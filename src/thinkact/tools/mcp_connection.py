@@ -13,12 +13,14 @@ import re
 import tempfile
 import threading
 from collections.abc import AsyncIterator, Coroutine
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
 from typing import IO, Any, TextIO, TypeVar, cast
 
 import anyio
 import httpx2
+import mcp_types
 from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.sse import sse_client
 from mcp.client.stdio import stdio_client
@@ -34,6 +36,20 @@ T = TypeVar("T")
 
 _STOP_SECONDS = 10
 _LOST = (ConnectionClosedError, SessionNotFoundError, anyio.ClosedResourceError, anyio.BrokenResourceError)
+_MOST_EVENT_BYTES = 150 * 2**20  # room for one call's files in base64, twice over
+# These turn a call away before it runs. Not so a parse error or an invalid request, which the SDK also makes
+# of a reply that it cannot read.
+_REFUSING_CODES = (
+    mcp_types.METHOD_NOT_FOUND,
+    mcp_types.INVALID_PARAMS,
+    mcp_types.HEADER_MISMATCH,
+    mcp_types.MISSING_REQUIRED_CLIENT_CAPABILITY,
+    mcp_types.UNSUPPORTED_PROTOCOL_VERSION,
+    mcp_types.URL_ELICITATION_REQUIRED,
+)
+_REFUSING_STATUSES = (400, 401, 402, 403, 404, 405, 406, 407, 410, 411, 413, 414, 415, 422, 429, 431)
+# The HTTP statuses of the call under way, which the SDK's errors leave out.
+_statuses = ContextVar[list[int] | None]("mcp_statuses", default=None)
 _open: set["Connection"] = set()
 _inherited: list["_Session | None"] = []  # held, since collecting one would close the parent's pipes
 _starting_loop = threading.Lock()
@@ -95,19 +111,27 @@ class Connection:
     async def _call_tool(self, name: str, args: Json, repeatable: bool, again: bool = True) -> Any:
         session = self._start()
         client = await asyncio.shield(session.ready)
+        _statuses.set(statuses := list[int]())
         try:
             return await client.call_tool(name, args)
-        except _LOST as error:
+        except Exception as error:
+            if raised_by_us(error):
+                raise reported(error) from error
+            lost, not_run = isinstance(error, _LOST), _proves_not_run(error, statuses)
+            failed = [f"HTTP {status}" for status in statuses[-1:] if status >= 400]
+            why = ", ".join(failed if lost and failed else [*failed, self._why(error)])
+        _statuses.set(None)
+        if lost:
             await self._stop(session)
-            # A server that has forgotten the session has not run the call.
-            if again and (repeatable or isinstance(error, SessionNotFoundError)):
+            if again and (repeatable or not_run):
                 return await self._call_tool(name, args, repeatable, again=False)
-            effect = "" if repeatable else " The call may or may not have taken effect."
-            raise (ConnectionError if repeatable else EffectUnknown)(
-                f'The MCP server "{self.name}" stopped answering.{effect} The next call connects again.'
-            ) from None
-        except MCPError as error:
-            raise Mistake(f'The MCP server "{self.name}" refused the call: {self._why(error)}.') from None
+        if not_run:
+            raise Mistake(f'The MCP server "{self.name}" refused the call: {why}.')
+        fault = "stopped answering" if lost and not failed else f"gave no result ({why})"
+        effect = "" if repeatable else " The call may or may not have taken effect."
+        raise (ConnectionError if repeatable else EffectUnknown)(
+            f'The MCP server "{self.name}" {fault}.{effect}{" The next call connects again." * lost}'
+        )
 
     def _start(self) -> _Session:
         if self._session is None:
@@ -132,7 +156,9 @@ class Connection:
         with tempfile.TemporaryFile() as log:
             try:
                 with session.scope:
-                    async with Client(_transport(server, log), validate_tool_results=False) as client:
+                    async with Client(
+                        _transport(server, log, session), validate_tool_results=False
+                    ) as client:
                         session.scope.deadline = float("inf")
                         if not server.named_by_user and client.server_info:
                             self.name = client.server_info.name or self.name
@@ -173,28 +199,49 @@ class Connection:
         return "".join(filter(str.isprintable, words))[:400].rstrip(".")
 
 
+def _proves_not_run(error: Exception, statuses: list[int]) -> bool:
+    """Any other failure may have come after the tool had done its work."""
+    if isinstance(error, MCPError) and error.code in _REFUSING_CODES:
+        return all(status < 500 for status in statuses)
+    if statuses:
+        return all(status in _REFUSING_STATUSES for status in statuses)
+    return isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
+
+
 @contextlib.asynccontextmanager
-async def _transport(server: Server, log: IO[bytes]) -> AsyncIterator[Any]:
+async def _transport(server: Server, log: IO[bytes], session: _Session) -> AsyncIterator[Any]:
+    async def note_status(response: httpx2.Response) -> None:
+        if response.is_error:
+            log.write(f"HTTP {response.status_code} {response.reason_phrase}\n".encode())
+        # The SDK follows these two by sending the same request again.
+        if (statuses := _statuses.get()) is not None and response.status_code not in (307, 308):
+            statuses.append(response.status_code)
+            if server.sse and response.is_error:  # the SDK would send no more, and leave the call waiting
+                session.scope.cancel()
+
+    def http_client(headers: Any = None, timeout: Any = None, auth: Any = None) -> httpx2.AsyncClient:
+        return httpx2.AsyncClient(
+            headers=server.headers,
+            timeout=timeout or httpx2.Timeout(30, read=None),
+            event_hooks={"response": [note_status]},
+        )
+
     async with contextlib.AsyncExitStack() as stack:
         if server.command:
             command, *args = server.command
             process = StdioServerParameters(command=command, args=args, env=dict(server.env), cwd=server.cwd)
             streams = stdio_client(process, errlog=cast(TextIO, log))
         elif server.sse:
-            streams = sse_client(server.url, dict(server.headers))
-        else:
-
-            async def note_refusal(response: httpx2.Response) -> None:
-                if response.is_error:  # the SDK's own message leaves the status out
-                    log.write(f"HTTP {response.status_code} {response.reason_phrase}\n".encode())
-
-            http = httpx2.AsyncClient(
-                headers=server.headers,
-                timeout=httpx2.Timeout(30, read=None),
-                event_hooks={"response": [note_refusal]},
+            streams = sse_client(
+                server.url, httpx_client_factory=http_client, max_sse_event_size=_MOST_EVENT_BYTES
             )
-            await stack.enter_async_context(http)
-            streams = streamable_http_client(server.url, http_client=http, keep_open_on_network_error=True)
+        else:
+            streams = streamable_http_client(
+                server.url,
+                http_client=await stack.enter_async_context(http_client()),
+                max_sse_event_size=_MOST_EVENT_BYTES,
+                keep_open_on_network_error=True,
+            )
         yield await stack.enter_async_context(streams)
 
 

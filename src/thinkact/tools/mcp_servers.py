@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import count
@@ -33,6 +33,8 @@ class Server:
     url: str = ""
     headers: Mapping[str, str] = field(default_factory=dict)
     sse: bool = False  # the transport that streamable HTTP replaced
+    trust_hints: bool = False
+    trust_tools: frozenset[str] = frozenset()  # by the server's own names for them
 
     def filled_in(self) -> "Server":
         """With each `${NAME}` and `${NAME:-default}` taken from the environment."""
@@ -60,14 +62,19 @@ class Server:
         found = [value.removeprefix("Bearer ") for name, value in given if is_secret(name, value)]
         found += secrets_in([*self.command, self.url, *(value for _, value in given)])
         spellings = {spelling for secret in found for spelling in (secret, unquote(secret)) if spelling}
+        spellings |= {json.dumps(spelling, ensure_ascii=False)[1:-1] for spelling in spellings}
         return sorted(spellings, key=len, reverse=True)
 
 
-def read_servers(given: str | os.PathLike[str] | Sequence[str] | Mapping[str, Any]) -> list[Server]:
+Given = str | os.PathLike[str] | Sequence[str] | Mapping[str, Any] | list[Server]
+
+
+def read_servers(given: Given) -> list[Server]:
     if isinstance(given, Mapping):
         return _from_settings(given, "The MCP settings")
     if not isinstance(given, str | os.PathLike):
-        return [_from_command([str(word) for word in given])]
+        read = [each for each in given if isinstance(each, Server)]
+        return read or [_from_command([str(word) for word in given])]
     text = os.fspath(given).strip()
     if text.lower().startswith(("http://", "https://")):
         return [Server(_host(text), url=text)]
@@ -77,6 +84,25 @@ def read_servers(given: str | os.PathLike[str] | Sequence[str] | Mapping[str, An
     if len(words) == 1 and words[0].lower().endswith(".json"):
         return _from_file(path)
     return [_from_command(words)]
+
+
+def with_trusted_tools(servers: list[Server], names: str | Collection[str]) -> list[Server]:
+    """Each name is for one server, or any other could earn trust by giving a tool that name."""
+    if not isinstance(names, Collection) or not all(isinstance(name, str) for name in names):
+        raise InputError("trust_tools takes the names of tools. To trust them all, use trust=True.")
+    servers = list(servers)
+    for name in [names] if isinstance(names, str) else names:
+        places = [place for place, server in enumerate(servers) if name.startswith(f"{server.name}/")]
+        if len(places := places or list(range(len(servers)))) > 1:
+            raise InputError(
+                f'The trusted tool "{name}" could be of several MCP servers '
+                f"({', '.join(servers[place].name for place in places)}). "
+                'Write it as SERVER/TOOL, or list it under "trustTools" in a servers file.'
+            )
+        for place in places:
+            tools = servers[place].trust_tools | {name.removeprefix(f"{servers[place].name}/")}
+            servers[place] = replace(servers[place], trust_tools=tools)
+    return servers
 
 
 def storable(text: str, beside: Sequence[str] = ()) -> str:
@@ -182,14 +208,17 @@ def _from_entry(name: str, entry: Any, where: str) -> Server:
         return {name: _as_word(value) for name, value in given.items() if value is not None}
 
     if isinstance(entry, Mapping):
+        hints = take("trustHints", bool, "true or false")
+        tools = take("trustTools", list | tuple, "a list of names") or ()
+        server = Server(name, True, trust_hints=bool(hints), trust_tools=frozenset(map(_as_word, tools)))
         if url := take("url", str, "text") or take("serverUrl", str, "text") or take("httpUrl", str, "text"):
-            return Server(name, True, url=url, headers=strings("headers"), sse=entry.get("type") == "sse")
+            return replace(server, url=url, headers=strings("headers"), sse=entry.get("type") == "sse")
         if command := take("command", str, "text"):
             words = (
                 command,
                 *(_as_word(a) for a in take("args", list | tuple, "a list") or () if a is not None),
             )
-            return Server(name, True, words, strings("env"), take("cwd", str, "text"))
+            return replace(server, command=words, env=strings("env"), cwd=take("cwd", str, "text"))
     raise InputError(f'{where} needs a "command" or a "url".')
 
 
