@@ -20,6 +20,10 @@ def programs():
     return next((Path(file).resolve().parent for file in found if file), None)
 
 
+def pgbouncer_program():
+    return shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
+
+
 class Postgres:
     def __init__(self, **settings):
         self.folder = Path(tempfile.mkdtemp(prefix="pg"))  # short, as the path of a socket must be
@@ -77,6 +81,33 @@ class Postgres:
     def new_database(self, options=""):
         self.run(f"CREATE DATABASE {(name := f'test{next(self._names)}')} {options}")
         return self.address(name)
+
+    @contextlib.contextmanager
+    def pooled(self, **settings):
+        """The address of a new database through a real PgBouncer, and its own address."""
+        import psycopg
+
+        direct = self.new_database()
+        database = direct.rpartition("/")[2]
+        (folder := self.folder / database).mkdir()
+        folder.chmod(0o777)
+        (folder / "users").write_text(f'"tester" "{PASSWORD}"\n')
+        own = {"unix_socket_dir": folder, "listen_port": 5432, "auth_file": folder / "users"}  # no TCP port
+        lines = [f"{name} = {value}" for name, value in (own | {"auth_type": "plain"} | settings).items()]
+        (folder / "ini").write_text(
+            "\n".join(["[databases]", f"* = host={self.folder}", "[pgbouncer]", *lines])
+        )
+        address, command = self.address(database, folder), [pgbouncer_program(), "--quiet", folder / "ini"]
+        with subprocess.Popen(command, **self._as) as process:
+            try:
+                while process.poll() is None:
+                    with contextlib.suppress(psycopg.OperationalError):
+                        self.run("SELECT 1", address)
+                        break
+                    time.sleep(0.05)
+                yield address, direct
+            finally:
+                process.kill()
 
     def new_schema(self):
         """Much quicker to make than a database."""

@@ -14,7 +14,7 @@ import pytest
 
 from tests.command import thinkact
 from tests.scripts import Answer, mass, prompt, scripted
-from tests.servers.postgres import PASSWORD
+from tests.servers.postgres import PASSWORD, pgbouncer_program
 from tests.store.cable import Cable
 from tests.store.waiting import until
 from thinkact import Agent, InputError, ScriptedModel, ThinkactError, tool
@@ -211,6 +211,35 @@ def test_a_dead_workers_run_is_taken_over(address):
     agent = (shop := Shop()).agent(address)
     until(lambda: agent.store.record("last").status == "interrupted")
     assert (agent.resume("last").answer, shop.shipped) == ("both", [1])
+
+
+@pytest.fixture
+def pooled(postgres):
+    if not pgbouncer_program():
+        pytest.skip("PgBouncer is not installed")
+    with contextlib.ExitStack() as stack:
+        yield lambda **settings: stack.enter_context(postgres.pooled(**settings))
+
+
+@pytest.mark.parametrize("mode", ["transaction", "statement"])
+@pytest.mark.parametrize(("in_turn", "processes"), [(0, 1), (0, 3), (1, 2), (1, 3)])
+def test_a_pooler_that_shares_sessions_is_refused_before_anything_is_set(
+    postgres, pooled, mode, in_turn, processes
+):
+    address, direct = pooled(pool_mode=mode, server_round_robin=in_turn, default_pool_size=processes)
+    with ThreadPoolExecutor(processes) as together:  # which fills the pool
+        list(together.map(lambda _: postgres.run("SELECT pg_sleep(0.1)", address), range(processes)))
+    with pytest.raises(InputError, match="pool_mode=session"):
+        answer(address)
+    changed = "SELECT name FROM pg_settings WHERE source = 'session' AND name != 'application_name'"
+    assert [postgres.run(changed, address) for _ in range(processes)] == [[]] * processes
+    assert postgres.run("SELECT 1 FROM pg_namespace WHERE nspname = 'thinkact'", direct) == []
+
+
+def test_behind_a_pooler_in_session_mode_a_dead_workers_run_is_taken_over(postgres, pooled):
+    address, _ = pooled(pool_mode="session")
+    test_a_dead_workers_run_is_taken_over(address)
+    assert postgres.run("SHOW search_path", address) == [('"$user", public',)]
 
 
 @pytest.fixture

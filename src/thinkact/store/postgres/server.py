@@ -32,6 +32,9 @@ SELECT set_config('idle_in_transaction_session_timeout', $1, false), set_config(
         WHERE name = 'synchronous_commit' AND setting = 'off'),
     (SELECT set_config(name, $3, false) FROM pg_settings WHERE name = 'search_path' AND source != 'client')
 """
+# Whose turn it is to ask which server process it has. A pooler that takes processes in turn changes them
+# within "00", and one that takes the last used gives both clients the same.
+_TURNS = (0, 0, 1, 0, 1, 1) * 2
 _UNREADABLE = (
     "The store's address cannot be read. Write it as postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
     "with any @ / ? % or space in the password percent-encoded."
@@ -50,14 +53,13 @@ class PostgresServer:
             raise InputError(_UNREADABLE)
         self._options: dict[str, Any] = _DEFAULTS | given | {"client_encoding": "UTF8"}
         self.name = f"postgresql://{user and f'{user}@'}{host}{port and f':{port}'}/{database}"
+        self._keeps_sessions = False  # as far as is known
 
     def connect(self) -> Connection:
-        try:
-            connection = psycopg.connect(autocommit=True, cursor_factory=psycopg.RawCursor, **self._options)
-        except psycopg.Error as error:  # which holds the connection's options
-            raise psycopg.OperationalError(str(error)) from None
+        connection = self._open()
         try:
             self._check(connection)
+            self._check_pooler(connection)
             silence = round(SILENT_SECONDS * 1000)
             connection.execute(_SET_UP, (str(silence), str(2 * silence), SCHEMA))
         except BaseException:
@@ -65,11 +67,36 @@ class PostgresServer:
             raise
         return connection
 
+    def _open(self) -> Connection:
+        try:
+            return psycopg.connect(autocommit=True, cursor_factory=psycopg.RawCursor, **self._options)
+        except psycopg.Error as error:  # which holds the connection's options
+            raise psycopg.OperationalError(str(error)) from None
+
+    def _check_pooler(self, connection: Connection) -> None:
+        """Our settings and locks last for a session, so nothing is set on one that other clients share."""
+        # A pooler makes up the process id that it greets a client with.
+        if not self._keeps_sessions and _process_of(connection) != connection.info.backend_pid:
+            with contextlib.closing(self._open()) as other:
+                seen = {(turn, _process_of((connection, other)[turn])) for turn in _TURNS}
+            if not len(seen) == len({process for _, process in seen}) == 2:
+                raise InputError(
+                    f"The store at {self.name} is behind a pooler that shares sessions among its clients, as "
+                    "PgBouncer does in transaction mode. Give the address of PostgreSQL itself, "
+                    "or of a pool with pool_mode=session."
+                )
+        self._keeps_sessions = True
+
     def _check(self, connection: Connection) -> None:
         if connection.info.server_version < _OLDEST_VERSION * 10_000:
             raise InputError(f"The store at {self.name} needs PostgreSQL {_OLDEST_VERSION} or later.")
         if (encoding := connection.info.parameter_status("server_encoding")) not in ("UTF8", "SQL_ASCII"):
             raise InputError(f"The database at {self.name} is in {encoding}. The store needs one in UTF8.")
+
+
+def _process_of(connection: Connection) -> int:
+    [(process,)] = connection.execute("SELECT pg_backend_pid()", prepare=False)
+    return int(process)
 
 
 def abandon(connection: Connection) -> None:
