@@ -136,7 +136,7 @@ def test_structured_content_is_shown_unless_the_text_repeats_it(texts, structure
 
 
 def test_a_failures_structured_content_reaches_the_model():
-    with pytest.raises(Mistake, match='Declined.\n{"code": 51}'):
+    with pytest.raises(Mistake, match=r'Declined\.\n\{"code": 51\}'):
         read("Declined.", structured={"code": 51}, isError=True)
 
 

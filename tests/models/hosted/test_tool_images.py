@@ -124,6 +124,26 @@ def test_what_a_tool_may_return(value, types, text):
     assert call.observation.startswith(text) and not call.error
 
 
+CODE = base64.b64encode(RED).decode()
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"total": 7, "charts": [{"png": RED}]},
+        [{"type": "text", "text": "7"}, {"type": "image", "base64": CODE, "mime_type": "image/png"}],
+        {"total": 7, "shot": {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{CODE}"}}},
+    ],
+)
+def test_an_image_inside_a_result_is_attached_and_the_rest_is_kept(value):
+    [call] = calls(
+        scripted([("give", {}), "Answer: done"], tools=[tool(name="give")(lambda: value)]).run("Go.")
+    )
+    [file] = call.files
+    assert f"[Attached: {file.name}]" in call.observation and "7" in call.observation
+    assert CODE[:12] not in call.observation and "PNG" not in call.observation
+
+
 def test_an_mcp_tools_image_reaches_the_model():
     notes_server = MCP([sys.executable, str(Path(__file__).parents[2] / "servers/mcp_notes.py")], trust=True)
     asks = Turn("Look.", [("picture", {"data": base64.b64encode(RED).decode()})])
