@@ -30,6 +30,10 @@ class ResponsesServer(StandIn):
                 refuse(f"Item '{item['id']}' was provided without its required following item.")
             if kind in ("fc", "msg") and turn.startswith("r") and f"rs_{turn}" not in ids:
                 refuse(f"Item '{item['id']}' was provided without its required 'reasoning' item.")
+        if any(
+            "phase" in item for item in items if item.get("role") != "assistant" or "phase" in self.refuses
+        ):
+            refuse("Unknown parameter: 'input[2].phase'.", code="unknown_parameter")
         calls = [item["call_id"] for item in items if item.get("type") == "function_call"]
         outputs = [item["call_id"] for item in items if item.get("type") == "function_call_output"]
         if len(set(calls)) < len(calls) or sorted(calls) != sorted(outputs):
@@ -61,6 +65,10 @@ class ResponsesServer(StandIn):
                     "encrypted_content": encrypted,
                 }
             )
+        if turn.commentary:
+            content = [{"type": "output_text", "text": turn.commentary, "annotations": []}]
+            message = {"type": "message", "id": f"msg_{number}.0", "role": "assistant", "content": content}
+            items.append(message | {"phase": "commentary"})
         if turn.text:
             part = {"type": "output_text", "text": turn.text, "annotations": []}
             content = [{"type": "refusal", "refusal": turn.text} if turn.finish == "refusal" else part]

@@ -23,6 +23,7 @@ class Turn:
     calls: list = field(default_factory=list)  # of (name, arguments)
     reasoning: str = ""
     finish: str = "stop"  # or length, or refusal
+    commentary: str = ""  # a message of that phase before the text, in the Responses API
     broken: str = ""  # "cut": the connection drops halfway; "short": the stream ends early; "error": in it
 
 

@@ -105,6 +105,7 @@ class Model(ABC):
     follows_grammar: bool = False
     small: bool = False  # it learns the format from worked examples, and not from instructions
     context_size: int | None = None
+    patience: float | None = 30.0  # seconds of silence after which a list of models asks the next
     file_kinds: Collection[str] = ()  # of "image" and "PDF", those that it takes in a message's `files`
     prompt_settings: Mapping[str, Any] = {}  # the `Agent` arguments that a tuned model was trained with
 

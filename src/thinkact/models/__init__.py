@@ -11,13 +11,15 @@ from thinkact.core.threads import in_thread
 
 _NAME_START = r"\s*([\w-]+:|(local|custom|scripted)\s*$)"
 
+_TRAITS = ("name", "native_tools", "follows_grammar", "small", "context_size", "patience", "file_kinds")
+
 
 class _Adopted(Model):
     """Any object with a `complete` method, blocking or async."""
 
     def __init__(self, inner: Any) -> None:
         self._inner = inner
-        for trait in ("name", "native_tools", "follows_grammar", "small", "context_size", "file_kinds"):
+        for trait in _TRAITS:
             setattr(self, trait, getattr(inner, trait, getattr(self, trait)))
 
     async def complete(self, request: Request, on_delta: OnDelta | None = None) -> Reply:

@@ -1,5 +1,6 @@
 """Several models as one: each request goes to the first that can answer it."""
 
+import asyncio
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,12 +8,20 @@ from dataclasses import replace
 from thinkact.core.delivery import deliver, warned
 from thinkact.core.errors import ContextOverflow, InputError, ModelError, Outage, OutOfTime, ToolsUnsupported
 from thinkact.core.model import Model, OnDelta, Reply, Request
-from thinkact.models.hosted.retries import HAS_BACKUP, Relay
+from thinkact.models.hosted.retries import HAS_BACKUP, ON_SIGN_OF_LIFE, Relay
 
 _REST_SECONDS = 30.0  # so that not every step of every run waits for a service that is down
 
+_REST_AFTER_SILENCE = 120.0  # longer, since each try costs the model's whole patience
+
+
+class _Silent(Outage):
+    """The model gave no sign of life for too long. It may be hung, or only slow."""
+
 
 class Fallback(Model):
+    patience = None  # each model in it has its own
+
     def __init__(self, models: Sequence[Model]) -> None:
         if not models:
             raise InputError("The list of models is empty.")
@@ -53,10 +62,13 @@ class Fallback(Model):
                 raise  # the loop mends these
             except (ModelError, OSError) as fault:
                 if isinstance(fault, Outage):
-                    self._resting[place] = time.monotonic() + _REST_SECONDS
-                elif not waiting and place not in faults:
-                    # The last was of no use, so one that we hurried gets the time that it would have alone.
-                    waiting = [hurried for hurried in faults if isinstance(faults[hurried], Outage)][:1]
+                    rest = _REST_AFTER_SILENCE if isinstance(fault, _Silent) else _REST_SECONDS
+                    self._resting[place] = time.monotonic() + rest
+                if not waiting and place not in faults:
+                    # The last failed too, so one that we hurried gets the time that it would have alone.
+                    # One that was down is not waited for after another outage.
+                    worth = _Silent if isinstance(fault, Outage) else Outage
+                    waiting = [hurried for hurried in faults if isinstance(faults[hurried], worth)][:1]
                 faults[place] = fault
                 continue
             self._resting.pop(place, None)
@@ -74,6 +86,9 @@ class Fallback(Model):
             relay.restart()
         outside = HAS_BACKUP.set(has_backup or HAS_BACKUP.get())
         try:
+            # The embedded model is silent while it reads the prompt, and has no connection that could hang.
+            if HAS_BACKUP.get() and model.patience is not None and model.name.partition(":")[0] != "local":
+                return await _unless_silent(model, request, relay, model.patience)
             return await deliver(model, request, relay)
         finally:
             HAS_BACKUP.reset(outside)
@@ -83,3 +98,29 @@ class Fallback(Model):
             f"{self._models[place].name}: {self.conceal(str(fault) or type(fault).__name__).rstrip('.')}."
             for place, fault in faults.items()
         )
+
+
+async def _unless_silent(model: Model, request: Request, relay: Relay | None, patience: float) -> Reply:
+    """The reply is always streamed, since a long one could not otherwise be told from none."""
+    loop, clock, listening = asyncio.get_running_loop(), asyncio.timeout(patience), True
+
+    def alive(pause: float) -> None:
+        if listening and not clock.expired():
+            clock.reschedule(loop.time() + pause + patience)
+
+    def on_delta(text: str) -> None:
+        alive(0)
+        if relay:
+            relay(text)
+
+    outside = ON_SIGN_OF_LIFE.set(alive)
+    try:
+        async with clock:
+            return await deliver(model, request, on_delta)
+    except TimeoutError:
+        if not clock.expired():
+            raise
+        raise _Silent(f"It sent nothing for {patience:g} s.") from None
+    finally:
+        listening = False
+        ON_SIGN_OF_LIFE.reset(outside)

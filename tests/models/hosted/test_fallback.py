@@ -1,15 +1,27 @@
 """A list of models, through the stand-ins."""
 
+import asyncio
 import json
+import socket
 import time
 
 import pytest
 
 from tests.command import thinkact
-from tests.models.hosted.asking import every_service
-from tests.servers import KEY, AnthropicServer, ChatServer, DeepSeekServer, Fault, Turn
-from thinkact import Agent, InputError, ScriptedModel, calculate, events
-from thinkact.core.errors import ModelError
+from tests.models.hosted.asking import ask, every_service, streamed_or_not
+from tests.servers import (
+    KEY,
+    AnthropicServer,
+    ChatServer,
+    DeepSeekServer,
+    Fault,
+    GeminiServer,
+    ResponsesServer,
+    Turn,
+)
+from tests.servers import events as stream_of
+from thinkact import Agent, InputError, Model, Reply, ScriptedModel, calculate, events
+from thinkact.core.errors import ModelError, Outage
 from thinkact.models import fallback, load_model, names_in
 from thinkact.models.hosted import retries
 
@@ -55,6 +67,117 @@ def test_a_service_that_hangs_is_waited_for_once():
     ):
         assert Agent([first.model(timeout=0.2), second.model()]).run("Who?").answer == "second"
         assert len(first.bodies) == 1
+
+
+@pytest.fixture
+def hung(monkeypatch):
+    """An address that takes the connection and says nothing."""
+    monkeypatch.setattr(Model, "patience", 0.3)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}/v1"
+
+
+@every_service
+def test_a_silent_model_is_passed_over_long_before_its_time_out_and_then_rests(kind, hung):
+    with kind() as first, ChatServer([sums("1+1"), Turn("2")]) as second:
+        *seen, last = Agent([first.model(base_url=hung), second.model()], tools=[calculate]).stream("Add.")
+    [note] = [event.text for event in seen if isinstance(event, events.Notice)]
+    assert last.result.answer == "2" and "sent nothing for 0.3 s" in note
+
+
+def test_a_users_own_client_that_hangs_is_passed_over(hung):
+    import openai
+
+    first = ChatServer.model_class("first", client=openai.OpenAI(base_url=hung, api_key=KEY))
+    assert Agent([first, ScriptedModel(["Answer: second"])], format="text").run("Who?").answer == "second"
+
+
+class Slow(Model):
+    native_tools = False
+
+    def __init__(self, name, speaks):
+        self.name, self._speaks = name, speaks
+
+    async def complete(self, request, on_delta=None):
+        for _ in range(12):
+            await asyncio.sleep(0.05)
+            if on_delta and self._speaks:
+                on_delta(".")
+        return Reply("Answer: first")
+
+
+@pytest.mark.usefixtures("hung")
+@pytest.mark.parametrize(
+    ("first", "backup", "answer"),
+    [
+        (Slow("custom", speaks=False), "Answer: second", "second"),
+        (Slow("custom", speaks=True), "Answer: second", "first"),
+        (Slow("local", speaks=False), "Answer: second", "first"),
+        (Slow("custom", speaks=False), ModelError("No key."), "first"),
+        (Slow("custom", speaks=False), Outage("Down."), "first"),
+    ],
+)
+def test_a_slow_model_is_waited_for_if_it_shows_life_or_no_other_answers(first, backup, answer):
+    assert Agent([first, ScriptedModel([backup])]).run("Who?").answer == answer
+
+
+@pytest.mark.usefixtures("hung")
+def test_a_models_own_time_out_and_retry_time_are_respected():
+    busy = Fault(429, headers={"Retry-After-Ms": "600"})
+    with (
+        ChatServer(lambda _: time.sleep(0.6) or Turn("slow")) as slow,
+        ChatServer([busy, Turn("busy")]) as waiting,
+    ):
+        patient = [slow.model(timeout=60), waiting.model(retry_seconds=60)]
+        assert [Agent([one, ScriptedModel([])]).run("Who?").answer for one in patient] == ["slow", "busy"]
+
+
+def test_reasoning_that_streams_is_a_sign_of_life():
+    signs = []
+    with ResponsesServer([Turn(reasoning="Hm.")]) as server:
+        outside = retries.ON_SIGN_OF_LIFE.set(signs.append)
+        ask(server.model(), streamed=True)
+        retries.ON_SIGN_OF_LIFE.reset(outside)
+    assert len(signs) == 4  # one for each event, though none had text
+
+
+@streamed_or_not
+@pytest.mark.parametrize("code", ["misalignment_policy_violation", "bio_policy", "cyber_policy"])
+@pytest.mark.parametrize("carrier", [400, 403, 500, "gateway", "event", "response"])
+def test_a_policy_error_is_a_refusal_that_is_neither_retried_nor_passed_on(code, carrier, streamed):
+    error = {"code": code, "message": "This image or tool call is not allowed."}
+    fault = {
+        "gateway": Fault(500, f"The upstream call failed: {json.dumps(error)}"),
+        "event": stream_of({"type": "error", **error}),
+        "response": stream_of({"type": "response.failed", "response": {"status": "failed", "error": error}}),
+    }.get(carrier) or Fault(carrier, {"error": error})
+    with ResponsesServer([fault, Turn("yes")]) as first, ChatServer([Turn("yes")]) as second:
+        agent = Agent([first.model(), second.model()])
+        result = list(agent.stream("How?"))[-1].result if streamed else agent.run("How?")
+    assert (result.stop_reason, len(first.bodies), second.bodies) == ("refused", 1, [])
+
+
+def over_quota(period):
+    violation = {"quotaId": f"GenerateRequestsPer{period}PerProjectPerModel-FreeTier"}
+    details = [{"violations": [violation]}, {"retryDelay": "0.01s"}]
+    error = {"code": 429, "message": "Over quota.", "status": "RESOURCE_EXHAUSTED", "details": details}
+    return Fault(429, [{"error": error}])
+
+
+@pytest.mark.parametrize("fault", [over_quota("Day"), Fault(429, "Rate limit exceeded: free-models-per-day")])
+def test_a_daily_quota_is_not_retried_and_the_next_model_answers(fault):
+    with GeminiServer([fault, fault]) as first, ChatServer([Turn("second")]) as second:
+        assert "daily quota" in Agent(first.model()).run("Who?").error
+        assert Agent([first.model(), second.model()]).run("Who?").answer == "second"
+    assert len(first.bodies) == 2
+
+
+@pytest.mark.parametrize(
+    "fault", [over_quota("Minute"), Fault(429, "Over tokens per day. Try again in 9ms.")]
+)
+def test_a_quota_that_is_soon_renewed_is_waited_for(fault):
+    with GeminiServer([fault, Turn("first")]) as server:
+        assert Agent(server.model()).run("Who?").answer == "first"
 
 
 def test_a_useless_backup_leaves_the_first_model_its_whole_patience():

@@ -8,7 +8,18 @@ from typing import Any, Literal
 from thinkact.core.http import retry_after
 
 Cause = Literal[
-    "malformed", "filtered", "cut", "credit", "key", "overflow", "schema", "model", "tools", "busy", "request"
+    "malformed",
+    "filtered",
+    "cut",
+    "credit",
+    "quota",
+    "key",
+    "overflow",
+    "schema",
+    "model",
+    "tools",
+    "busy",
+    "request",
 ]
 
 # The service could not parse what its model wrote. Such a complaint may quote the model, so comes first.
@@ -18,13 +29,18 @@ _MALFORMED = (
 )
 _FILTERED = (
     r"\bcontent_(filter|policy_violation)\b|ResponsibleAIPolicyViolation|data_inspection_failed"
-    r"|content exists risk|(prompt|input) was flagged"
+    r"|content exists risk|(prompt|input) was flagged|this content for safety reasons"
 )
+# A safety system's verdict, whatever the status. A gateway may move the code into its own message.
+_POLICY_CODE = r"_policy(_violation)?\b"
+_POLICY_QUOTED = r"\b((bio|cyber)_policy|\w+_policy_violation)\b"
 _CUT = r"\A(max |output )*token limit reached\W*\Z"
 _CREDIT = (
     r"insufficient[_ ](quota|balance|credits)|credit[_ ]balance|(spend|usage)_limit_(exceeded|reached)"
     r"|billing_(error|hard_limit|not_active)|reached your specified .{0,20}usage limits"
 )
+# Gemini names the quota so, and still advises a wait of seconds. Prose is believed if it advises none.
+_DAILY_QUOTA_NAME, _DAILY = r"per[_-]?day", r"per day|\bdaily\b"
 _KEY = r"invalid.{0,3}api.key|api.key.{0,3}(not valid|invalid|expired)|(valid|incorrect) api key"
 _OVERFLOW = (
     r"context_length_exceeded|exceed_context_size|(prompt|input) (is )?too long"
@@ -81,7 +97,7 @@ class Rejected(Exception):
         if status == 200:
             numbered = isinstance(code, int) and 400 <= code < 600
             status = int(code or 0) if numbered else 400 if "invalid" in labels else 500
-        self.status = status
+        self.status, self._labels = status, labels
         self.headers = {name.lower(): value for name, value in (headers or {}).items()}
         self.parameter = str(error.get("param") or "")
         # A gateway puts the words of the service behind it in `metadata`.
@@ -97,9 +113,13 @@ class Rejected(Exception):
     @property
     def cause(self) -> Cause:
         status = self.status
+        if re.search(_POLICY_CODE, self._labels):
+            return "filtered"
         if self.failed_generation or self.says(_MALFORMED):
             return "malformed"
-        if (self.inside_reply or status in (400, 403)) and self.says(_FILTERED):
+        if self.says(_POLICY_QUOTED) or (
+            (self.inside_reply or status in (400, 403)) and self.says(_FILTERED)
+        ):
             return "filtered"
         if self.inside_reply and status != 429 and re.search(_CUT, self.message, re.IGNORECASE):
             return "cut"
@@ -108,6 +128,9 @@ class Rejected(Exception):
         if status == 401 or self.says(_KEY):
             return "key"
         if status == 429:
+            advised = self.retry_after or self.says("try again in")
+            if self.says(_DAILY_QUOTA_NAME) or (self.says(_DAILY) and not advised):
+                return "quota"
             # A request larger than the limit for a whole minute never passes, however long we wait.
             return "overflow" if self.says("request too large") else "busy"
         if status == 413 or self.says(_OVERFLOW):

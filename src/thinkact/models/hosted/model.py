@@ -15,7 +15,7 @@ from thinkact.core.model import Json, Message, Model, OnDelta, Reply, Request, T
 from thinkact.core.shapes import MISREAD, fits
 from thinkact.models.hosted.faults import Dropped, Rejected, Unreachable
 from thinkact.models.hosted.reader import Reader
-from thinkact.models.hosted.retries import HAS_BACKUP, Backoff, Relay, retry_time
+from thinkact.models.hosted.retries import HAS_BACKUP, ON_SIGN_OF_LIFE, Backoff, Relay, retry_time
 from thinkact.models.hosted.service import Service, redact
 from thinkact.models.hosted.transcript import Part, Transcript, encode, files_after_results, portable_name
 
@@ -26,6 +26,7 @@ _FOR_ONE_REQUEST = frozenset({"stale state", "no thinking"})
 # An address that has never answered is more likely wrong than busy.
 _FIRST_CONTACT_SECONDS = 1.5
 _NOTICEABLE_SECONDS = 10.0
+_TIMEOUT_SECONDS = 600.0
 
 _log = logging.getLogger("thinkact")
 
@@ -67,7 +68,7 @@ class HostedModel(Model):
         extra_body: Mapping[str, Any] | None = None,
         context_size: int | None = None,
         retry_seconds: float | None = None,
-        timeout: float = 600.0,
+        timeout: float | None = None,
     ) -> None:
         """`client` is your own SDK client, sync or async. `extra_body` is added to every request."""
         if not model.strip():
@@ -79,7 +80,9 @@ class HostedModel(Model):
         self._model, self._author = model, self.name
         self._client, self._base_url, self._api_key = client, base_url, api_key
         self._headers, self._extra_body = dict(headers or {}), dict(extra_body or {})
-        self._retry_seconds, self._timeout = retry_seconds, timeout
+        self._retry_seconds, self._timeout = retry_seconds, _TIMEOUT_SECONDS if timeout is None else timeout
+        if timeout is not None:
+            self.patience = timeout
         self._connection: tuple[object, Transport] | None = None
         self._transcripts: dict[Quirks, Transcript] = {}
         self._reached = False
@@ -171,7 +174,8 @@ class HostedModel(Model):
                 self._reached, self._quirks = True, self._quirks | (quirks - _FOR_ONE_REQUEST)
                 reply = warned(reply, warning) if warning else reply
                 return _with_own_names(reply, renamed) if renamed else reply
-            await asyncio.sleep(self._wait_after(fault, backoff))
+            ON_SIGN_OF_LIFE.get()(wait := self._wait_after(fault, backoff))
+            await asyncio.sleep(wait)
 
     def _without_files(self, request: Request, rejected: Rejected) -> tuple[Request, str]:
         """A tool's image that is refused must not end the run, nor an earlier turn's the conversation."""
@@ -190,10 +194,12 @@ class HostedModel(Model):
         reader, stream = self._reader(), bool(options.get("stream"))
         if relay:
             relay.restart()
+        on_sign_of_life = ON_SIGN_OF_LIFE.get()
         posted = self._transport.post(self._path, body, self._request_headers(quirks), stream)
         try:
             async with aclosing(posted) as events:
                 async for event in events:
+                    on_sign_of_life(0)
                     if (delta := _read(reader, event)) and relay:
                         relay(delta)
         except Rejected as rejected:
@@ -264,6 +270,8 @@ class HostedModel(Model):
             "key": f"{address} refuses the key ({said}). Check {key}.",
             "credit": f"The account at {address} is out of credit ({said}). "
             "Add credit or raise its limit, then resume the run.",
+            "quota": f"The daily quota for {self.name} is used up ({said}). "
+            "Resume the run when it is renewed, or choose another model with --model.",
             "model": f'{address} has no model "{self._model}" ({said}). Check the name and the address.',
         }
         if rejected.status < 400:

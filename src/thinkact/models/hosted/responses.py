@@ -1,5 +1,6 @@
 """OpenAI's Responses API, used without storage: the reasoning travels with us, encrypted."""
 
+import re
 from typing import Any
 
 from thinkact.core.attachments import Upload
@@ -13,6 +14,7 @@ from thinkact.models.hosted.transcript import Part
 
 _LEAST_OUTPUT_TOKENS = 16
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
+_WRITTEN_ACTION = re.compile(r"^[^\w\n]*action[ \d*]*:", re.IGNORECASE | re.MULTILINE)  # of the text format
 _PARTS = [{"text?": str, "refusal?": str}]
 
 
@@ -30,16 +32,20 @@ class _ResponsesReader(Reader):
         super().__init__()
         self._items: list[Json] = []
         self._reply = Reply()
+        self._in_commentary = False  # which is held back until it is known to belong to the text
 
     def feed(self, event: Json) -> str:
         kind = event.get("type")
         if isinstance(delta := event.get("delta"), str):
             self._add(kind, delta)  # only to hold it to the limit: each item comes again, whole
-            return delta if kind == "response.output_text.delta" else ""
-        if kind == "response.output_item.done":  # the `added` copy may hold only part of the reasoning
+            return delta if kind == "response.output_text.delta" and not self._in_commentary else ""
+        if kind == "response.output_item.added":
+            self._in_commentary = isinstance(item := event.get("item"), dict) and _is_commentary(item)
+        elif kind == "response.output_item.done":  # the `added` copy may hold only part of the reasoning
             self._items.append(event["item"])
         elif kind in _ENDINGS:
             self._finish(event["response"])
+            return _text(list(filter(_is_commentary, _spoken(self._items))))
         elif kind is None and "output" in event:
             self._finish(event)
             self._add("calls", "".join(call.arguments for call in self._reply.calls))
@@ -64,15 +70,19 @@ class _ResponsesReader(Reader):
         if cut_by == "content_filter":
             refusal = refusal or "The service's filter stopped the reply (content_filter)."
         finish: Finish = "length" if response.get("status") == "incomplete" else "stop"
+        spoken = _spoken(items)
         needed_later = any(item["type"] == "reasoning" or item.get("phase") for item in items)
+        reasoning = _joined(items, "reasoning", "summary", "text") or _joined(
+            items, "reasoning", "content", "text"
+        )
+        aside = _text([item for item in items if item not in spoken])
         self.finished = True
         self._reply = Reply(
-            text=refusal or _text(items),
+            text=refusal or _text(spoken),
             calls=native_calls(
                 (call.get("call_id"), call["name"], call["arguments"]) for call in _calls(items)
             ),
-            reasoning=_joined(items, "reasoning", "summary", "text")
-            or _joined(items, "reasoning", "content", "text"),
+            reasoning="\n\n".join(filter(None, [reasoning, aside])),
             finish="refusal" if refusal else finish,
             usage=Usage(
                 count(usage, "input_tokens"),
@@ -95,6 +105,16 @@ def _text(items: list[Json]) -> str:
     return _joined(items, "message", "content", "text")
 
 
+def _is_commentary(item: Json) -> bool:
+    return item.get("phase") == "commentary"
+
+
+def _spoken(items: list[Json]) -> list[Json]:
+    """The reply's text. Commentary is left out unless an action goes with it, or it would be the answer."""
+    acts = _calls(items) or _WRITTEN_ACTION.search(_text(list(filter(_is_commentary, items))))
+    return items if acts else [item for item in items if not _is_commentary(item)]
+
+
 def _calls(items: list[Json]) -> list[Json]:
     return [item for item in items if item["type"] == "function_call"]
 
@@ -111,7 +131,7 @@ class OpenAIResponses(HostedModel):
         (r"encrypted content is not supported", "no include"),
         (r"encrypted.content|item with id .* not found|without its required", "stale state"),
     )
-    _withdrawals = ((r"\breasoning\b|\bsummar(y|ies)\b", "no summary"),)
+    _withdrawals = ((r"\bphase\b", "no phase"), (r"\breasoning\b|\bsummar(y|ies)\b", "no summary"))
 
     def _render(self, message: Message, quirks: Quirks) -> list[Any]:
         content: str | list[Json] = message.text
@@ -123,14 +143,18 @@ class OpenAIResponses(HostedModel):
         same_calls = [(call.get("call_id"), call["name"]) for call in _calls(items)] == [
             (call.id, call.name) for call in message.calls
         ]
+        plain = {"type": "message", "role": message.role, "content": content}  # llama.cpp needs the type
+        if message.role == "assistant" and "no phase" not in quirks:
+            plain["phase"] = "commentary" if message.calls else "final_answer"
         if items and same_calls:
-            return items if _text(items).strip() == message.text.strip() else _reworded(items, message.text)
+            same_text = _text(_spoken(items)).strip() == message.text.strip()
+            return items if same_text else _reworded(items, plain)
         # A call without an item id needs no reasoning item before it.
         calls = [
             {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
             for call in message.calls
         ]
-        return calls if calls and not message.text else [_plain(message.role, content), *calls]
+        return calls if calls and not message.text else [plain, *calls]
 
     def _history(self, parts: list[Part], quirks: Quirks) -> bytes:
         return b'"input":[%b]' % b",".join([data for _, data in parts])
@@ -156,18 +180,14 @@ def _file(file: Upload) -> Json:
     return {"type": "input_image", "image_url": file.data_url, "detail": "auto"}
 
 
-def _plain(role: str, content: str | list[Json]) -> Json:
-    return {"type": "message", "role": role, "content": content}  # llama.cpp needs the type
-
-
-def _reworded(items: list[Json], text: str) -> list[Json]:
+def _reworded(items: list[Json], plain: Json) -> list[Json]:
     """The same reasoning and calls around other text, as when an invented observation was cut off."""
-    first = next((item for item in items if item["type"] == "message"), None)
-    if first is None:
-        return [_plain("assistant", text), *items]
-    content = [{"type": "output_text", "text": text, "annotations": []}]
+    messages = [item for item in _spoken(items) if item["type"] == "message"]
+    if not messages:
+        return [plain, *items]
+    content = [{"type": "output_text", "text": plain["content"], "annotations": []}]
     return [
-        {**item, "content": content} if item is first else item
+        {**item, "content": content} if item is messages[0] else item
         for item in items
-        if item is first or item["type"] != "message"
+        if item is messages[0] or item not in messages
     ]

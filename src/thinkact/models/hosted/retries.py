@@ -4,12 +4,15 @@ import math
 import os
 import random
 import time
+from collections.abc import Callable
 from contextvars import ContextVar
 
 from thinkact.core.errors import InputError
 from thinkact.core.model import OnDelta
 
 HAS_BACKUP = ContextVar("has_backup", default=False)  # another model will take the request if this one fails
+# Tells a list of models that this one is not hung, and for how many seconds it now waits by choice.
+ON_SIGN_OF_LIFE = ContextVar[Callable[[float], None]]("on_sign_of_life", default=lambda seconds: None)
 _DEFAULT_SECONDS, _SECONDS_WITH_BACKUP = 120.0, 2.0
 _FIRST_WAIT, _LONGEST_WAIT = 0.25, 8.0
 
