@@ -32,8 +32,9 @@ def read_array(array: Any) -> Any:
 
 def _reader_of(value: object) -> Callable[[Any], Any] | None:
     kind = type(value)
-    if isinstance(value, Mapping) or not (hasattr(kind, "shape") or hasattr(kind, "__len__")):
-        return None  # a database's cursor may have such a method too, and no end
+    # A database's cursor, which may have no end, and a mapping of arrays have some of these methods too.
+    if not (hasattr(kind, "shape") or (hasattr(kind, "__len__") and not isinstance(value, Mapping))):
+        return None
     return next((reader for method, reader in _READERS if hasattr(kind, method)), None)
 
 
