@@ -87,4 +87,4 @@ def _holds_pictures(value: object, encoded: bool = False) -> bool:
 
 def _is_block(value: dict[Any, Any]) -> bool:
     """Whether it is a content block, in which LangChain's tools and the model APIs put a file as base64."""
-    return isinstance(kind := value.get("type"), str) and kind in _BLOCK_TYPES
+    return isinstance(kind := dict.get(value, "type"), str) and kind in _BLOCK_TYPES
