@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from thinkact.store import RunStore
 
 
-_LATER = ("mcp_ask_all", "tables", "docs_tables", "declared", "trust_mcp_hints", "trust_mcp_tool")
+_LATER = ("mcp_ask_all", "tables", "docs_tables", "declared", "trust_mcp_hints", "trust_mcp_tool", "exclude")
 
 
 def _storable_servers(texts: list[str]) -> list[str]:
@@ -46,6 +46,7 @@ class Recipe:
     declared: list[Json] = field(default_factory=list)  # tools that are only described
     trust_mcp_hints: bool = False
     trust_mcp_tool: list[str] = field(default_factory=list)
+    exclude: list[str] = field(default_factory=list)  # an evaluation's answers, if among the documents
 
     def to_json(self) -> Json:
         """With absolute paths, so that it works from any folder."""
@@ -122,11 +123,13 @@ class Recipe:
             from thinkact.knowledge import Library
 
             options: Json = {"wiki": self.wiki, "protocol": self.protocol, "progress": progress, "warn": warn}
-            tools.append(Library(*self.docs, embed=self.embed, **options))
+            tools.append(Library(*self.docs, embed=self.embed, exclude=self.exclude, **options))
         if self.tables or (self.docs and self.docs_tables):
             from thinkact.knowledge.sql.tables import TablesAmongDocuments
 
-            tools.append(TablesAmongDocuments(self.tables, self.docs if self.docs_tables else [], warn))
+            tools.append(
+                TablesAmongDocuments(self.tables, self.docs if self.docs_tables else [], self.exclude, warn)
+            )
         if self.mcp:
             from thinkact.tools.mcp import MCP
             from thinkact.tools.mcp_servers import read_servers

@@ -9,9 +9,10 @@ import pytest
 from tests.command import COMMAND, thinkact
 from tests.servers.chat import ChatServer
 from tests.servers.standin import Fault, Turn
-from thinkact import InputError
+from thinkact import Agent, InputError, Library, ScriptedModel, evaluation
 from thinkact.cli.eval import evaluate
 from thinkact.cli.flag_groups import with_groups
+from thinkact.evaluation import evaluate_benchmark
 from thinkact.evaluation.gate import Gate
 from thinkact.evaluation.score_csv import as_text
 
@@ -145,10 +146,22 @@ def test_a_failed_alfworld_run_is_put_right_by_a_fork_with_only_its_id(folder, s
 
 
 @pytest.mark.heavy
-def test_answers_that_lie_among_the_documents_are_warned_of(folder):
+def test_answers_that_lie_among_the_documents_are_noted(folder):
     with ChatServer(lambda body: Turn("Answer: I could not find it.")) as server:
         done = run(server, "cases.csv", "--docs", ".", "--limit", 1)
     assert done.returncode == 0 and "may show the agent the answers" in done.stdout
+
+
+def test_the_agent_can_neither_search_nor_query_the_answers(folder, monkeypatch):
+    monkeypatch.setenv("THINKACT_SEARCH", "words")
+    (folder / "notes.md").write_text("Double means twice as much.")
+    (folder / "sizes.csv").write_text("name,size\nDouble,2\n")
+    moves = ["Action: search[Double 0]", "Action: sql[SELECT * FROM cases]", "Answer: 0"]
+    evaluate_benchmark("cases.csv", model=(model := ScriptedModel(moves)), docs=".", limit=1)
+    seen = repr(model.requests[-1].messages)
+    assert "twice as much" in seen and "no such table: cases" in seen and "99" not in seen
+    with pytest.raises(InputError, match="among the agent's documents or tables"):
+        evaluation.evaluate(Agent(model, tools=[Library(".")]), "cases.csv")
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import itertools
 import pytest
 
 from tests.scripts import Answer, calls, get_planet_mass, mass, prompt, scripted
-from thinkact import Agent, Feedback, InputError, ScriptedModel
+from thinkact import Agent, Feedback, InputError, Reply, ScriptedModel
 from thinkact.strategies import Outcome, cot, fallback, react, reflexion, vote
 
 EXAMPLE = """Question: Is Venus hot?
@@ -200,3 +200,10 @@ def test_strategies_that_cannot_work_are_refused():
         scripted([], strategy="cot").run("", world=Corridor())
     with pytest.raises(InputError, match="cot-sc-react"):
         scripted([], strategy="cot-sc:0")
+
+
+@pytest.mark.parametrize(("strategy", "before"), [("plan-react", []), ("reflexion", ["", "", ""])])
+def test_a_refused_plan_or_lesson_ends_the_run(strategy, before):
+    agent = scripted([*before, Reply("against policy", finish="refusal"), Answer("x")], strategy=strategy)
+    result = agent.run("?")
+    assert (result.stop_reason, len(agent.model.requests)) == ("refused", len(before) + 1)

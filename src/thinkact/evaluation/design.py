@@ -19,7 +19,7 @@ _LEAST = {"limit": 1, "offset": 0, "votes": 1, "shots": 0, "prompt": 1, "concurr
 _LISTS = ("strategy", "tools", "docs", "tables", "wiki", "mcp")
 _PATHS = ("data", "examples")
 _LAYOUT = ("question_column", "answer_column", "sheet")
-_SET_FOR_EACH_CASE = {"strategy", "world", "calculator", "docs_tables", "declared"}
+_SET_FOR_EACH_CASE = {"strategy", "world", "calculator", "docs_tables", "declared", "exclude"}
 
 
 @dataclass(frozen=True)

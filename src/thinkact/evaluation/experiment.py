@@ -17,6 +17,7 @@ from thinkact.evaluation.fingerprints import why_not_resumed
 from thinkact.evaluation.plans import WITHOUT_ACTIONS, make_plans, method, name_strategies
 from thinkact.evaluation.runner import Job, Perform, Runner, perform_here
 from thinkact.evaluation.shared_replies import have_a_part_in_common
+from thinkact.knowledge import folder
 from thinkact.recipes import Recipe
 from thinkact.store import RunStore
 from thinkact.tools.toolbox import as_tool, gather_tools
@@ -35,8 +36,10 @@ class Narrator:
 
 def run_experiment(design: Design, store: RunStore, narrator: Narrator, command: str = "") -> list[str]:
     """The ids of the evaluations, one for each strategy. `command` is kept with them, for going on."""
-    benchmark, model, sample = design.benchmark, design.model, _sample(design, narrator)
-    parts = SharedParts(design.recipe.anchored())
+    with narrator.progress("Downloading", "bytes") as downloaded:
+        sample = design.benchmark.load(Source(design.data, design.split, design.choices.protocol, downloaded))
+    design, sample = _without_answers(replace(design, recipe=design.recipe.anchored()), sample)
+    benchmark, model, parts = design.benchmark, design.model, SharedParts(design.recipe)
     parts.model = model
     names = [
         Recipe(strategy=name).to_json()["strategy"]
@@ -77,15 +80,20 @@ def run_experiment(design: Design, store: RunStore, narrator: Narrator, command:
     return [evaluation.id for evaluation in evaluations]
 
 
-def _sample(design: Design, narrator: Narrator) -> Sample:
-    with narrator.progress("Downloading", "bytes") as downloaded:
-        sample = design.benchmark.load(Source(design.data, design.split, design.choices.protocol, downloaded))
-    answers = Path(design.data or design.target)
-    if not any(answers.resolve().is_relative_to(Path(path).resolve()) for path in design.recipe.docs):
-        return sample
-    leak = f"{answers} is among the --docs, so a search may show the agent the answers."
-    narrator.warn(f"{leak} Move it elsewhere.")
-    return replace(sample, notes=(*sample.notes, leak))
+def _without_answers(design: Design, sample: Sample) -> tuple[Design, Sample]:
+    recipe, answers = design.recipe, Path(design.data or design.target).expanduser().resolve()
+    if not (answers.exists() and any(map(answers.is_relative_to, (*recipe.docs, *recipe.tables)))):
+        return design, sample
+
+    def holds_more(path: str) -> bool:
+        return not answers.is_relative_to(path) or bool(
+            folder.without(folder.files_in(Path(path)), [answers])
+        )
+
+    docs, tables = (list(filter(holds_more, paths)) for paths in (recipe.docs, recipe.tables))
+    note = f"{answers.name} is left out of the documents and tables, since it may show the agent the answers."
+    recipe = replace(recipe, docs=docs, tables=tables, exclude=[str(answers)])
+    return replace(design, recipe=recipe), replace(sample, notes=(*sample.notes, note))
 
 
 @contextlib.contextmanager

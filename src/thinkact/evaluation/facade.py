@@ -14,10 +14,11 @@ from thinkact.benchmarks.benchmark import REWARD, Progress
 from thinkact.benchmarks.own import read_cases
 from thinkact.core.errors import InputError
 from thinkact.core.model import Json
+from thinkact.core.threads import in_thread
 from thinkact.evaluation.code_identity import code_of
 from thinkact.evaluation.design import read_design
 from thinkact.evaluation.experiment import Narrator, run_experiment
-from thinkact.evaluation.fingerprints import digest, fingerprint, why_not_resumed
+from thinkact.evaluation.fingerprints import data_files, digest, fingerprint, why_not_resumed
 from thinkact.evaluation.plans import describe
 from thinkact.evaluation.reports import report
 from thinkact.evaluation.runner import Runner
@@ -51,6 +52,12 @@ async def aevaluate(
     progress: Progress | None = None,
 ) -> Json:
     listed = read_cases(Path(cases)) if isinstance(cases, str | os.PathLike) else list(cases)
+    if isinstance(cases, str | os.PathLike) and Path(cases).resolve() in await in_thread(
+        data_files, agent._parts
+    ):
+        raise InputError(
+            f"{cases} is among the agent's documents or tables, with its answers. Move it elsewhere."
+        )
     if not listed or not all(isinstance(case, Case) for case in listed):
         raise InputError("Give at least one case, each as Case(question, answer).")
     in_worlds = all(case.world for case in listed)

@@ -59,19 +59,31 @@ def stamps(paths: Iterable[Path]) -> list[object]:
     return [(file.name, _stamp(file)) for file in files if file.is_file()]
 
 
-def _data_of(parts: Parts) -> dict[str, object]:
+def data_files(parts: Parts) -> list[Path]:
+    """The files that an agent can search or query."""
+    return [file.resolve() for file in (*_documents(parts), *_tables(parts))]
+
+
+def _documents(parts: Parts) -> list[Path]:
     libraries = [source for source in parts.sources if isinstance(source, Library)]
-    paths = [path for library in libraries for path in library.paths]
-    documents = [file.path for path in paths for file in folder.documents(path) if not file.refusal]
-    indexes = [path / folder.INDEX_MARKER for path in paths]
-    sets = [path for source in parts.sources if isinstance(source, Tables) for path in source.paths]
-    tables = [file.path for path in sets for file in table_files(path)]
+    listed = (folder.without(folder.documents(path), one.excluded) for one in libraries for path in one.paths)
+    indexes = [path / folder.INDEX_MARKER for library in libraries for path in library.paths]
+    return [*(file.path for files in listed for file in files if not file.refusal), *indexes]
+
+
+def _tables(parts: Parts) -> list[Path]:
+    paths = [path for source in parts.sources if isinstance(source, Tables) for path in source.paths]
+    return [file.path for path in paths for file in table_files(path)]
+
+
+def _data_of(parts: Parts) -> dict[str, object]:
+    tables, libraries = _tables(parts), [one for one in parts.sources if isinstance(one, Library)]
     # SQLite keeps its latest changes beside the file.
     logs = [log for path in tables if (log := Path(f"{path}-wal")).is_file() and log.stat().st_size]
     models = names_in(parts.model.name)
     weights = [Path(name.removeprefix("local:")) for name in models]
     return {
-        "documents": [stamps([*documents, *indexes]), [(one.wikis, one.protocol) for one in libraries]],
+        "documents": [stamps(_documents(parts)), [(one.wikis, one.protocol) for one in libraries]],
         "tables": stamps([*tables, *logs]),
         "model": [models, stamps(filter(Path.is_absolute, weights))],
     }

@@ -16,6 +16,7 @@ text ::= [^\n ] [^\x00]*
 line ::= [^\n ] [^\n]*
 plain ::= ([^\n\[\] {"] | "[" [^\n\[\]]* "]") ([^\n\[\]] | "[" [^\n\[\]]* "]")*
 unlisted-input ::= ([^\n\[\]] | "[" [^\n\[\]]* "]")*
+no-input ::= [^\n\[]{0,200} "\n" "\n"?
 name-end ::= [a-zA-Z0-9_.-]{0,64}
 string ::= "\"" ([^"\\\x00-\x1f] | "\\" (["\\bfnrt] | "u" [0-9a-fA-F]{4}))* "\""
 integer ::= "-"? ("0" | [1-9] [0-9]{0,30})
@@ -53,7 +54,7 @@ def reply_grammar(task: Task, *, only: Only, thought_given: bool) -> str:
         # is wanted only among general tools, where `get_sum[2 + 2]` can only have meant `calculate`.
         if not all(tool.general for tool in task.tools.values()):
             # A name such as "None" is followed by the answer.
-            calls.append(f'{_other_name(task.tools)} ("[" unlisted-input "]" | "\\nAnswer: " {answer})')
+            calls.append(f'{_other_name(task.tools)} ("[" unlisted-input "]" | no-input "Answer: " {answer})')
         endings.append(f'"Action: " ({" | ".join(calls)})')
     endings.append(f'"Answer: " {answer}')
     ending = f"({' | '.join(endings)})"

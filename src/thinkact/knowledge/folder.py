@@ -1,7 +1,7 @@
 """Which files of a folder are documents."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -45,6 +45,11 @@ def files_in(path: Path) -> list[File]:
     if not path.is_dir():
         return [File(path, well_formed(path.name))]
     return [file for file in _found(path) if not file.refusal]
+
+
+def without(files: list[File], excluded: Sequence[Path]) -> list[File]:
+    """Leave out the files that are, or lie under, any of these resolved paths."""
+    return [file for file in files if not any(file.path.resolve().is_relative_to(path) for path in excluded)]
 
 
 def _is_no_document(file: File) -> bool:

@@ -5,6 +5,7 @@ import threading
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from thinkact.core.errors import InputError
@@ -25,6 +26,7 @@ class Library:
 
     `wiki` is True for English, a language code, the address of a MediaWiki `api.php`, or several of these.
     `embed` makes vectors even for a corpus so large that this takes more than a few minutes.
+    `exclude` names files or folders to leave out.
     Sources are opened, and indexed if need be, on first use. Any number of runs and threads may share one.
     """
 
@@ -36,12 +38,13 @@ class Library:
         progress: Progress | None = None,
         warn: Warn | None = None,
         embed: bool = False,
+        exclude: Sequence[str | os.PathLike[str]] = (),
     ) -> None:
         if protocol not in WORDINGS:
             raise InputError(f'There is no protocol "{protocol}". Use one of: {", ".join(WORDINGS)}.')
         self.paths = tuple(dict.fromkeys(map(sources.existing, paths)))
         self.wikis = sources.wiki_addresses(wiki)
-        self.protocol = protocol
+        self.protocol, self.excluded = protocol, [Path(path).resolve() for path in exclude]
         if not self.paths and not self.wikis:
             raise InputError("There is nothing to search. Name documents with --docs, or add --wiki.")
         self._progress: Progress = progress or (lambda done, total: None)
@@ -90,7 +93,11 @@ class Library:
             shelves = self._shelves
             if shelves is None:
                 report = progress or self._progress
-                opened = [each for path in self.paths for each in sources.open_path(path, report, self._warn)]
+                opened = [
+                    each
+                    for path in self.paths
+                    for each in sources.open_path(path, report, self._warn, self.excluded)
+                ]
                 if self.wikis:
                     from thinkact.knowledge.wiki import Wiki
 

@@ -38,7 +38,7 @@ def wiki_addresses(wiki: bool | str | Sequence[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(address, names)))
 
 
-def open_path(path: Path, progress: Progress, warn: Warn) -> Iterator[Shelf]:
+def open_path(path: Path, progress: Progress, warn: Warn, excluded: Sequence[Path]) -> Iterator[Shelf]:
     from thinkact.knowledge import folder, indexing, layout, left_out
     from thinkact.knowledge.index import Index
 
@@ -48,7 +48,7 @@ def open_path(path: Path, progress: Progress, warn: Warn) -> Iterator[Shelf]:
         yield from _skipped_files(built, progress, warn)
         return
     files, archives = [], []
-    for file in folder.documents(path):
+    for file in folder.without(folder.documents(path), excluded):
         if file.kind == ".zim" and not file.refusal:
             from thinkact.knowledge.kiwix import Kiwix
 

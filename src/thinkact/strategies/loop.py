@@ -24,7 +24,10 @@ async def nudge(run: Run, trace: Trace) -> None:
 async def loop(run: Run, trace: Trace, coach: Coach = nudge) -> Outcome:
     """Think, act and observe until the model answers."""
     while trace.spent < _step_limit(run, trace):
-        await coach(run, trace)
+        try:
+            await coach(run, trace)
+        except Stopped as stopped:
+            return _outcome(trace, None, stopped.reason, str(stopped))
         scope = run.child(len(trace.steps) + 1)
         if await _over_budget(scope):
             return await _wrap_up(scope, trace, "budget")

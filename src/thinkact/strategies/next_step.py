@@ -76,7 +76,7 @@ async def record_step(run: Run, task: Task, step: Step) -> Step:
 
 
 async def think_aside(run: Run, prompt: Prompt, request: str) -> str:
-    """A thought that no action follows, such as a plan or a lesson. Empty if the model refuses."""
+    """A thought that no action follows, such as a plan or a lesson. Empty if the time runs out."""
     prompt.say(request)
     try:
         reply = await _reply(run, prompt, "thought", None)
@@ -84,7 +84,9 @@ async def think_aside(run: Run, prompt: Prompt, request: str) -> str:
         thought = step.answer or step.thought
     except UnreadableReply as unreadable:
         thought = unreadable.said if unreadable.prose else unreadable.thought
-    except Stopped:
+    except Stopped as stopped:
+        if stopped.reason == "refused":
+            raise
         return ""
     await record_step(run, prompt.task, Step(thought))
     return str(thought)

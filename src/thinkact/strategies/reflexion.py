@@ -11,7 +11,7 @@ from thinkact.core.task import Strategy, Task
 from thinkact.core.threads import in_thread
 from thinkact.strategies.loop import loop
 from thinkact.strategies.methods import with_thoughts
-from thinkact.strategies.next_step import think_aside
+from thinkact.strategies.next_step import Stopped, think_aside
 from thinkact.strategies.trace import Trace
 from thinkact.strategies.world import enter_world
 
@@ -39,9 +39,12 @@ def reflexion(attempts: int = 3, judge: Judge | None = None) -> Strategy:
             log.append({"answer": outcome.answer, "signal": signal, "lesson": None})
             if not signal or number == attempts or outcome.stop_reason in ("budget", "refused"):
                 break
-            log[-1]["lesson"] = await think_aside(
-                scope.child("lesson"), trace.prompt, _LESSON.format(signal=signal)
-            )
+            try:
+                lesson = await think_aside(scope.child("lesson"), trace.prompt, _LESSON.format(signal=signal))
+            except Stopped as stopped:
+                outcome = replace(outcome, answer=None, stop_reason=stopped.reason, error=str(stopped))
+                break
+            log[-1]["lesson"] = lesson
         return replace(outcome, branch="reflexion", details=outcome.details | {"attempts": log})
 
     return reflecting

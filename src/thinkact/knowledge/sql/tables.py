@@ -128,9 +128,12 @@ class Tables:
 class TablesAmongDocuments(Tables):
     """What `--docs` adds to the tables that were named. A document that gives none is no fault."""
 
-    def __init__(self, named: Sequence[str], documents: Sequence[str], warn: Warn | None) -> None:
+    def __init__(
+        self, named: Sequence[str], documents: Sequence[str], exclude: Sequence[str], warn: Warn | None
+    ) -> None:
         super().__init__(*named, *documents, warn=warn)
         self._named, self._needs_tables = set(map(sources.existing, named)), bool(named)
+        self._excluded = [Path(path).resolve() for path in exclude]
 
     async def tools(self) -> Sequence[Tool]:
         if self._named:
@@ -139,7 +142,8 @@ class TablesAmongDocuments(Tables):
         return [SqlTool(relations, self._timeout)] if relations else []
 
     def _files(self, path: Path) -> list[File]:
-        return super()._files(path) if path in self._named else table_files(path)
+        files = super()._files(path) if path in self._named else table_files(path)
+        return folder.without(files, self._excluded)
 
 
 def table_files(path: Path) -> list[File]:
