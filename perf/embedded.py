@@ -24,8 +24,8 @@ import httpx2
 
 from thinkact.benchmarks import Source, get_benchmark
 from thinkact.core.model import Message
-from thinkact.knowledge import Library
-from thinkact.knowledge.page_tools import PageSearch
+from thinkact.documents import Library
+from thinkact.documents.search.page_tools import PageSearch
 from thinkact.models.local import DEFAULT_MODEL, LocalModel
 from thinkact.models.local.weights import gguf_file
 from thinkact.results.exchanges import exchanges

@@ -18,8 +18,9 @@ from pathlib import Path
 
 import tantivy
 
-from thinkact.knowledge import Library, folder, indexing
-from thinkact.knowledge.page_tools import PageSearch
+from thinkact.documents import Library, folder
+from thinkact.documents.search import indexing
+from thinkact.documents.search.page_tools import PageSearch
 
 
 def records(corpus):

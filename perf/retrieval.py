@@ -13,7 +13,7 @@ from pathlib import Path
 
 import tantivy
 
-from thinkact.knowledge import Library
+from thinkact.documents import Library
 
 SUFFIX = re.compile(r" \([^()]*\)$")
 CHANGES = {

@@ -7,7 +7,7 @@ import pytest
 from pydantic import BaseModel, field_validator
 
 from tests.command import thinkact
-from tests.knowledge.samples import write
+from tests.documents.samples import write
 from tests.pictures import RED
 from tests.planting import plant
 from thinkact import Agent, InputError, Library, ScriptedModel, Tables, ThinkactError, calculate, cli
@@ -53,11 +53,11 @@ def notes(tmp_path, monkeypatch):
     [
         ("tools.signature:_read", "double[2]"),
         ("tools.signature:Signature._validate", "double[2]"),
-        ("strategies.verdicts:as_json_arguments", "double[2]"),
+        ("loop.verdicts:as_json_arguments", "double[2]"),
         ("tools.answer_type:TypedAnswer._dumped", "double[2]"),
         ("tools.calculator:_evaluate", "calculate[2 * 2]"),
-        ("knowledge.ranking:Ranker.pieces", "search[herons]"),
-        ("knowledge.sql.tool:_cautions", "sql[SELECT n FROM birds]"),
+        ("documents.search.ranking:Ranker.pieces", "search[herons]"),
+        ("documents.tables.tool:_cautions", "sql[SELECT n FROM birds]"),
     ],
 )
 def test_a_bug_in_a_step_raises_and_is_no_observation(monkeypatch, notes, function, action):
@@ -74,7 +74,7 @@ def test_a_bug_in_a_step_raises_and_is_no_observation(monkeypatch, notes, functi
 def test_a_run_that_met_a_bug_goes_on_once_it_is_fixed(monkeypatch, notes):
     agent = Agent(ScriptedModel(["Action: search[herons]", "Answer: 4"]), tools=[Library(notes)])
     with monkeypatch.context() as broken, pytest.raises(AttributeError):
-        plant(broken, "knowledge.ranking:Ranker.pieces")
+        plant(broken, "documents.search.ranking:Ranker.pieces")
         agent.run("How many herons are there?")
     (failed,) = agent.runs(stop_reason="failed")
     result = agent.resume(failed.id)
@@ -99,7 +99,7 @@ def test_a_bug_in_one_files_tables_leaves_the_others(monkeypatch, notes):
     write(notes, {"page.xls": "<table><tr><td>a<td>b<tr><td>x<td>1</table>"})
     tables = Tables(notes, warn=(warnings := []).append)
     with monkeypatch.context() as broken:
-        plant(broken, "knowledge.readers.sheets:_web_page")
+        plant(broken, "documents.readers.sheets:_web_page")
         assert "4" in run_with("sql[SELECT n FROM birds]", tools=[tables]).steps[0].calls[0].observation
         with pytest.raises(Bug, match=OURS):
             run_with("sql[SELECT 1]", tools=[Tables(notes / "page.xls")])
@@ -124,13 +124,13 @@ def test_an_evaluation_says_whose_code_raised(monkeypatch):
     ) as theirs:
         evaluate(Agent(ScriptedModel([]), strategy=careless), cases)
     assert not isinstance(theirs.value, Bug)
-    plant(monkeypatch, "strategies.next_step:_checked")
+    plant(monkeypatch, "loop.next_step:_checked")
     with pytest.raises(Bug, match=OURS):
         evaluate(Agent(ScriptedModel(["Action: double[1]"]), tools=[double]), cases)
 
 
 def test_the_command_line_gives_one_line_and_logs_the_traceback(monkeypatch, capsys, notes, home):
-    plant(monkeypatch, "knowledge.ranking:Ranker.pages")
+    plant(monkeypatch, "documents.search.ranking:Ranker.pages")
     monkeypatch.setattr(sys, "argv", ["thinkact", "search", "herons", "--docs", str(notes)])
     with pytest.raises(SystemExit, match="1"):
         cli.main()

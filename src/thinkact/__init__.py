@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from thinkact.core.model import Reply as Reply
     from thinkact.core.model import Request as Request
     from thinkact.core.task import Feedback as Feedback
-    from thinkact.knowledge import Library as Library
-    from thinkact.knowledge.sql.tables import Tables as Tables
+    from thinkact.documents import Library as Library
+    from thinkact.documents.tables.tables import Tables as Tables
     from thinkact.models.scripted import ScriptedModel as ScriptedModel
     from thinkact.results import events as events
     from thinkact.results.result import Result as Result
@@ -38,7 +38,7 @@ _HOMES = {
     "Diverged": "core.errors",
     "Feedback": "core.task",
     "InputError": "core.errors",
-    "Library": "knowledge",
+    "Library": "documents",
     "MCP": "tools.mcp",
     "Model": "core.model",
     "ModelError": "core.errors",
@@ -48,7 +48,7 @@ _HOMES = {
     "Retry": "core.errors",
     "ScriptedModel": "models.scripted",
     "Stop": "core.errors",
-    "Tables": "knowledge.sql.tables",
+    "Tables": "documents.tables.tables",
     "ThinkactError": "core.errors",
     "calculate": "tools.calculator",
     "events": "results.events",

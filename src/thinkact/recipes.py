@@ -106,8 +106,8 @@ class Recipe:
         """For a new run."""
         if not self.docs or self.protocol == "paper":
             return self
-        from thinkact.knowledge.sources import existing
-        from thinkact.knowledge.sql.tables import table_files
+        from thinkact.documents.sources import existing
+        from thinkact.documents.tables.tables import table_files
 
         return replace(self, docs_tables=any(table_files(existing(path)) for path in self.docs))
 
@@ -120,12 +120,12 @@ class Recipe:
         tools: list[Any] = [function for file in self.tools for function in load_tools(file)]
         tools += map(DeclaredTool, self.declared)
         if self.docs or self.wiki:
-            from thinkact.knowledge import Library
+            from thinkact.documents import Library
 
             options: Json = {"wiki": self.wiki, "protocol": self.protocol, "progress": progress, "warn": warn}
             tools.append(Library(*self.docs, embed=self.embed, exclude=self.exclude, **options))
         if self.tables or (self.docs and self.docs_tables):
-            from thinkact.knowledge.sql.tables import TablesAmongDocuments
+            from thinkact.documents.tables.tables import TablesAmongDocuments
 
             tools.append(
                 TablesAmongDocuments(self.tables, self.docs if self.docs_tables else [], self.exclude, warn)

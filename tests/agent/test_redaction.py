@@ -1,7 +1,7 @@
 import pytest
 
 from tests.agent.test_hooks import CARD, Mask, hook, look, masked, raising
-from tests.knowledge.samples import pdf
+from tests.documents.samples import pdf
 from tests.scripts import Answer, both_formats, calls, scripted
 from thinkact import Decision, Feedback, Reply, Stop, Tables, tool
 from thinkact.core.errors import HookFailed, ModelError

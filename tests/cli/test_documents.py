@@ -1,7 +1,7 @@
 import json
 
 from tests.command import thinkact
-from tests.knowledge.samples import pdf, write
+from tests.documents.samples import pdf, write
 
 
 def test_an_index_is_built_updated_and_searched(tmp_path):

@@ -1,7 +1,7 @@
 """Unfinished runs that between them use all that the second release recorded.
 
-`fixtures/release-2` holds them as that release stored them, and in `results.json` as it read them. Only public
-names are used, so `python -m tests.store.second_release STORE [RESULTS]` works with any release.
+`fixtures/release-2` holds them as that release stored them, and in `results.json` as it read them. Only
+public names are used, so `python -m tests.store.second_release STORE [RESULTS]` works with any release.
 Each run's script has an outage in it, and the run is stored as it stood then.
 """
 
@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.scripts import Answer, get_planet_mass, mass, scripted
+from tests.scripts import Answer, mass, scripted
 from tests.store.every_kind import Corridor
 from thinkact import Agent, Library, ModelError, Reply, Retry
 from thinkact.core.model import NativeCall

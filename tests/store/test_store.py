@@ -144,7 +144,7 @@ def test_an_evaluation_is_stored_and_goes_on(store):
 def test_the_variable_names_the_store_of_the_library_the_command_line_and_the_viewer(store, place, home):
     import httpx2
 
-    from thinkact.viewer.server import Viewer
+    from thinkact.web.viewer.server import Viewer
 
     run_id = with_a_run(None)
     assert store.exists(run_id) and not store.exists(with_a_run(False))

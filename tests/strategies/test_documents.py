@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.command import thinkact
-from tests.knowledge.samples import write
+from tests.documents.samples import write
 from tests.scripts import Answer, both_formats, calls, get_planet_mass, mass, prompt, scripted
 from thinkact import Agent, Library, ScriptedModel, calculate
 from thinkact.grounding.admissions import NOT_FOUND

@@ -10,7 +10,7 @@ import pytest
 from tests.servers import ChatServer, Turn
 from thinkact.recipes import Recipe
 from thinkact.store import Store, default_path
-from thinkact.viewer.server import Viewer
+from thinkact.web.viewer.server import Viewer
 
 SHOP = str(Path(__file__).with_name("shop.py"))
 MODEL = "openai:test-model"

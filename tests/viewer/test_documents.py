@@ -7,12 +7,12 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.command import SMALL_MODEL
-from tests.knowledge.samples import pdf, write
+from tests.documents.samples import pdf, write
 from tests.servers import Fault, Turn
 from tests.viewer.conftest import MODEL, at
 from tests.viewer.test_flows import region
 from thinkact import Agent, ScriptedModel
-from thinkact.knowledge import readers
+from thinkact.documents import readers
 from thinkact.recipes import Recipe
 
 FILLER = "".join(f"## Part {n}\nNothing of note stands in this part.\n\n" for n in range(200))

@@ -20,7 +20,7 @@ from thinkact.core.record import Record
 from thinkact.core.scope import CHANGED, Scope, counted
 from thinkact.core.settings import Settings
 from thinkact.core.task import Eras, Task, Tool, World
-from thinkact.strategies.consent import has_waited
+from thinkact.loop.consent import has_waited
 from thinkact.tools.answer_type import RecordedAnswer, TypedAnswer
 from thinkact.tools.function import GoneTool, RecordedTool
 

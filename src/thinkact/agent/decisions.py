@@ -14,9 +14,9 @@ from thinkact.core.scope import NESTED, Scope
 from thinkact.core.settings import Settings
 from thinkact.core.steps import Pending
 from thinkact.core.task import Tool
+from thinkact.loop.consent import fitted
 from thinkact.results.result import waiting_calls
 from thinkact.store import RunStore
-from thinkact.strategies.consent import fitted
 
 
 @dataclass(frozen=True)

@@ -31,9 +31,9 @@ from thinkact.core.scope import Scope
 from thinkact.core.steps import Outcome
 from thinkact.core.supervisor import Supervisor
 from thinkact.core.task import Strategy
+from thinkact.loop.verdicts import with_final_verdict
 from thinkact.results.result import Result, grounding_of, read_result, read_steps
 from thinkact.store import RunStore
-from thinkact.strategies.verdicts import with_final_verdict
 
 STOPPED_QUESTION = Scope("question").key(HOOK.name)  # the only entry of a run whose question a hook stopped
 

@@ -87,7 +87,7 @@ async def read_files(files: Iterable[GivenFile] | None, model: Model) -> list[Up
 
 async def text_in(file: Upload) -> str:
     """The text that a model can read in a file. An image has none, nor has a PDF that cannot be read."""
-    from thinkact.knowledge.limits import Unreadable
+    from thinkact.documents.limits import Unreadable
 
     if file.media_type != PDF:
         return file.data.decode() if file.media_type == TEXT else ""
@@ -98,7 +98,7 @@ async def text_in(file: Upload) -> str:
 
 
 def _read(file: GivenFile, name: str) -> Upload:
-    from thinkact.knowledge.limits import Unreadable
+    from thinkact.documents.limits import Unreadable
 
     content: object = file
     if isinstance(file, tuple) and len(file) == 2:
@@ -125,7 +125,7 @@ def _bytes_of(path: Path) -> bytes:
 
 
 def _upload(data: bytes, name: str) -> Upload:
-    from thinkact.knowledge.readers.encoding import decode
+    from thinkact.documents.readers.encoding import decode
 
     if len(data) > limits.FILE_BYTES:
         raise InputError(f"it is over the limit of {limits.FILE_BYTES // 2**20} MB; {_SEARCH}")
@@ -143,8 +143,8 @@ def _upload(data: bytes, name: str) -> Upload:
 
 
 def _document_text(data: bytes, name: str) -> str:
-    from thinkact.knowledge import readers
-    from thinkact.knowledge.readers.file import File
+    from thinkact.documents import readers
+    from thinkact.documents.readers.file import File
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"document.{''.join(filter(str.isalnum, Path(name).suffix))}")

@@ -22,7 +22,7 @@ from thinkact.core.settings import Settings
 from thinkact.core.steps import Outcome
 from thinkact.core.task import Strategy, Tool, ToolSource, World
 from thinkact.core.threads import in_thread
-from thinkact.strategies.verdicts import on_question
+from thinkact.loop.verdicts import on_question
 from thinkact.tools.answer_type import TypedAnswer
 from thinkact.tools.toolbox import by_name, gather_tools
 

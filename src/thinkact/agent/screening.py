@@ -16,7 +16,7 @@ from thinkact.core.redaction import Redactor
 from thinkact.core.settings import Settings
 from thinkact.core.steps import Example
 from thinkact.core.task import Tool
-from thinkact.strategies.verdicts import on_question
+from thinkact.loop.verdicts import on_question
 
 _WITHHELD = "(This question was withheld.)"
 

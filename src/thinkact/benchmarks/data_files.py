@@ -14,9 +14,9 @@ from thinkact.benchmarks.benchmark import Source
 from thinkact.benchmarks.download import fetch
 from thinkact.core.errors import InputError, MissingExtra
 from thinkact.core.model import Json
-from thinkact.knowledge.limits import MB, Unreadable, check_expansion, check_size
-from thinkact.knowledge.readers.encoding import text_of
-from thinkact.knowledge.readers.file import File
+from thinkact.documents.limits import MB, Unreadable, check_expansion, check_size
+from thinkact.documents.readers.encoding import text_of
+from thinkact.documents.readers.file import File
 
 Addresses = str | tuple[str, ...]  # of a file, or of its parts
 

@@ -23,7 +23,7 @@ from thinkact.benchmarks.tables import (
 )
 from thinkact.benchmarks.workbooks import read_workbook
 from thinkact.core.errors import InputError
-from thinkact.knowledge.readers.delimited import HeaderRank, sniff
+from thinkact.documents.readers.delimited import HeaderRank, sniff
 
 # Counted in the text, before anything is built from it. Prose in a cell adds to them, so they are loose.
 _MOST_LINES = 2_000_000

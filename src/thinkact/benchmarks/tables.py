@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from thinkact.core.errors import InputError
-from thinkact.knowledge.limits import MB
-from thinkact.knowledge.readers.delimited import HeaderRank
+from thinkact.documents.limits import MB
+from thinkact.documents.readers.delimited import HeaderRank
 
 Cell = tuple[str, ...]  # the ways to write its value, such as 15% and 0.15; empty for a blank
 

@@ -19,9 +19,9 @@ from thinkact.benchmarks.tables import (
     under_header,
 )
 from thinkact.core.errors import InputError
-from thinkact.knowledge.limits import Unreadable, explained
-from thinkact.knowledge.readers.cells import Sheet
-from thinkact.knowledge.readers.delimited import HeaderRank
+from thinkact.documents.limits import Unreadable, explained
+from thinkact.documents.readers.cells import Sheet
+from thinkact.documents.readers.delimited import HeaderRank
 
 
 def read_workbook(data: bytes, path: Path, rank: HeaderRank, wanted: str | None) -> HeadedRows:
@@ -40,7 +40,7 @@ def read_workbook(data: bytes, path: Path, rank: HeaderRank, wanted: str | None)
 
 
 def _tables(data: bytes, path: Path, rank: HeaderRank, wanted: str | None) -> dict[str, HeadedRows]:
-    from thinkact.knowledge.readers.xlsx import worksheets
+    from thinkact.documents.readers.xlsx import worksheets
 
     names, tables = [], {}
     for sheet, rows, count in worksheets(io.BytesIO(data), MOST_BYTES):

@@ -20,9 +20,10 @@ def index(
     """Index documents, or bring their index up to date."""
     from dataclasses import asdict
 
-    from thinkact.knowledge import folder, indexing, sources
-    from thinkact.knowledge.index import Index
-    from thinkact.knowledge.search_models import SearchModels
+    from thinkact.documents import folder, sources
+    from thinkact.documents.search import indexing
+    from thinkact.documents.search.index import Index
+    from thinkact.documents.search.models import SearchModels
 
     models = SearchModels()
     files = [file for path in map(sources.existing, paths) for file in folder.documents(path)]
@@ -51,7 +52,7 @@ def search(
     ] = False,
 ) -> None:
     """Search documents as the agent does, with no model."""
-    from thinkact.knowledge import Library
+    from thinkact.documents import Library
     from thinkact.language.sentences import excerpt
     from thinkact.language.words import keywords
 

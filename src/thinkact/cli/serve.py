@@ -15,7 +15,7 @@ from thinkact.cli.terminal import prints_as_text, progress, tell, warn
 from thinkact.core.errors import InputError, MissingExtra
 
 if TYPE_CHECKING:
-    from thinkact.serving.config import ServerConfig
+    from thinkact.web.api.config import ServerConfig
 
 _CHAT_KEY, _ADMIN_KEY = "THINKACT_SERVE_KEY", "THINKACT_SERVE_ADMIN_KEY"
 _SHORTEST_SAFE_KEY = 16
@@ -36,9 +36,9 @@ def serve(
 ) -> None:
     """Offer the agent as an OpenAI-compatible model named thinkact, and as an MCP server."""
     from thinkact.recipes import Recipe
-    from thinkact.serving.config import ServerConfig
-    from thinkact.serving.run_queue import RunQueue, wait_for_client
     from thinkact.store import default_store
+    from thinkact.web.api.config import ServerConfig
+    from thinkact.web.api.run_queue import RunQueue, wait_for_client
 
     if stdio and (host is not None or port is not None):
         raise InputError("--stdio listens on no port. Leave out --host and --port.")
@@ -53,7 +53,7 @@ def serve(
             agent = recipe.agent(tools=tools, store=default_store(), review=wait_for_client, **chosen)
         config = ServerConfig(agent, recipe, tools, RunQueue(max_runs))
         if stdio:
-            from thinkact.serving.mcp_server import serve_stdio
+            from thinkact.web.api.mcp_server import serve_stdio
 
             asyncio.run(serve_stdio(config))
             return
@@ -79,8 +79,8 @@ async def _serve_http(
     import ipaddress
     import secrets
 
-    from thinkact.serving.auth import Keys
-    from thinkact.serving.http_server import AgentServer
+    from thinkact.web.api.auth import Keys
+    from thinkact.web.api.http_server import AgentServer
 
     made = {name: f"sk-{secrets.token_hex(24)}" for name, key in given_keys.items() if not key}
     keys = given_keys | made

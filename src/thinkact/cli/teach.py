@@ -30,7 +30,7 @@ class TeacherFlags:
 
     def teacher(self, benchmark: Benchmark, **choices: Any) -> "Teacher":
         from thinkact.benchmarks import Source
-        from thinkact.knowledge import Library
+        from thinkact.documents import Library
         from thinkact.training.teachers import open_teacher
 
         with progress("Indexing") as indexed:

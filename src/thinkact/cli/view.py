@@ -15,7 +15,7 @@ Port = Annotated[int | None, Option("--port", min=0, max=65535, help="On 127.0.0
 def view(parts: options.RecipeFlags, port: Port = None) -> None:
     """Browse, correct and compare runs in a local web page. It runs only the code that you name here."""
     from thinkact.recipes import Recipe
-    from thinkact.viewer.server import Viewer
+    from thinkact.web.viewer.server import Viewer
 
     recipe = Recipe(calculator=True).overridden(**parts.by_field())
     output = sys.stdout

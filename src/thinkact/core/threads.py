@@ -8,10 +8,11 @@ import os
 import queue
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from thinkact.core.errors import InputError
 
+T = TypeVar("T")
 _MOST_IDLE = 32
 _idle: list[queue.SimpleQueue[Callable[[], None]]] = []
 if hasattr(os, "register_at_fork"):
@@ -64,3 +65,18 @@ async def in_thread(function: Callable[..., Any], /, *args: Any, **kwargs: Any) 
     if error is not None:
         raise error
     return await value if inspect.isawaitable(value) else value
+
+
+async def stoppable(job: Callable[..., T], progress: Callable[[int, int | None], None]) -> T:
+    """Run a long job on a thread. When its caller is cancelled, it ends at its next word of progress."""
+    stopped = False
+
+    def report(done: int, total: int | None) -> None:
+        if stopped:
+            raise KeyboardInterrupt
+        progress(done, total)
+
+    try:
+        return await asyncio.to_thread(job, report)
+    finally:
+        stopped = True

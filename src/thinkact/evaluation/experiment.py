@@ -11,13 +11,13 @@ from thinkact.benchmarks import Sample, Source
 from thinkact.benchmarks.benchmark import tools_of
 from thinkact.core.errors import InputError
 from thinkact.core.model import Model
+from thinkact.documents import folder
 from thinkact.evaluation.case_agents import AgentMaker, SharedParts
 from thinkact.evaluation.design import Design
 from thinkact.evaluation.fingerprints import why_not_resumed
 from thinkact.evaluation.plans import WITHOUT_ACTIONS, make_plans, method, name_strategies
 from thinkact.evaluation.runner import Job, Perform, Runner, perform_here
 from thinkact.evaluation.shared_replies import have_a_part_in_common
-from thinkact.knowledge import folder
 from thinkact.recipes import Recipe
 from thinkact.store import RunStore
 from thinkact.tools.toolbox import as_tool, gather_tools

@@ -9,9 +9,9 @@ from pathlib import Path
 from thinkact.agent.parts import Parts
 from thinkact.core.context import Context
 from thinkact.core.threads import in_thread
+from thinkact.documents import Library, folder
+from thinkact.documents.tables.tables import Tables, table_files
 from thinkact.evaluation.code_identity import code_of
-from thinkact.knowledge import Library, folder
-from thinkact.knowledge.sql.tables import Tables, table_files
 from thinkact.models import names_in
 from thinkact.store.evaluations import Conditions, Evaluation
 

@@ -8,9 +8,9 @@ from thinkact.core.errors import InputError
 from thinkact.core.run import Run
 from thinkact.core.steps import Example, Outcome, Step
 from thinkact.core.task import Strategy, Task
-from thinkact.strategies.loop import Coach, loop, nudge
-from thinkact.strategies.trace import Trace
-from thinkact.strategies.world import enter_world
+from thinkact.loop.react import Coach, loop, nudge
+from thinkact.loop.trace import Trace
+from thinkact.loop.world import enter_world
 
 _INNER_MONOLOGUE = "Use a thought only to split the goal into subgoals and to name the current one."
 

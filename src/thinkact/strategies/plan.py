@@ -3,9 +3,9 @@
 from thinkact.core.run import Run
 from thinkact.core.steps import Step
 from thinkact.core.task import Strategy
+from thinkact.loop.next_step import think_aside
+from thinkact.loop.trace import Trace
 from thinkact.strategies.methods import method, with_thoughts
-from thinkact.strategies.next_step import think_aside
-from thinkact.strategies.trace import Trace
 
 _PLAN = "Before you act, write a short plan as one thought. Take no action yet."
 _PLAN_AGAIN = "You are stuck. Write a different short plan as one thought. Take no action yet."

@@ -9,11 +9,11 @@ from thinkact.core.run import Run
 from thinkact.core.steps import Outcome
 from thinkact.core.task import Strategy, Task
 from thinkact.core.threads import in_thread
-from thinkact.strategies.loop import loop
+from thinkact.loop.next_step import Stopped, think_aside
+from thinkact.loop.react import loop
+from thinkact.loop.trace import Trace
+from thinkact.loop.world import enter_world
 from thinkact.strategies.methods import with_thoughts
-from thinkact.strategies.next_step import Stopped, think_aside
-from thinkact.strategies.trace import Trace
-from thinkact.strategies.world import enter_world
 
 Judge = Callable[[str, object], str | Awaitable[str | None] | None]
 

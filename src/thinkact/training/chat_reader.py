@@ -17,7 +17,7 @@ from thinkact.core.task import Task, UnreadableReply
 from thinkact.formats.native import FIRST_RULES, NativeFormat
 from thinkact.formats.reply_reader import read_reply
 from thinkact.formats.sections import sections
-from thinkact.strategies.world import WorldTool
+from thinkact.loop.world import WorldTool
 from thinkact.training.demonstration import Demonstration
 
 _LISTS = ("messages", "conversations", "conversation")  # OpenAI's key, then ShareGPT's

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from thinkact.core.kinds import EDIT
 from thinkact.core.record import Record
+from thinkact.loop.loop_guard import LoopGuard
 from thinkact.store import RunStore
-from thinkact.strategies.loop_guard import LoopGuard
 from thinkact.training.chat_reader import read_chat_file
 from thinkact.training.demonstration import Demonstration
 from thinkact.training.splits import EvaluationSplits, digest

@@ -14,8 +14,8 @@ from thinkact.core.scope import Scope
 from thinkact.core.steps import Step
 from thinkact.core.task import UnreadableReply
 from thinkact.formats import FORMATS
+from thinkact.loop.world import WorldTool, with_opening
 from thinkact.results.result import read_steps
-from thinkact.strategies.world import WorldTool, with_opening
 from thinkact.training.demonstration import Demonstration
 
 

@@ -7,7 +7,7 @@ from thinkact.core.errors import InputError
 
 if TYPE_CHECKING:
     from thinkact.benchmarks import Source
-    from thinkact.knowledge import Library
+    from thinkact.documents import Library
     from thinkact.training.teachers.lesson import Teacher
 
 Taught = Literal["hotpotqa", "2wiki", "musique", "fever", "alfworld", "webshop"]

@@ -8,9 +8,9 @@ from thinkact.benchmarks import Case
 from thinkact.core.model import Json
 from thinkact.core.steps import WORLD_TOOL, Call, Step
 from thinkact.core.task import Feedback, World
-from thinkact.knowledge import Library
-from thinkact.knowledge.page_tools import Lookup, PageSearch
-from thinkact.strategies.world import WorldTool, with_opening
+from thinkact.documents import Library
+from thinkact.documents.search.page_tools import Lookup, PageSearch
+from thinkact.loop.world import WorldTool, with_opening
 from thinkact.training.teachers.lesson import Lesson, observation
 
 

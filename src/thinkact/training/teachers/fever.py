@@ -12,8 +12,8 @@ from functools import partial
 
 from thinkact.benchmarks import Case, Source, get_benchmark
 from thinkact.core.steps import Step
-from thinkact.knowledge import Library
-from thinkact.knowledge.pages import Passage
+from thinkact.documents import Library
+from thinkact.documents.pages import Passage
 from thinkact.language.words import keywords, title_key, without_suffix
 from thinkact.training.teachers.classrooms import ReadingLesson, plain, search
 from thinkact.training.teachers.findings import nearest_clause

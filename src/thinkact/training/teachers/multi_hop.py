@@ -16,7 +16,7 @@ from functools import partial
 from thinkact.benchmarks import Case, Source, get_benchmark
 from thinkact.core.model import Json
 from thinkact.core.steps import Step
-from thinkact.knowledge import Library
+from thinkact.documents import Library
 from thinkact.language.words import keywords
 from thinkact.training.teachers import findings
 from thinkact.training.teachers.classrooms import ReadingLesson, lookup, plain, search

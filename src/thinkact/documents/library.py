@@ -1,0 +1,125 @@
+"""Several sources, searched as one."""
+
+import os
+import threading
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from thinkact.core.errors import InputError
+from thinkact.core.task import Tool
+from thinkact.core.threads import stoppable
+from thinkact.documents import sources
+from thinkact.documents.pages import Hit, Page, Progress, Warn
+from thinkact.documents.search.models import SearchModels
+from thinkact.documents.search.page_tools import WORDINGS, Lookup, PageSearch
+from thinkact.documents.search.passage_tools import PassageLookup, PassageSearch
+from thinkact.documents.search.shelves import Shelves
+
+if TYPE_CHECKING:
+    from thinkact.documents.search.ranking import Ranker
+
+
+class Library:
+    """Files, folders, built indexes and live Wikipedia, as the tools `search` and `lookup`.
+
+    `wiki` is True for English, a language code, the address of a MediaWiki `api.php`, or several of these.
+    `embed` makes vectors even for a corpus so large that this takes more than a few minutes.
+    `exclude` names files or folders to leave out.
+    Sources are opened, and indexed if need be, on first use. Any number of runs and threads may share one.
+    """
+
+    def __init__(
+        self,
+        *paths: str | os.PathLike[str],
+        wiki: bool | str | Sequence[str] = False,
+        protocol: Literal["default", "paper"] = "default",
+        progress: Progress | None = None,
+        warn: Warn | None = None,
+        embed: bool = False,
+        exclude: Sequence[str | os.PathLike[str]] = (),
+    ) -> None:
+        if protocol not in WORDINGS:
+            raise InputError(f'There is no protocol "{protocol}". Use one of: {", ".join(WORDINGS)}.')
+        self.paths = tuple(dict.fromkeys(map(sources.existing, paths)))
+        self.wikis = sources.wiki_addresses(wiki)
+        self.protocol, self.excluded = protocol, [Path(path).resolve() for path in exclude]
+        if not self.paths and not self.wikis:
+            raise InputError("There is nothing to search. Name documents with --docs, or add --wiki.")
+        self._progress: Progress = progress or (lambda done, total: None)
+        self._warn: Warn = warn or (lambda message: warnings.warn(message, stacklevel=2))
+        self._embed, self._models = embed, SearchModels()
+        self._lock = threading.RLock()
+        self._shelves: Shelves | None = None
+        self._ranker: Ranker | None = None
+
+    async def tools(self) -> Sequence[Tool]:
+        shelves = self._shelves or await stoppable(self.shelves, self._progress)
+        if self.protocol == "paper":
+            return [PageSearch(shelves, "paper"), Lookup(shelves, "paper")]
+        return [PassageSearch(shelves, self._ranking, self._progress), PassageLookup(shelves)]
+
+    async def aclose(self) -> None:
+        """Let go of the sources. The next use opens them again, and sees what has changed."""
+        shelves, self._shelves, self._ranker = self._shelves, None, None
+        if shelves:
+            shelves.close()
+
+    def search(self, query: str, limit: int = 5) -> list[Hit]:
+        """Pages with this title, then the most relevant. The query is plain text, never syntax."""
+        if self.protocol == "paper":
+            hits = self.shelves().search(query, limit)
+            return [replace(hit, score=1 / place) for place, hit in enumerate(hits, 1)]
+        return self._ranking().pages(query, limit)
+
+    def titled(self, title: str) -> Hit | None:
+        """The page of exactly this title, from the first source that has one."""
+        hit = self.shelves().titled(title)
+        return hit and replace(hit, score=1.0)
+
+    def page(self, title: str) -> Page | None:
+        """The whole page of this title, give or take case, accents and punctuation."""
+        hit = self.titled(title)
+        return self.open(hit.shelf, hit.key, hit.title) if hit else None
+
+    def open(self, shelf: str, key: str, title: str) -> Page | None:
+        """The page that a hit named, even if its source has changed or moved since."""
+        return self.shelves().open(shelf, key, title)
+
+    def shelves(self, progress: Progress | None = None) -> Shelves:
+        """The sources, opened and searched by words alone."""
+        with self._lock:
+            shelves = self._shelves
+            if shelves is None:
+                report = progress or self._progress
+                opened = [
+                    each
+                    for path in self.paths
+                    for each in sources.open_path(path, report, self._warn, self.excluded)
+                ]
+                if self.wikis:
+                    from thinkact.documents.search.wiki import Wiki
+
+                    opened += [Wiki(address, self._warn) for address in self.wikis]
+                shelves = self._shelves = Shelves(opened, self._warn)
+            return shelves
+
+    def _ranking(self, progress: Progress | None = None) -> "Ranker":
+        from thinkact.documents.search.index import Index
+        from thinkact.documents.search.ranking import Ranker
+
+        with self._lock:
+            ranker = self._ranker
+            if ranker is None:
+                shelves = self.shelves(progress)
+                indexes = [shelf for shelf in shelves.by_name.values() if isinstance(shelf, Index)]
+                report = progress or self._progress
+                vectors = [
+                    each
+                    for index in indexes
+                    for each in sources.vectors_of(index, self._models, self._embed, report, self._warn)
+                ]
+                ranker = self._ranker = Ranker(shelves, vectors, self._models)
+            return ranker

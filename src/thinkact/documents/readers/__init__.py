@@ -1,0 +1,68 @@
+"""One reader for each kind of file. A reader is `read(file) -> Iterator[Page]`, imported on first use."""
+
+from collections.abc import Iterator
+from importlib import import_module
+from importlib.util import find_spec
+
+from thinkact.documents.limits import Unreadable, explained
+from thinkact.documents.pages import Page
+from thinkact.documents.readers.file import File
+
+# Each reader's edition and endings. Raise the edition when what the reader gives changes, also through a
+# module that it shares: its files are then read again.
+_READERS = {
+    "asciidoc": (1, ".adoc .asciidoc"),
+    "docx": (1, ".docx .docm .dotx"),
+    "dump": (0, ".xml"),
+    "epub": (1, ".epub"),
+    "html": (1, ".html .htm .xhtml"),
+    "jsonl": (0, ".jsonl .ndjson"),
+    "mail": (1, ".eml .mbox"),
+    "markdown": (1, ".md .markdown .mdx"),
+    "notebook": (1, ".ipynb"),
+    "ocr": (2, ".png .jpg .jpeg .tif .tiff .webp .bmp"),
+    "odf": (1, ".odt .ott .odp"),
+    "pdf": (2, ".pdf"),
+    "pptx": (1, ".pptx .pptm .ppsx"),
+    "rst": (2, ".rst"),
+    "rtf": (1, ".rtf"),
+    "sheets": (3, ".csv .tsv .xlsx .xlsm .xls .ods"),
+    "text": (1, ".txt .text .log"),
+    "zim": (1, ".zim"),
+}
+READERS = {ending: name for name, (_, endings) in _READERS.items() for ending in endings.split()}
+_TO_CONVERT = {
+    **dict.fromkeys((".doc", ".pages", ".wpd", ".wps", ".gdoc"), "DOCX"),
+    **dict.fromkeys((".numbers", ".xlsb", ".gsheet"), "XLSX"),
+    **dict.fromkeys((".ppt", ".pps", ".key", ".gslides"), "PPTX"),
+    **dict.fromkeys((".one", ".pub", ".xps", ".djvu", ".odg", ".vsdx", ".heic"), "PDF"),
+    **dict.fromkeys((".msg", ".pst", ".ost"), "EML"),
+    **dict.fromkeys((".mobi", ".azw3"), "EPUB"),
+}
+_ARCHIVES = (".zip", ".7z", ".rar", ".tar", ".tgz")
+KINDS = "Markdown, text, HTML, PDF, office files, tables, e-books, email, notebooks and Wikipedia's files"
+
+
+def read(file: File) -> Iterator[Page]:
+    """A file of no known kind was asked for by name, and may well be text: a README, some code."""
+    if file.refusal or file.kind in _TO_CONVERT or file.kind in _ARCHIVES:
+        raise Unreadable(file.refusal or refusal(file.kind))
+    with explained():
+        yield from import_module(f"{__name__}.{READERS.get(file.kind, 'text')}").read(file)
+
+
+def refusal(kind: str) -> str:
+    if kind in _TO_CONVERT:
+        return f"{kind} files cannot be read; save it as {_TO_CONVERT[kind]}"
+    if kind in _ARCHIVES:
+        return "it is an archive; unpack it"
+    return "it is of no kind that is known; if it is text, name it directly"
+
+
+def edition(kind: str) -> str:
+    """What reads a file of this kind. An index reads the file again when this changes."""
+    name = READERS.get(kind, "text")
+    # An attachment may be of any kind.
+    number = sum(number for number, _ in _READERS.values()) if name == "mail" else _READERS[name][0]
+    extra = {"ocr": "rapidocr", "pdf": "rapidocr", "mail": "rapidocr", "zim": "libzim"}.get(name)
+    return f"{name} {number}" + f" with {extra}" * bool(extra and find_spec(extra))

@@ -1,0 +1,54 @@
+"""Find what separates the cells of a CSV file. `csv.Sniffer` is misled by a title above the header."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+
+from thinkact.documents import limits
+
+HeaderRank = Callable[[Sequence[str]], int]  # how many of the wanted columns these names hold
+
+_SEPARATORS = "\t;|,"  # a comma is last, as it also stands in prose and numbers
+_EXCEL_SEPARATOR = re.compile(r'"?sep=(.)"?[,;]*\r?\n', re.IGNORECASE)
+_SAMPLED_ROWS = 60
+_SAMPLED_CHARACTERS = 2**20
+
+
+def sniff(text: str, rank: HeaderRank = lambda names: 0) -> tuple[str, int]:
+    """The separator, and where the rows start: after Excel's `sep=` line, if there is one."""
+    if declared := _EXCEL_SEPARATOR.match(text):
+        return declared[1], declared.end()
+    sample = text[:_SAMPLED_CHARACTERS].replace("\r\n", "\n").replace("\r", "\n")
+
+    def fit(separator: str) -> tuple[int, int]:
+        """The best header that it gives, then how many rows it cuts alike."""
+        rows = list(islice(lenient_rows(sample, separator), _SAMPLED_ROWS))
+        widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+        header = max(rows, key=rank, default=[])
+        return rank(header), widths[len(header)] if rank(header) else max(widths.values(), default=0)
+
+    return max(_SEPARATORS, key=fit), 0
+
+
+def lenient_rows(text: str, separator: str) -> Iterator[list[str]]:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_BYTES))
+    lines = [f"{line}\n" for line in text.split("\n")]
+    if lines[0].startswith("```"):  # as it was copied from a chat
+        lines = ["\n" if line.startswith("```") else line for line in lines]
+    done = 0
+    while done < len(lines):
+        start = done
+        rest = (lines[at] for at in range(start, len(lines)))
+        reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            for cells in reader:
+                done = start + reader.line_num
+                yield [" ".join(cell.split()) for cell in cells]
+        except csv.Error:
+            # A stray quote must not swallow the rows after it.
+            line = lines[done] if lines[done].count('"') % 2 == 0 else lines[done].replace('"', "")
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            done += 1
+            yield [" ".join(cell.split()) for cell in cells]

@@ -1,0 +1,157 @@
+"""A Word document, by way of HTML. The libraries for it lose list numbers, text boxes or raised digits."""
+
+import re
+from collections.abc import Iterator
+from html import escape
+
+from thinkact.documents import limits
+from thinkact.documents.pages import Page
+from thinkact.documents.readers.archive import Archive, Element, opened, whole
+from thinkact.documents.readers.docx_numbering import Numbering, setting
+from thinkact.documents.readers.file import File
+from thinkact.documents.readers.html import parse
+from thinkact.documents.readers.inline import cell_html, wrapped
+from thinkact.documents.readers.ooxml import MATH_TAGS, graphic, math
+
+_SIGNS = {"tab": " ", "ptab": " ", "br": "<br>", "cr": "<br>", "noBreakHyphen": "-"}
+_UNSHOWN = {"del", "moveFrom", "Fallback", "pPr", "rPr", "rt"}
+_HEADING_STYLE = re.compile(r"heading (\d)|title", re.IGNORECASE)
+_MARGINS = re.compile(r"word/(foot|end)notes\.xml|word/(header|footer)\d*\.xml")
+_OFF = (None, "0", "false", "off")
+_LONGEST_LINEAGE = 20  # styles, each based on the next
+
+
+def read(file: File) -> Iterator[Page]:
+    with opened(file, "DOCX") as archive:
+        main = next((name for name in archive.names if re.fullmatch(r"word/document\d*\.xml", name)), None)
+        if main is None:
+            raise limits.Unreadable("it is not a DOCX")
+        document = _WordDocument(archive, main)
+        outline = parse(document.html(archive.xml(main))).outline
+        margins = [
+            parse(document.html(archive.xml(name))) for name in filter(_MARGINS.fullmatch, archive.names)
+        ]
+    if texts := dict.fromkeys(text for margin in margins for _, text in margin.outline.sections()):
+        outline.heading("Notes, headers and footers", 2)
+        outline.paragraph("\n".join(texts))
+    yield outline.document(file)
+
+
+class _WordDocument:
+    def __init__(self, archive: Archive, main: str) -> None:
+        self._archive, self._related = archive, archive.related(main)
+        self._styles = {one.get("styleId"): one for one in archive.optional_xml("word/styles.xml")}
+        self._numbering = Numbering(archive.optional_xml("word/numbering.xml"))
+        self._notes: dict[tuple[str, str], int] = {}
+        self._inherited: dict[tuple[str | None, str], str | None] = {}
+
+    def html(self, element: Element) -> str:
+        match element.tag:
+            case "t":
+                return escape(element.text or "")
+            case "r":
+                return self._run(element)
+            case "p":
+                return self._paragraph(element)
+            case "tbl":
+                return self._table(element)
+            case "footnoteReference" | "endnoteReference":
+                key = (element.tag.removesuffix("Reference"), element.get("id"))
+                return f"<sup>{self._notes.setdefault(key, len(self._notes) + 1)}</sup>"
+            case "footnoteRef" | "endnoteRef":
+                note = next(element.iterancestors("footnote", "endnote"), element)
+                return f"<sup>{self._notes.get((note.tag, note.get('id')), '')}</sup> "
+            case "checkBox":
+                ticked = setting(element, "checked" if element.find("checked") is not None else "default")
+                return "☐ " if ticked in _OFF else "☒ "
+            case "chart" | "relIds":
+                return graphic(self._archive, self._related, element)
+            case tag if tag in MATH_TAGS:
+                return math(element, self.html)
+            case tag if tag in _UNSHOWN:
+                return ""
+        return _SIGNS.get(element.tag) or self._inside(element)
+
+    def _inside(self, element: Element) -> str:
+        return "".join([self.html(child) for child in element])
+
+    def _styled(self, style_id: str | None, path: str) -> str | None:
+        """A setting of a style, or of one that it is based on."""
+        if (style_id, path) not in self._inherited:
+            value, style = None, self._styles.get(style_id) if style_id else None
+            for _ in range(_LONGEST_LINEAGE):
+                if style is None or (value := setting(style, path)) is not None:
+                    break
+                style = self._styles.get(setting(style, "basedOn") or "")
+            self._inherited[style_id, path] = value
+        return self._inherited[style_id, path]
+
+    def _run(self, run: Element) -> str:
+        own = {one.tag: one.get("val", "") for one in run.iterfind("rPr/*")}
+
+        def look(name: str) -> str | None:
+            return own[name] if name in own else self._styled(own.get("rStyle"), f"rPr/{name}")
+
+        if look("vanish") not in _OFF:
+            return ""
+        height = look("position") or "0"  # in half points; a small one only adjusts the line
+        shift = {"superscript": "sup", "subscript": "sub"}.get(look("vertAlign") or "", "")
+        if not shift and whole(height.removeprefix("-"), 0) > 2:
+            shift = "sub" if height.startswith("-") else "sup"
+        struck = look("strike") not in _OFF or look("dstrike") not in _OFF
+        return wrapped(self._inside(run), shift, "s" * struck, "b" * (look("b") not in _OFF))
+
+    def _paragraph(self, paragraph: Element) -> str:
+        style_id = setting(paragraph, "pPr/pStyle")
+
+        def layout(path: str) -> str | None:
+            return setting(paragraph, path) or self._styled(style_id, path)
+
+        label = ""
+        if (list_id := layout("pPr/numPr/numId")) and paragraph.find("pPr/rPr/del") is None:
+            label = self._numbering.label(list_id, whole(layout("pPr/numPr/ilvl"), 0))
+        # A style's id is in the author's language, and its name is always in English.
+        heading = _HEADING_STYLE.fullmatch(self._styled(style_id, "name") or "")
+        level = int(heading[1] or 1) if heading else 2 * (layout("pPr/outlineLvl") not in (None, "9"))
+        html = self._inside(paragraph)
+        bold = "b" * (self._styled(style_id, "rPr/b") not in _OFF)
+        return wrapped(html and f"{escape(label)} {html}", bold, f"h{min(level, 6)}" if level else "div")
+
+    def _table(self, table: Element) -> str:
+        rows: list[list[tuple[list[int], str]]] = []  # each cell's height and width, and its HTML
+        above: dict[int, list[int]] = {}
+        html = []
+        source = [row for row in _within(table, "tr") if row.find("trPr/del") is None]
+        for row in source:
+            place = whole(setting(row, "trPr/gridBefore"), 0)
+            rows.append([([1, place], "")] if place else [])
+            for cell in _within(row, "tc"):
+                span = [1, whole(setting(cell, "tcPr/gridSpan"))]
+                if setting(cell, "tcPr/vMerge") in ("", "continue") and place in above:
+                    above[place][0] += 1
+                elif setting(cell, "tcPr/hMerge") in ("", "continue") and rows[-1]:
+                    rows[-1][-1][0][1] += span[1]
+                else:
+                    above[place] = span
+                    rows[-1].append((span, self._inside(cell)))
+                place += span[1]
+        look = table.find("tblPr/tblLook")
+        styled = self._styled(setting(table, "tblPr/tblStyle"), "tblStylePr[@type='firstRow']") is not None
+        stands_out = styled and look is not None and look.get("firstRow") not in _OFF
+        for place, (row, cells) in enumerate(zip(source, rows, strict=True)):
+            is_header = setting(row, "trPr/tblHeader") not in _OFF
+            bold = "b" * (stands_out and not place)
+            parts = (
+                cell_html(wrapped(inner, bold), down, across, is_header) for (down, across), inner in cells
+            )
+            html.append(wrapped("".join(parts), "tr"))
+        return wrapped("".join(html), "table")
+
+
+def _within(root: Element, tag: str) -> Iterator[Element]:
+    """The outermost elements with this tag, through any wrappers."""
+    for child in root:
+        if child.tag == tag:
+            yield child
+        elif child.tag not in _UNSHOWN:
+            yield from _within(child, tag)

@@ -1,0 +1,86 @@
+"""A file on its way to a reader: unpacked, decoded, counted and held to the limits."""
+
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import IO, Any
+
+from thinkact.documents import limits
+from thinkact.documents.pages import Page, Passage
+from thinkact.language.words import well_formed
+
+# By content, since browsers unpack a download and leave its name.
+_PACKERS = {rb"\x1f\x8b\x08": "gzip", rb"BZh\d(1AY&SY|\x17rE8P)": "bz2", rb"\xfd7zXZ\x00": "lzma"}
+# Wikimedia names the parts of a dump `….xml-p1p41242.bz2`.
+_ENDING = re.compile(r"(\.[a-z][a-z0-9]*)(?:-p\d+p\d+)?(?:\.(?:gz|bz2|xz))?$", re.IGNORECASE)
+
+Part = tuple[str, str, tuple[str, ...]]  # its place in the file, its text, and the headings above it
+
+
+@dataclass
+class File:
+    path: Path
+    name: str  # as sources and warnings show it
+    notes: list[str] = field(default_factory=list)  # what was wrong with parts of it
+    refusal: str = ""  # why it is not to be read at all
+    bugs: list[str] = field(default_factory=list)  # what thinkact itself failed at, as whole sentences
+    read_again: bool = False  # what kept it from being read whole may be gone next time
+    depth: int = 0  # how many messages it is attached within
+    on_read: Callable[[int], None] = lambda position: None
+
+    @property
+    def kind(self) -> str:
+        ending = _ENDING.search(self.path.name)
+        return ending[1].lower() if ending else ""
+
+    @property
+    def stem(self) -> str:
+        return well_formed(_ENDING.sub("", self.path.name) or self.path.name)
+
+    @contextmanager
+    def open(self) -> Iterator[io.BufferedReader]:
+        with self.path.open("rb") as packed:
+            head = packed.peek(10)
+            packer = next((name for magic, name in _PACKERS.items() if re.match(magic, head)), None)
+            with import_module(packer).open(packed) if packer else packed as unpacked:
+                yield io.BufferedReader(_Metered(unpacked, packed, self.on_read), 2**16)
+
+    def read_bytes(self) -> bytes:
+        limits.check_size(self.path.stat().st_size, limits.TEXT_BYTES)
+        blocks, size = [], 0
+        with self.open() as stream:
+            while block := stream.read(limits.MB):
+                blocks.append(block)
+                limits.check_size(size := size + len(block), limits.TEXT_BYTES)
+        return b"".join(blocks)
+
+    def page(self, title: str, parts: Iterable[Part]) -> Page:
+        """The whole file as one page. Its file name finds it too."""
+        held = [part for part in parts if part[1]]
+        passages = tuple(
+            Passage(f"{self.name}, {place}" if place else self.name, text) for place, text, _ in held
+        )
+        aliases = (self.stem, well_formed(self.path.name))
+        return Page(title or self.stem, passages, aliases, headings=tuple(above for _, _, above in held))
+
+
+class _Metered(io.RawIOBase):
+    def __init__(
+        self, unpacked: io.BufferedIOBase, packed: IO[bytes], on_read: Callable[[int], None]
+    ) -> None:
+        self._unpacked, self._packed, self._on_read, self._size = unpacked, packed, on_read, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = self._unpacked.readinto1(buffer)
+        self._size += count
+        position = self._packed.tell()
+        limits.check_expansion(self._size, position)
+        self._on_read(position)
+        return count

@@ -1,0 +1,106 @@
+"""A PowerPoint deck, slide by slide, with its tables, charts, diagrams and notes."""
+
+from collections.abc import Iterator
+from html import escape
+
+from thinkact.documents import limits
+from thinkact.documents.pages import Page
+from thinkact.documents.readers.archive import Archive, Element, opened, whole
+from thinkact.documents.readers.file import File
+from thinkact.documents.readers.inline import cell_html, numeral, wrapped
+from thinkact.documents.readers.ooxml import MATH_TAGS, graphic, math
+from thinkact.documents.readers.slides import Slide, deck
+
+_MAIN = "ppt/presentation.xml"
+_FURNITURE = {"sldNum", "ftr", "hdr", "dt", "sldImg"}
+_STYLES = {"alphaLc": "a", "alphaUc": "A", "romanLc": "i", "romanUc": "I"}
+_ON = ("1", "true")
+
+
+def read(file: File) -> Iterator[Page]:
+    with opened(file, "PPTX") as archive:
+        related, slides = archive.related(_MAIN), list[Slide]()
+        for entry in archive.xml(_MAIN).iterfind("sldIdLst/sldId"):
+            limits.check_count(len(slides), limits.PARTS, "slides")
+            key = entry.get("id")  # that of the relationship, which `xml` writes over the plain one
+            if key not in related:
+                raise limits.Unreadable(f"it is damaged: slide {len(slides) + 1} is missing")
+            slides.append(_SlidePart(archive, related[key][1]).slide())
+    yield deck(file, slides)
+
+
+class _SlidePart:
+    def __init__(self, archive: Archive, name: str) -> None:
+        self._archive, self._name, self._related = archive, name, archive.related(name)
+        self._title = ""
+
+    def slide(self) -> Slide:
+        body = self._html(self._archive.xml(self._name))
+        notes = [name for kind, name in self._related.values() if kind == "notesSlide"]
+        return Slide(
+            self._title, body, "".join(self._html(self._archive.optional_xml(name)) for name in notes)
+        )
+
+    def _html(self, element: Element) -> str:
+        match element.tag:
+            case "t":
+                return escape(element.text or "")
+            case "br":
+                return "<br>"
+            case "r":
+                look = {key: value for part in element.iterfind("rPr") for key, value in part.items()}
+                height = look.get("baseline", "0")
+                shift = "" if height in ("0", "0%") else "sub" if height.startswith("-") else "sup"
+                struck = look.get("strike", "noStrike") != "noStrike"
+                return wrapped(self._inside(element), shift, "s" * struck, "b" * (look.get("b") in _ON))
+            case "sp":
+                role = next((holder.get("type") for holder in element.iterfind("nvSpPr/nvPr/ph")), None)
+                if role in ("title", "ctrTitle") and not self._title:
+                    self._title = self._inside(element)
+                    return ""
+                return "" if role in _FURNITURE else self._inside(element)
+            case "txBody":
+                return self._paragraphs(element)
+            case "tbl":
+                return self._table(element)
+            case "chart" | "relIds":
+                return graphic(self._archive, self._related, element)
+            case "Fallback":
+                return ""
+            case tag if tag in MATH_TAGS:
+                return math(element, self._html)
+        return self._inside(element)
+
+    def _inside(self, element: Element) -> str:
+        return "".join([self._html(child) for child in element])
+
+    def _paragraphs(self, body: Element) -> str:
+        html = []
+        counts: dict[int, int] = {}
+        for paragraph in body.iterfind("p"):
+            if not "".join(paragraph.itertext()).strip():
+                continue
+            depth = whole(next((layout.get("lvl") for layout in paragraph.iterfind("pPr")), None), 0)
+            numbered, label = paragraph.find("pPr/buAutoNum"), ""
+            counts = {at: count for at, count in counts.items() if at < depth + (numbered is not None)}
+            if numbered is not None:
+                counts[depth] = max(counts.get(depth, 0) + 1, whole(numbered.get("startAt")))
+                label = f"{numeral(counts[depth], _STYLES.get(numbered.get('type', '')[:7], '1'))}. "
+            html.append(wrapped(label + self._inside(paragraph), "p"))
+        return "".join(html)
+
+    def _table(self, table: Element) -> str:
+        has_header = any(layout.get("firstRow") in _ON for layout in table.iterfind("tblPr"))
+        rows = []
+        for place, row in enumerate(table.iterfind("tr")):
+            cells = (
+                cell_html(
+                    wrapped(self._inside(cell), "b" * (has_header and not place)),
+                    whole(cell.get("rowSpan")),
+                    whole(cell.get("gridSpan")),
+                )
+                for cell in row.iterfind("tc")
+                if cell.get("hMerge") not in _ON and cell.get("vMerge") not in _ON
+            )
+            rows.append(wrapped("".join(cells), "tr"))
+        return wrapped("".join(rows), "table")

@@ -1,0 +1,117 @@
+"""The tables of a CSV file or a workbook, for both search and SQL."""
+
+import re
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+from zipfile import BadZipFile, ZipFile
+
+from thinkact.documents import limits
+from thinkact.documents.pages import Page
+from thinkact.documents.readers.archive import OLE
+from thinkact.documents.readers.cells import Row, Sheet, Value
+from thinkact.documents.readers.delimited import lenient_rows, sniff
+from thinkact.documents.readers.encoding import decode
+from thinkact.documents.readers.file import File
+from thinkact.documents.readers.grid import Table, tables_on
+from thinkact.documents.readers.html import Reading
+from thinkact.documents.readers.html_table import OpenTable
+from thinkact.documents.readers.outline import Outline, row_text
+
+__all__ = ["Row", "Table", "Value", "read", "read_tables", "sheets_of"]
+
+_MARKUP = re.compile(r"\s*<(?:!doctype|\?xml|html|head|meta|style|body|div|table)\b", re.IGNORECASE)
+
+
+def read_tables(path: Path, notes: list[str] | None = None) -> Iterator[Table]:
+    """Every table of a CSV, TSV, XLSX, XLS or ODS file. What is wrong with parts of it is added to `notes`.
+
+    Raises `limits.Unreadable` with the cause, to which the caller adds the file's name.
+    """
+    with limits.explained():
+        yield from _tables(File(path, path.name, [] if notes is None else notes))
+
+
+def read(file: File) -> Iterator[Page]:
+    parts: list[tuple[str, str, tuple[str, ...]]] = []
+    for table in _tables(file):
+        sheet = f'sheet "{table.sheet}", ' if table.sheet else ""
+        title = table.title.partition("\n")[0]
+        headings = tuple(name for name in (table.sheet, title) if 0 < len(name) <= 150)
+        for names, rows in (((), table.above), (table.columns, table.rows), ((), table.below)):
+            parts += [(f"{sheet}row {row.number}", row_text(names, row.texts), headings) for row in rows]
+        if not table.rows:
+            parts.append((sheet.removesuffix(", "), row_text((), table.columns), headings))
+    yield file.page("", parts)
+
+
+def _tables(file: File) -> Iterator[Table]:
+    cells = characters = 0
+    for sheet in sheets_of(file):
+        if sheet.hidden:
+            if sheet.rows:
+                file.notes.append(
+                    f'the sheet "{sheet.name}" is hidden, so it is left out; unhide it to have it read'
+                )
+            continue
+        if sheet.uncalculated:
+            file.notes.append(
+                f'{len(sheet.uncalculated):,} formulas on the sheet "{sheet.name}" have no value; '
+                "open it in a spreadsheet program and save it"
+            )
+        limits.check_count(cells := cells + sheet.size, limits.CELLS, "cells")
+        for table in tables_on(sheet):
+            # A shared string, a merged cell or a column's name is stored once, however often it is shown.
+            characters += sum(sum(map(len, row.texts)) for row in table.rows)
+            characters += sum(map(len, table.columns)) * len(table.rows) // 4
+            limits.check_size(characters, 2 * limits.TEXT_BYTES, "its text")
+            limits.check_expansion(characters // 4, file.path.stat().st_size)
+            yield table
+
+
+def sheets_of(file: File) -> Iterator[Sheet]:
+    """By content, since many programs export text or a web page under the name of a workbook."""
+    with file.path.open("rb") as stream:
+        head = stream.read(8)
+    if head.startswith(OLE) or re.match(rb"\x09[\x00\x02\x04\x08][\x04\x06\x08\x10]\x00", head):
+        yield from import_module(f"{__package__}.xls").sheets(file)
+    elif head.startswith(b"PK\x03\x04") or (head.startswith(b"PK") and file.kind not in (".csv", ".tsv")):
+        yield from import_module(f"{__package__}.{'ods' if _is_ods(file) else 'xlsx'}").sheets(file)
+    elif _MARKUP.match(text := decode(file.read_bytes())):
+        yield from _web_page(text)
+    else:
+        yield _delimited(text)
+
+
+def _is_ods(file: File) -> bool:
+    try:
+        with ZipFile(file.path) as archive:
+            return "mimetype" in archive.namelist() or "content.xml" in archive.namelist()
+    except BadZipFile:
+        return file.kind == ".ods"
+
+
+def _web_page(html: str) -> Iterator[Sheet]:
+    if "<Workbook" in html[:2000]:
+        raise limits.Unreadable("it is a workbook in Excel 2003's XML; save it as XLSX")
+    reading = _TablesOnly(Outline())
+    reading.feed(html)
+    yield from reading.sheets
+
+
+class _TablesOnly(Reading):
+    def __init__(self, outline: Outline) -> None:
+        super().__init__(outline)
+        self.sheets: list[Sheet] = []
+
+    def take_table(self, table: OpenTable) -> None:
+        self.sheets.append(table.sheet)
+
+
+def _delimited(text: str) -> Sheet:
+    separator, start = sniff(text)
+    limits.check_count(text.count(separator), limits.CELLS, "cells")
+    sheet = Sheet("")
+    for number, texts in enumerate(lenient_rows(text[start:], separator), 1):
+        sheet.add(number, list(texts), texts)
+    return sheet

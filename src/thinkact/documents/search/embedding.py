@@ -1,0 +1,194 @@
+"""Making the vectors that an index lacks.
+
+A vector is filed under its text's digest. So an edit costs only the pieces that it changed, a stopped job
+goes on where it was, and a vector that no longer fits its place is never taken for the text now there.
+"""
+
+import contextlib
+import json
+import sqlite3
+import time
+from collections.abc import Iterator
+from itertools import accumulate, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from filelock import FileLock
+
+from thinkact.core.activity import Total
+from thinkact.core.errors import StoreError
+from thinkact.documents import left_out
+from thinkact.documents.pages import Progress, Warn
+from thinkact.documents.search import vectors
+from thinkact.documents.search.index import Index
+from thinkact.documents.search.models import ENGLISH, MULTILINGUAL, SearchModels
+from thinkact.language.tongue import tongue_of
+
+if TYPE_CHECKING:
+    from thinkact.documents.search.encoder import Encoder
+
+UNASKED_CHARACTERS = 4_000_000  # about three minutes on one core
+# `files` are embedded. `deferred` were too much to embed unasked, and wait for `--embed` or a change.
+_TABLES = """
+PRAGMA secure_delete = ON;
+CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value);
+CREATE TABLE IF NOT EXISTS files (number INTEGER PRIMARY KEY, stamp TEXT);
+CREATE TABLE IF NOT EXISTS deferred (number INTEGER PRIMARY KEY, stamp TEXT);
+CREATE TABLE IF NOT EXISTS places (file INTEGER, page TEXT, position INTEGER, digest TEXT);
+CREATE INDEX IF NOT EXISTS places_of_file ON places (file);
+CREATE TABLE IF NOT EXISTS vectors (digest TEXT PRIMARY KEY, vector BLOB);
+"""
+_SAMPLE = 200  # files or pages that tell an index's language
+_BATCH = 16
+_SECONDS_UNSAVED = 3
+
+Entry = dict[str, Any]  # what the index's manifest knows of a file
+
+
+def update(index: Index, models: SearchModels, asked: bool, progress: Progress, warn: Warn) -> None:
+    """Embed what has changed. Unless `asked`, now or ever before, only as much as takes a few minutes."""
+    entries = list(index.files().values())
+    _Job(index, entries, models, asked, progress, warn).write(index.folder / vectors.FILE)
+
+
+def complete(index: Index, file: Path, models: SearchModels, progress: Progress, warn: Warn) -> list[Path]:
+    """Embed into `file` what a built index has no vectors for. Returns it, unless nothing was lacking."""
+    settled = set()
+    for table in ("files", "deferred"):
+        # The file may be absent or damaged, and 0.1.0 wrote no second table.
+        with contextlib.suppress(sqlite3.Error), vectors.read_only(index.folder / vectors.FILE) as db:
+            settled |= set(db.execute(f"SELECT number, stamp FROM {table}"))
+    lacking = [e for e in index.files().values() if e["pages"] and _version(e) not in settled]
+    if not lacking:
+        return []
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{file}.lock"):
+        _Job(index, lacking, models, False, progress, warn).write(file)
+    return [file]
+
+
+class _Job:
+    """Makes a file of vectors hold those of `entries`, and no others."""
+
+    def __init__(
+        self,
+        index: Index,
+        entries: list[Entry],
+        models: SearchModels,
+        asked: bool,
+        progress: Progress,
+        warn: Warn,
+    ) -> None:
+        self._index, self._entries, self._models = index, entries, models
+        self._asked, self._progress, self._warn = asked, progress, warn
+
+    def write(self, file: Path) -> None:
+        try:
+            try:
+                self._update(file)
+            except sqlite3.DatabaseError as error:
+                if error.sqlite_errorname not in ("SQLITE_NOTADB", "SQLITE_CORRUPT"):
+                    raise
+                file.unlink()  # the index holds all that it was made from
+                self._update(file)
+        except sqlite3.Error as error:
+            raise StoreError(f"Cannot write {file}: {error}. Check its space and rights.") from error
+
+    def _update(self, file: Path) -> None:
+        with contextlib.closing(sqlite3.connect(file, timeout=60)) as db:
+            db.executescript(_TABLES)
+            done = set(db.execute("SELECT number, stamp FROM files"))
+            stale = done - set(map(_version, self._entries))
+            for number, _ in stale:
+                db.execute("DELETE FROM places WHERE file = ?", (number,))
+                db.execute("DELETE FROM files WHERE number = ?", (number,))
+            if self._asked:
+                db.execute("REPLACE INTO settings VALUES ('asked', 1)")
+            db.commit()
+            if self._models.wanted:
+                self._add(db, done)
+            if stale:
+                db.execute("DELETE FROM vectors WHERE digest NOT IN (SELECT digest FROM places)")
+            db.commit()
+
+    def _add(self, db: sqlite3.Connection, done: set[tuple[int, str]]) -> None:
+        settings = dict(db.execute("SELECT name, value FROM settings"))
+        embedded = [entry for entry in self._entries if _version(entry) in done]
+        waiting = [entry for entry in self._entries if _version(entry) not in done and entry["pages"]]
+        if "asked" not in settings:
+            waiting = self._affordable(db, waiting)
+        if not waiting:
+            return
+        name = _embedder_for(self._index, embedded + waiting, settings.get("model"))
+        if encoder := self._models.get(name):
+            if name != settings.get("model"):
+                db.executescript("BEGIN; DELETE FROM files; DELETE FROM places; DELETE FROM vectors;")
+                db.execute("REPLACE INTO settings VALUES ('model', ?)", (name,))
+                waiting = embedded + waiting
+            _embed(db, self._index, waiting, encoder, self._progress)
+
+    def _affordable(self, db: sqlite3.Connection, waiting: list[Entry]) -> list[Entry]:
+        """The shortest files, so that a long one costs only itself its vectors. The rest are deferred."""
+        before = dict(db.execute("SELECT number, stamp FROM deferred"))
+        new = sorted((e for e in waiting if _version(e) not in before.items()), key=lambda e: e["characters"])
+        sums = accumulate(entry["characters"] for entry in new)
+        fitting = {
+            entry["number"] for entry, so_far in zip(new, sums, strict=True) if so_far <= UNASKED_CHARACTERS
+        }
+        deferred = [entry for entry in waiting if entry["number"] not in fitting]
+        if dict(map(_version, deferred)) != before:
+            with db:
+                db.execute("DELETE FROM deferred")
+                db.executemany("INSERT INTO deferred VALUES (?, ?)", map(_version, deferred))
+        if any(entry["number"] not in before for entry in deferred):
+            names = left_out.some([str(entry["stamp"][3]) for entry in deferred])
+            characters = sum(entry["characters"] for entry in deferred)
+            self._warn(
+                f"Embedding {names} ({characters:,} characters) would take long, so that text is found by "
+                "its words and then reranked. To embed it, add --embed once."
+            )
+        return [entry for entry in waiting if entry["number"] in fitting]
+
+
+def _version(entry: Entry) -> tuple[int, str]:
+    return entry["number"], json.dumps(entry["stamp"])
+
+
+def _keys(entry: Entry) -> Iterator[str]:
+    return (f"{entry['number']}:{page}" for page in range(entry["pages"]))
+
+
+def _embedder_for(index: Index, files: list[Entry], current: str | None) -> str:
+    if current == MULTILINGUAL.embedder:
+        return current
+    keys = [key for entry in files for key in _keys(entry)]
+    sample = [index.pieces_at(key, 0) for key in keys[:: len(keys) // _SAMPLE + 1]]
+    foreign = sum(tongue_of(" ".join(piece.text for piece in pieces)) != "english" for pieces in sample)
+    return (MULTILINGUAL if 5 * foreign >= len(sample) else ENGLISH).embedder
+
+
+def _embed(
+    db: sqlite3.Connection, index: Index, files: list[Entry], encoder: "Encoder", progress: Progress
+) -> None:
+    done, total = 0, Total.of(sum(entry["characters"] for entry in files), "characters", "Embedding")
+    saved = time.monotonic()
+    for entry in files:
+        db.execute("DELETE FROM places WHERE file = ?", (entry["number"],))
+        pieces = (placed for key in _keys(entry) for placed in index.pieces_in(key))
+        while batch := list(islice(pieces, _BATCH)):
+            progress(min(done, total - 1), total)
+            for position, piece in batch:
+                digest = piece.digest
+                if not db.execute("SELECT 1 FROM vectors WHERE digest = ?", (digest,)).fetchone():
+                    vector = (encoder.vector(piece.in_context) * vectors.SCALE).round().clip(-127, 127)
+                    db.execute("INSERT INTO vectors VALUES (?, ?)", (digest, vector.astype("i1").tobytes()))
+                db.execute(
+                    "INSERT INTO places VALUES (?, ?, ?, ?)", (entry["number"], piece.key, position, digest)
+                )
+                done += len(piece.text)
+            if time.monotonic() - saved > _SECONDS_UNSAVED:
+                db.commit()
+                saved = time.monotonic()
+        db.execute("REPLACE INTO files VALUES (?, ?)", _version(entry))
+    if total:
+        progress(total, total)

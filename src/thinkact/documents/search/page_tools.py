@@ -1,0 +1,198 @@
+"""The paper's two actions, on one page at a time.
+
+The open page and its cursor belong to the run, so they live in its memory. Tuned models have learned these
+observations, so their wording must not change.
+"""
+
+import re
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from thinkact.core.errors import Mistake
+from thinkact.core.model import Json, ToolSpec
+from thinkact.core.run import Run
+from thinkact.core.settings import SearchStyle
+from thinkact.core.steps import Evidence
+from thinkact.core.task import Output, Tool
+from thinkact.documents import passages
+from thinkact.documents.pages import Hit, Page, Passage, Unavailable
+from thinkact.documents.search.shelves import Shelves
+from thinkact.language.sentences import excerpt, sentences
+from thinkact.language.words import fold, keywords
+
+_SHOWN = 600  # characters; a small model on a CPU takes seconds to read as many
+_OTHER_TITLES = 3
+
+
+@dataclass(frozen=True)
+class Wording:
+    no_page: str
+    no_match: str
+    no_more: str
+
+
+WORDINGS = {
+    "default": Wording(
+        no_page="No page is open. Use search first.",
+        no_match='"{title}" does not mention "{keyword}". Try another keyword, or search.',
+        no_more='No more results in "{title}". Try another keyword, or search.',
+    ),
+    "paper": Wording("No more results.", "No more results.", "No more results."),
+}
+
+
+def text_spec(name: str, parameter: str, description: str) -> ToolSpec:
+    schema = {"type": "object", "properties": {parameter: {"type": "string"}}, "required": [parameter]}
+    return ToolSpec(name, description, {**schema, "additionalProperties": False})
+
+
+def sole_text(name: str, parameter: str, args: Json) -> Json:
+    if args.keys() != {parameter}:
+        given = ", ".join(f'"{key}"' for key in args) or "none"
+        raise Mistake(f'{name} takes one argument, "{parameter}". You gave {given}.')
+    value = args[parameter]
+    if isinstance(value, bool) or not isinstance(value, str | int | float) or not str(value).strip():
+        raise Mistake(f'The "{parameter}" of {name} must be some text.')
+    return {parameter: str(value)}
+
+
+class LibraryTool(Tool):
+    documents: SearchStyle = "page"
+    repeatable = general = stateful = True
+    failures = (Unavailable,)
+    timeout = 180.0  # Wikipedia may ask for a wait of a minute
+
+    def __init__(self, shelves: Shelves, name: str, parameter: str, description: str) -> None:
+        self._shelves, self._parameter = shelves, parameter
+        self.spec = text_spec(name, parameter, description)
+
+    def bind(self, args: Json) -> Json:
+        return sole_text(self.spec.name, self._parameter, args)
+
+    async def call(self, args: Json, run: Run, memory: Json) -> Output:
+        import asyncio
+
+        # The thread works on a copy, since it outlives a call that times out.
+        changed = dict(memory)
+        output = await asyncio.to_thread(self.observe, args[self._parameter].strip(), changed)
+        memory.update(changed)
+        return output
+
+    @abstractmethod
+    def observe(self, argument: str, memory: Json) -> Output: ...
+
+
+class PageSearch(LibraryTool):
+    def __init__(self, shelves: Shelves, protocol: str = "default") -> None:
+        super().__init__(shelves, "search", "query", "Find a page by its title or by keywords, and open it.")
+        self._paper = protocol == "paper"
+
+    def observe(self, argument: str, memory: Json) -> Output:
+        hit = self._shelves.titled(argument)
+        if hit and not hit.ambiguous:
+            _turn_to(hit, memory)
+            return _first_five_sentences(hit) if self._paper else _passage(hit, set())
+        hits = self._shelves.search(argument, 6 if self._paper else 1 + _OTHER_TITLES)
+        hits = [hit for hit in hits if not hit.ambiguous] or hits * (not self._paper)
+        if self._paper:
+            similar = list(dict.fromkeys(hit.title for hit in hits))[:5]
+            return Output(f"Could not find {argument}. Similar: {similar}.", ())
+        if not hits:
+            return Output("Nothing matches. Try other words, or answer that the documents do not say.", ())
+        hits = self._with_first_read(hits, argument)
+        _turn_to(hits[0], memory)
+        shown = _passage(hits[0], keywords(argument) - keywords(hits[0].title))
+        others = dict.fromkeys(hit.title for hit in hits[1:] if hit.title != hits[0].title)
+        return Output(f"{shown.text}\nOther pages: {'; '.join(others)}", shown.evidence) if others else shown
+
+    def _with_first_read(self, hits: list[Hit], query: str) -> list[Hit]:
+        for place, hit in enumerate(hits):
+            if not hit.snippet:
+                return hits[place:]
+            page = self._shelves.open(hit.shelf, hit.key, hit.title)
+            if page and not page.ambiguous:
+                return [passages.best(page, hit.shelf, hit.key, query), *hits[place + 1 :]]
+        return hits
+
+
+def _turn_to(hit: Hit, memory: Json) -> None:
+    memory.update(page=[hit.shelf, hit.key, hit.title], keyword=None, seen=0)
+
+
+def _passage(hit: Hit, wanted: set[str]) -> Output:
+    """The best passage, and after it as many of the next as fit whole."""
+    shown = [Evidence(hit.source, f"{hit.title}: {excerpt(hit.text, wanted, _SHOWN)}")]
+    room = _SHOWN - len(hit.text)
+    for source, text in hit.passages[1:]:
+        if len(text) > room:
+            # A heading or a one-line lead says too little by itself.
+            if room > _SHOWN // 2:
+                shown.append(Evidence(source, excerpt(text, wanted, room)))
+            break
+        shown.append(Evidence(source, text))
+        room -= len(text) + 1
+    return Output("\n".join(part.text for part in shown), tuple(shown))
+
+
+def _first_five_sentences(hit: Hit) -> Output:
+    shown = tuple(Evidence(*sentence) for sentence in islice(_sentences(hit.passages), 5))
+    return Output(" ".join(part.text for part in shown), shown)
+
+
+def _sentences(parts: tuple[Passage, ...]) -> Iterator[Passage]:
+    return (Passage(source, sentence) for source, text in parts for sentence in sentences(text))
+
+
+class Lookup(LibraryTool):
+    description = "Show the open page's next sentence with this keyword."
+
+    def __init__(self, shelves: Shelves, protocol: str = "default") -> None:
+        super().__init__(shelves, "lookup", "keyword", self.description)
+        self._wording, self._paper = WORDINGS[protocol], protocol == "paper"
+
+    def observe(self, argument: str, memory: Json) -> Output:
+        wording = self._wording
+        places = memory.get("pages") or filter(None, [memory.get("page")])
+        pages = [page for place in places if (page := self._shelves.open(*place))]
+        if not pages:
+            return Output(wording.no_page, ())
+        keyword = " ".join(fold(argument).split())
+        results = self._results(pages, keyword, roughly=False) or self._results(pages, keyword, roughly=True)
+        seen = memory.get("seen", 0) if memory.get("keyword") == keyword else 0
+        memory.update(keyword=keyword, seen=min(seen + 1, len(results)))
+        if seen >= len(results):
+            message = wording.no_more if results else wording.no_match
+            return Output(message.format(title="; ".join(page.title for page in pages), keyword=argument), ())
+        title, (source, sentence) = results[seen]
+        where = f"\n(In {source})" if len(pages) > 1 else ""
+        text = f"(Result {seen + 1} / {len(results)}) {sentence}{where}"
+        return Output(text, (Evidence(source, sentence, title),))
+
+    def _results(self, pages: list[Page], keyword: str, *, roughly: bool) -> list[tuple[str, Passage]]:
+        return [(page.title, found) for page in pages for found in self._on_page(page, keyword, roughly)]
+
+    def _on_page(self, page: Page, keyword: str, roughly: bool) -> list[Passage]:
+        if not self._paper:
+            keyword = keyword.strip("\"'“”") or keyword
+        everything = list(_sentences(page.passages))
+        found = [at for at, (_, text) in enumerate(everything) if keyword in " ".join(fold(text).split())]
+        if self._paper:
+            return [everything[at] for at in found]
+        if roughly and (wanted := keywords(keyword)):
+            # Small models look up "birth date" or "founders", which the page words otherwise.
+            wanted = wanted - keywords(page.title) or wanted
+            counts = [len(wanted & keywords(text)) for _, text in everything]
+            enough = max(max(counts, default=0), (len(wanted) + 1) // 2)
+            found = [at for at, count in enumerate(counts) if count >= enough]
+        return list(dict.fromkeys(_with_what_it_heads(everything, at) for at in found))
+
+
+def _with_what_it_heads(everything: list[Passage], at: int) -> Passage:
+    """A heading is no answer, so the sentence under it comes too."""
+    source, text = everything[at]
+    is_heading = source.endswith(f'"{text}"') or re.fullmatch(r".{1,60}[:：]", text)
+    if is_heading and at + 1 < len(everything) and everything[at + 1].source == source:
+        return Passage(source, f"{text}\n{everything[at + 1].text}")
+    return everything[at]

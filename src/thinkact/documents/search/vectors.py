@@ -1,0 +1,61 @@
+"""The vectors of an index's pieces, in a SQLite file beside it."""
+
+import contextlib
+import sqlite3
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from thinkact.documents.pages import Piece, Warn
+from thinkact.documents.search.index import Index
+
+if TYPE_CHECKING:
+    from thinkact.documents.search.encoder import Encoder
+
+FILE = "vectors.sqlite"
+SCALE = 400  # a unit vector's 384 parts are small, and this spreads them over a byte
+_ROWS_AT_ONCE = 16_384
+
+
+def read_only(file: Path) -> "contextlib.closing[sqlite3.Connection]":
+    return contextlib.closing(sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", 60, uri=True))
+
+
+class Vectors:
+    """All of an index's vectors, in memory as they were when it was opened."""
+
+    def __init__(self, index: Index, model: str, places: list[tuple[str, int, str]], data: bytearray) -> None:
+        self.model, self._index, self._places = model, index, places
+        self._matrix = np.frombuffer(data, np.int8).reshape(len(places), -1)
+
+    @classmethod
+    def of(cls, index: Index, file: Path, warn: Warn) -> "Vectors | None":
+        places, data = [], bytearray()
+        if not file.exists():
+            return None
+        try:
+            with read_only(file) as db:
+                model = dict(db.execute("SELECT name, value FROM settings")).get("model", "")
+                rows = "SELECT page, position, digest, vector FROM places JOIN vectors USING (digest)"
+                for page, position, digest, vector in db.execute(rows):
+                    places.append((page, position, digest))
+                    data += vector
+            if places and len(data) % len(places):
+                raise sqlite3.DataError("its vectors differ in length")
+        except sqlite3.Error as error:
+            warn(f"{file} cannot be read ({error}). Build the index again.")
+            return None
+        return cls(index, model, places, data) if places else None
+
+    def nearest(self, query: str, encoder: "Encoder", limit: int) -> list[tuple[Piece, float]]:
+        """With the cosine of each."""
+        wanted = encoder.vector(query) / SCALE
+        blocks = (self._matrix[at : at + _ROWS_AT_ONCE] for at in range(0, len(self._matrix), _ROWS_AT_ONCE))
+        cosines = np.concatenate([np.einsum("ij,j", block, wanted) for block in blocks])
+        found = []
+        for row in np.argsort(-cosines, kind="stable")[:limit]:
+            page, position, digest = self._places[row]
+            pieces = self._index.pieces_at(page, position)
+            found += [(piece, float(cosines[row])) for piece in pieces if piece.digest == digest][:1]
+        return found

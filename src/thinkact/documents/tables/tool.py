@@ -1,0 +1,151 @@
+"""The `sql` tool: a query in; rows, or what to try next, out."""
+
+import asyncio
+import re
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+
+from thinkact.core.errors import Mistake
+from thinkact.core.model import Json
+from thinkact.core.run import Run
+from thinkact.core.steps import Evidence
+from thinkact.core.task import Output, Tool
+from thinkact.documents.search.page_tools import sole_text, text_spec
+from thinkact.documents.tables.columns import Column
+from thinkact.documents.tables.query_result import QueryResult
+from thinkact.documents.tables.relations import (
+    Relation,
+    describe,
+    describe_all,
+    listed,
+    literal,
+    quoted,
+    shown,
+)
+from thinkact.documents.tables.sandbox import Sandbox
+from thinkact.documents.tables.statement import Statement
+from thinkact.language.words import fold
+
+_PURPOSE = "Run one SQLite SELECT, to count, add up, compare or rank rows. `/` does not round. The tables:"
+_LONGEST_QUERY = 20_000  # characters
+_TEXTS = (
+    "SELECT DISTINCT {column} FROM {table} WHERE typeof({column}) = 'text' AND length({column}) <= 200"
+    " LIMIT 20000"
+)
+_ALIKE = 80  # of 100
+_SAMPLES = 5
+_LONGEST_SAMPLE = 60  # characters
+_ONLY_READS = "The tables are read-only. Give one SELECT."
+
+Held = dict[tuple[str, str], str]  # a column and a text in it, and that text without case or accents
+
+
+class SqlTool(Tool):
+    repeatable = general = tables = True
+    failures = ()
+    origin = "tables"
+    input_grammar = 'sql-query ::= ("SELECT " | "WITH ") plain'
+
+    def __init__(self, relations: Sequence[Relation], seconds: float) -> None:
+        self._relations, self._seconds, self.timeout = relations, seconds, seconds + 30
+        self.spec = text_spec("sql", "query", f"{_PURPOSE}\n{describe_all(relations)}")
+
+    def bind(self, args: Json) -> Json:
+        return sole_text(self.spec.name, "query", args)
+
+    async def call(self, args: Json, run: Run, memory: Json) -> Output:
+        if len(args["query"]) > _LONGEST_QUERY:
+            raise Mistake(f"The query is over the limit of {_LONGEST_QUERY:,} characters.")
+        text = re.sub(r"(?is)^```(?:sql)?(.*)```$", r"\1", args["query"].strip()).strip()
+        sandbox = Sandbox(self._seconds)
+        try:
+            return await asyncio.to_thread(self._observe, Statement(text, self._relations), sandbox)
+        finally:
+            sandbox.stop()
+
+    def _observe(self, statement: Statement, sandbox: Sandbox) -> Output:
+        if not statement.only_reads:
+            raise Mistake(_ONLY_READS)
+        try:
+            with sandbox.holding(statement.tables) as connection:
+                rows = QueryResult.of(connection.execute(statement.sql))
+                read = {name: table for name, table in statement.tables.items() if name in sandbox.read}
+                held = _texts(connection, read) if rows.found_nothing and statement.sought else {}
+        except (sqlite3.Error, ValueError, MemoryError) as error:
+            raise Mistake(self._explained(error, statement, sandbox)) from None
+        columns = [column for table in read.values() for column in statement.columns(table)]
+        lines = list(rows.lines(statement.own_values))
+        named = [column.name for column in columns]
+        missed = [text for text in statement.sought if not any((name, text) in held for name in named)]
+        near = list(_near_misses(held, missed)) if held else []
+        samples = _samples(held, named) if missed and not near else ()
+        notes = dict.fromkeys([*_cautions(columns, statement), *near, *samples])
+        source = f"{' and '.join(dict.fromkeys(table.source for table in read.values()))}: {statement.text}"
+        about = " ; ".join(
+            dict.fromkeys([*(table.title for table in read.values()), *(c.name for c in columns)])
+        )
+        # A query that read no table, or that misspelt what it looked for, shows nothing about the data.
+        parts = [part for _, real in lines for part in real] if read and not near else []
+        evidence = tuple(Evidence(source, part, about.replace("_", " ")) for part in parts)
+        return Output("\n".join([*(line for line, _ in lines), *notes]), evidence)
+
+    def _explained(self, error: Exception, statement: Statement, sandbox: Sandbox) -> str:
+        message = str(error).rstrip(".")[:500] or "It needs too much memory"
+        if sandbox.expired:
+            return f"The query ran past its limit of {self._seconds:g} seconds. Make it simpler."
+        if re.search("not authorized|one statement at a time|because it is a view|readonly", message):
+            return _ONLY_READS
+        if statement.tables and "no such table" not in message:
+            tables = {table.name: describe(table)[:2000] for table in statement.tables.values()}
+            return "\n".join([f"{message}.", *(tables.values() if "no such column" in message else ())])
+        from rapidfuzz import fuzz
+
+        names = sorted(
+            self._relations, key=lambda table: -fuzz.WRatio(table.name, message.rpartition(": ")[2])
+        )
+        return f"{message}. The tables are {listed([shown(table.name) for table in names], 1500)}."
+
+
+def _cautions(columns: Sequence[Column], statement: Statement) -> Iterator[str]:
+    for column in columns:
+        if column.unit:
+            yield f"{column.name} is in {column.unit}."
+        if column.warning:
+            yield column.warning
+        # Small models take every "how many" for a count of rows.
+        if column.type == "NUMBER" and f"count({column.name})" in statement.text.lower():
+            yield f"That counts rows. To add up {column.name}, use SUM."
+
+
+def _texts(connection: sqlite3.Connection, tables: dict[str, Relation]) -> Held:
+    held: Held = {}
+    with suppress(sqlite3.OperationalError):  # the time may run out
+        for name, table in tables.items():
+            for column in (each.name for each in table.columns if each.type != "NUMBER"):
+                values = _TEXTS.format(column=quoted(column), table=quoted(name))
+                held |= {(column, value): fold(value) for (value,) in connection.execute(values)}
+    return held
+
+
+def _near_misses(held: Held, missed: Sequence[str]) -> Iterator[str]:
+    """Where a text that was not found may be: in another spelling, or in another column."""
+    from rapidfuzz import fuzz, process
+
+    for text in missed[:5]:
+        if re.fullmatch(r"[\d\W]+", text):
+            continue
+        candidates = {key: value for key, value in held.items() if 2 * len(value) > len(text)}
+        best = process.extract(fold(text), candidates, scorer=fuzz.WRatio, limit=3, score_cutoff=_ALIKE)
+        if best:
+            nearest = ", ".join(f"{shown(column)} = {literal(value)}" for _, _, (column, value) in best)
+            yield f"Nearest to {literal(text)}: {nearest}."
+
+
+def _samples(held: Held, named: Sequence[str]) -> Iterator[str]:
+    """Show how the query's own columns are written, since the prompt does not."""
+    for name in named:
+        values = (value for column, value in held if column == name and len(value) <= _LONGEST_SAMPLE)
+        if some := ", ".join(map(literal, islice(values, _SAMPLES))):
+            yield f"{shown(name)} holds values such as {some}."

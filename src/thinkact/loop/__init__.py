@@ -1,0 +1,1 @@
+"""Think, act and observe. Start reading at `react.py`."""

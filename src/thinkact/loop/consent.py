@@ -1,0 +1,184 @@
+"""Whether a call may run: a person approves it, and a person decides if it may have taken effect already."""
+
+from collections.abc import Callable
+from typing import NoReturn
+
+from thinkact.core.entry import Kind
+from thinkact.core.errors import Mistake, Paused, UnfitArguments, message_of
+from thinkact.core.journal import Journal
+from thinkact.core.kinds import (
+    APPROVAL,
+    DOUBT,
+    INTENT,
+    REPEAT,
+    SETTINGS,
+    TOOL,
+    WAITING,
+    Before,
+    Beginning,
+    Ruling,
+    ToolResult,
+    Waiting,
+)
+from thinkact.core.model import Json
+from thinkact.core.run import Run
+from thinkact.core.scope import NESTED, Scope
+from thinkact.core.steps import Call, Pending
+from thinkact.core.task import Tool, as_json_arguments
+from thinkact.loop.tool_result import refusal
+
+_TRIES = 3
+_DENIED = "A person denied this call, so it was not run."
+_NOT_REPEATED = "This call was interrupted and may have taken effect. A person chose not to repeat it."
+_ENDED_LATE = "(Not run again: the same call from before has ended after all, and this is its result.)"
+
+
+async def approval(run: Run, tool: Tool, call: Call) -> Ruling:
+    """Arguments that the tool would refuse use nothing up: the call goes on waiting.
+
+    So does a call that has begun to wait, even if its tool no longer asks for approval.
+    """
+    waited = not run.journal.began_empty and (has_waited(run.journal, run.path) or _was_an_agent(run, tool))
+    problem = unfit = (
+        _misfit(tool, call) if waited and not (run.has_recorded(TOOL) or run.has_recorded(INTENT)) else ""
+    )
+
+    def checked(ruling: Ruling) -> tuple[Ruling, str]:
+        return (ruling, unfit) if ruling["allow"] and ruling.get("args") is None else _checked(ruling, tool)
+
+    async def ask() -> Ruling | None:
+        nonlocal problem
+        key = run.next_key(APPROVAL)
+        offered = run.supervisor.offered(key)
+        is_waiting = offered or problem or (waited and _has_paused(run.journal, key))
+        if not (is_waiting or await tool.needs_approval(call.args, run.call_context())):
+            return None
+        for _ in range(_TRIES):
+            asked = Pending(APPROVAL.name, call.tool, call.args, key, problem)
+            if not (answer := offered or await run.supervisor.approve(asked)):
+                break
+            answer, problem = checked(answer)
+            if not problem:
+                return answer
+            offered = None
+        _wait(run, APPROVAL, call, problem=problem, unfit=unfit)
+
+    ruling = Ruling(allow=True)
+    while decided := await run.decide(APPROVAL, ask, before=TOOL):
+        # One that was recorded where the tool was not at hand has been checked only against its schema.
+        ruling, problem = decided, checked(decided)[1]
+        if not (problem or run.has_recorded(APPROVAL) or _has_paused(run.journal, run.next_key(APPROVAL))):
+            break
+    if problem and run.journal.rehearsal and not run.has_recorded(TOOL):
+        raise Paused(problem)
+    return ruling
+
+
+def has_waited(journal: Journal, scope: Scope) -> bool:
+    """Whether the call in this scope has ever paused for approval."""
+    return _has_paused(journal, scope.key(APPROVAL.name))
+
+
+def _has_paused(journal: Journal, key: str) -> bool:
+    return Scope(f"{key}-wait").key(WAITING.name) in journal
+
+
+def _was_an_agent(run: Run, tool: Tool) -> bool:
+    return not tool.journals_itself and run.journal.first(SETTINGS, run.path / NESTED) is not None
+
+
+def _misfit(tool: Tool, call: Call) -> str:
+    """Why a call that once fitted its tool no longer does, if it does not."""
+    try:
+        tool.bind(call.args)
+    except Mistake as error:
+        return f"The call no longer fits {call.tool}, so it still waits. {message_of(error)}"
+    return ""
+
+
+def fitted(args: Json, tool: str, bind: Callable[[Json], Json]) -> Json:
+    """A person's arguments as the tool takes them."""
+    try:
+        return as_json_arguments(bind(args))
+    except Mistake as error:
+        raise UnfitArguments(
+            f"The changed arguments do not fit {tool}, so the call still waits. {message_of(error)}"
+        ) from None
+
+
+def denial(ruling: Ruling, text: str = _DENIED) -> ToolResult:
+    return refusal(f"{text} {ruling.get('reason') or ''}".strip())
+
+
+async def repeated_beginning(run: Run, tool: Tool, call: Call) -> Beginning | None:
+    """That of the same call, if it was made before and is still in doubt."""
+
+    async def find() -> Beginning | None:
+        if tool.repeatable or tool.journals_itself or run.has_recorded(INTENT):
+            return None
+        for beginning, earlier in reversed(run.supervisor.calls_in_doubt()):
+            if earlier["tool"] == call.tool and tool.is_same_call(earlier["args"], call.args):
+                return beginning
+        return None
+
+    return await run.decide(REPEAT, find, before=TOOL)
+
+
+async def settle_doubt(run: Run, tool: Tool, call: Call, repeated: Beginning | None) -> ToolResult | None:
+    """What stands in for running the call, if it has begun before and is not to begin again."""
+    broken = run.take_broken_intents()
+    beginnings = [repeated, *broken] if repeated else broken
+    if not beginnings or run.has_recorded(TOOL):
+        return None
+    latest = beginnings[-1]
+    if late := await run.supervisor.late_result(latest):
+        return late if broken else late | {"text": f"{_ENDED_LATE} {late['text']}"}
+
+    if (unfit := _misfit(tool, call)) and run.journal.rehearsal:
+        raise Paused(unfit)
+
+    async def ask() -> Ruling:
+        # A callback that approves by rule cannot know whether the call took effect, so none is asked.
+        offered = run.supervisor.offered(run.next_key(DOUBT))
+        if offered and not (unfit and offered["allow"]):
+            return offered
+        _wait(run, DOUBT, call, unfit=unfit, beginning=latest)
+
+    for _ in beginnings:
+        if (ruling := await run.decide(DOUBT, ask, before=TOOL)) and not ruling["allow"]:
+            return denial(ruling, _NOT_REPEATED) | {"in_doubt": latest}
+    return None
+
+
+def _checked(ruling: Ruling, tool: Tool) -> tuple[Ruling, str]:
+    """With its arguments as the tool takes them, or else with what is wrong with them."""
+    if not ruling["allow"] or (args := ruling.get("args")) is None:
+        return ruling, ""
+    try:
+        return ruling | {"args": fitted(args, tool.spec.name, tool.bind)}, ""
+    except UnfitArguments as error:
+        return ruling, str(error)
+
+
+def _wait(
+    run: Run,
+    kind: Kind[Before, Ruling],
+    call: Call,
+    *,
+    problem: str = "",
+    unfit: str = "",
+    beginning: Beginning | None = None,
+) -> NoReturn:
+    """`unfit` is a problem that lasts, and so is recorded."""
+    waiting = Waiting(reason=kind.name, tool=call.tool, args=call.args, key=run.next_key(kind))
+    if beginning and beginning["run"] == run.supervisor.run_id:
+        waiting["late"] = beginning["late"]
+    if unfit:
+        waiting["problem"] = unfit
+    scope = run.child(f"{run.next_name(kind)}-wait")
+    noted = run.journal.last(WAITING, scope.path)
+    if not noted or noted.result.get("problem", "") != unfit:
+        while scope.has_recorded(WAITING):
+            scope.note(WAITING, waiting)  # passes over it
+        scope.note(WAITING, waiting)
+    raise Paused(problem or unfit)

@@ -1,0 +1,98 @@
+"""What the model has seen so far. It only grows, so caches hit, except when it must be shortened to fit."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from thinkact.core.model import Message, Reply, Request
+from thinkact.core.run import Run, Thread
+from thinkact.core.steps import Step
+from thinkact.core.task import Only, Task
+from thinkact.loop import compaction
+from thinkact.loop.compaction import Part
+
+_CHARACTERS_A_TOKEN = 3  # low on purpose: numbers and code take more tokens than prose
+
+
+class Prompt:
+    def __init__(self, task: Task, as_of: Callable[[int], Task] | None = None) -> None:
+        """`as_of` gives the task in a later era."""
+        self.task, self._as_of = task, as_of or task.as_of
+        self._eras, self._era = task.eras, 0
+        self.format = task.formats[0]
+        self.thread = Thread()
+        self.sends_stop = True
+        self._parts: list[Part] = []
+        for earlier in task.history:
+            self._parts += [Part(earlier.question, files=earlier.files), *map(Part, earlier.steps)]
+        self._parts.append(Part(task.question, pinned=True, files=task.settings.files))
+        self._render_all()
+
+    def add(self, step: Step, reply: Reply | None = None) -> None:
+        self._append(Part(step, reply))
+
+    def say(self, message: Message | str) -> None:
+        self._append(Part(Message("user", message) if isinstance(message, str) else message))
+
+    def request(self, run: Run, only: Only = None, thought: str | None = None) -> Request:
+        messages = self._messages if thought is None else [*self._messages, self.format.thought(thought)]
+        request = self.format.request(self.task, messages, only=only, grammar=run.model.follows_grammar)
+        return replace(
+            request,
+            stop=request.stop if self.sends_stop else (),
+            temperature=self.task.temperature,
+            max_tokens=self.task.max_tokens,
+            seed=run.seed if self.task.temperature else None,
+            shared=self._shared,
+        )
+
+    def task_at(self, key: str) -> Task:
+        """The task for the request with this key."""
+        era = self._eras.at(key) if self._eras else 0
+        return self.task if era == self._era else self._as_of(era)
+
+    def move_to(self, key: str) -> None:
+        """If the agent had changed by the request with this key, all so far is written out afresh."""
+        if self._eras and (task := self.task_at(key)) is not self.task:
+            self.format = self.format if task.formats == self.task.formats else task.formats[0]
+            self.task, self._era = task, self._eras.at(key)
+            self._render_all()
+
+    def change_format(self) -> bool:
+        later = self.task.formats[self.task.formats.index(self.format) + 1 :]
+        if later:
+            self.format = later[0]
+            self._render_all()
+        return bool(later)
+
+    def measured(self, reply: Reply) -> None:
+        if reply.usage.input_tokens:
+            self._tokens = reply.usage.input_tokens
+
+    def nears(self, context_size: int | None) -> bool:
+        return bool(context_size and self._tokens > 0.85 * context_size and len(self._parts) > 2)
+
+    def shorten(self) -> bool:
+        """False if nothing more can go."""
+        shorter = compaction.shorten(self._parts)
+        self._render_all()
+        return shorter
+
+    def _append(self, part: Part) -> None:
+        self._parts.append(part)
+        self._extend(part)
+
+    def _extend(self, part: Part) -> None:
+        if isinstance(part.source, Step):
+            self._messages += self.format.render(part.source, self.task, part.reply)
+        elif isinstance(part.source, str):
+            self._messages.append(replace(self.format.question(part.source, self.task), attached=part.files))
+        else:
+            self._messages.append(part.source)
+        self._tokens += part.size // _CHARACTERS_A_TOKEN
+
+    def _render_all(self) -> None:
+        self._messages = self.format.opening(self.task)
+        self._shared = len(self._messages)
+        self._tokens = sum(len(message.text) for message in self._messages) // _CHARACTERS_A_TOKEN
+        for part in self._parts:
+            self._extend(part)

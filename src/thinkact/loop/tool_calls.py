@@ -1,0 +1,144 @@
+"""Run a step's calls. This is the only place where an observation is made."""
+
+import copy
+import json
+from dataclasses import dataclass, replace
+
+from thinkact.core.attachments import read_attachments
+from thinkact.core.errors import Paused, Stop
+from thinkact.core.kinds import (
+    HOOK,
+    OBSERVATION,
+    TOOL,
+    Beginning,
+    HookVerdict,
+    Ruling,
+    Shown,
+    ToolResult,
+    WrittenCall,
+)
+from thinkact.core.model import Json
+from thinkact.core.run import Run, together
+from thinkact.core.steps import Call, Step, read_evidence
+from thinkact.core.task import Task, Tool
+from thinkact.loop.consent import approval, denial, repeated_beginning, settle_doubt
+from thinkact.loop.next_step import record_step
+from thinkact.loop.read_more import clip
+from thinkact.loop.tool_result import refusal, tool_result
+from thinkact.loop.trace import Trace
+from thinkact.loop.verdicts import on_call
+
+
+@dataclass(frozen=True)
+class _Cleared:
+    """A call that no longer waits for approval, with any arguments that a person gave it."""
+
+    run: Run
+    call: Call
+    tool: Tool | None
+    ruling: Ruling
+    repeated: Beginning | None = None
+    sent_back: str = ""  # by a hook, with this reason
+
+
+async def call_tools(run: Run, trace: Trace, written: Step) -> Step:
+    """Return the step, as the model wrote it, with its observations."""
+    cleared = await _clear_all(run, trace.task, (await record_step(run, trace.task, written)).calls)
+    results: dict[int, ToolResult] = {}
+
+    async def perform(*indexes: int) -> None:
+        for index in indexes:
+            results[index] = await _perform(cleared[index], trace.memory)
+
+    in_order = [index for index, one in enumerate(cleared) if one.tool and one.tool.stateful]
+    alone = [[index] for index in range(len(cleared)) if index not in in_order]
+    await together(perform(*group) for group in [*alone, in_order] if group)
+    calls = [_observe(cleared[i], trace, call, results[i]) for i, call in enumerate(written.calls)]
+    for index in sorted(results):
+        if reason := results[index].get("stop"):
+            raise Stop(reason)
+    return replace(written, calls=tuple(calls))
+
+
+async def _clear_all(run: Run, task: Task, calls: tuple[Call, ...]) -> list[_Cleared]:
+    """Every call is put to a person before any runs, so that all that wait can be decided at once."""
+    cleared, pauses = [], []
+    for index, call in enumerate(calls):
+        verdict = run.screened["verdicts"][index] if run.screened else HookVerdict()
+        try:
+            cleared.append(await _clear(run.child(index), task, call, verdict))
+        except Paused as pause:
+            pauses.append(str(pause))
+    if pauses:
+        raise Paused(" ".join(filter(None, pauses)))
+    return cleared
+
+
+async def _clear(run: Run, task: Task, call: Call, verdict: HookVerdict) -> _Cleared:
+    """`verdict` is what hooks said of the call as the model wrote it."""
+    if call.error or not (tool := task.tools.get(call.tool)):
+        return _Cleared(run, call, None, Ruling(allow=False))
+    if "retry" in verdict:
+        return _Cleared(run, call, tool, Ruling(allow=False), sent_back=verdict["retry"])
+    ruling = await approval(run, tool, call)
+    if ruling.get("args") == call.args and task.settings.edition > 1:
+        ruling = ruling | {"args": None}  # so that the model is told of no change
+    if (args := ruling.get("args")) is not None:
+        call, verdict = replace(call, args=args), HookVerdict()
+    if ruling["allow"] and (run.hooks.before_tool or run.has_recorded(HOOK)):
+        verdict = await _late_verdict(run, tool, call, verdict)
+        if "retry" in verdict:
+            return _Cleared(run, call, tool, Ruling(allow=False), sent_back=verdict["retry"])
+        call = replace(call, args=verdict.get("value", call.args))
+    repeated = await repeated_beginning(run, tool, call) if ruling["allow"] else None
+    return _Cleared(run, call, tool, ruling, repeated)
+
+
+async def _late_verdict(run: Run, tool: Tool, call: Call, earlier: HookVerdict) -> HookVerdict:
+    """On a call that hooks have not seen: its arguments are a person's, or it is older than they are."""
+
+    async def ask() -> HookVerdict | None:
+        if earlier.get("passed"):
+            return None
+        return await on_call(run, run.call_context(), tool, call) or HookVerdict(passed=True)
+
+    verdict = await run.decide(HOOK, ask, before=TOOL) or earlier
+    if "stop" in verdict:
+        raise Stop(verdict["stop"])
+    return verdict
+
+
+async def _perform(cleared: _Cleared, memory: Json) -> ToolResult:
+    run, call, tool = cleared.run, cleared.call, cleared.tool
+    if tool is None:
+        return refusal(call.error or "")
+    if not cleared.ruling["allow"]:
+        known: ToolResult | None = refusal(cleared.sent_back) if cleared.sent_back else denial(cleared.ruling)
+    elif tool.journals_itself:
+        known = await tool_result(run, tool, call, memory)
+    else:
+        known = await settle_doubt(run, tool, call, cleared.repeated)
+
+    async def execute() -> ToolResult:
+        return known or await tool_result(run, tool, call, memory)
+
+    result = await run.effect(TOOL, WrittenCall(tool=call.tool, args=call.args), execute)
+    if "memory" in result:
+        memory.clear()
+        memory.update(copy.deepcopy(result["memory"]))
+    return result
+
+
+def _observe(cleared: _Cleared, trace: Trace, call: Call, result: ToolResult) -> Call:
+    text = (
+        clip(result["text"].encode(errors="replace").decode(), trace.prompt, trace.memory)
+        if result["text"].strip()
+        else "(no output)"
+    )
+    if cleared.ruling.get("args") is not None and cleared.ruling["allow"]:
+        args = json.dumps(cleared.call.args, ensure_ascii=False)
+        text = f"(A person changed the arguments to {args}.) {text}"
+    error = text if result.get("error") else None
+    cleared.run.note(OBSERVATION, Shown(text=text, failed=bool(error)))
+    files = read_attachments(result.get("files", ()))
+    return replace(call, observation=text, error=error, evidence=read_evidence(result), files=files)

@@ -1,0 +1,1 @@
+"""The programs that listen on a port: the API of `serve`, and the viewer."""

@@ -1,0 +1,50 @@
+"""What a server offers, whichever protocol it is asked in."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from thinkact.agent import Agent
+from thinkact.core.record import Record
+from thinkact.core.task import Tool
+from thinkact.recipes import Recipe
+from thinkact.tools.toolbox import as_tool, gather_tools
+from thinkact.web.api.run_queue import RunQueue
+
+if TYPE_CHECKING:
+    from thinkact.documents import Library
+
+
+@dataclass(frozen=True)
+class ServerConfig:
+    agent: Agent[Any]
+    recipe: Recipe
+    tools: list[Any]  # the recipe's, as the agent has them
+    queue: RunQueue
+
+    @property
+    def library(self) -> "Library | None":
+        from thinkact.documents import Library
+
+        return next((source for source in self.tools if isinstance(source, Library)), None)
+
+    async def warm_up(self) -> None:
+        """So that a missing key or a broken tool is told to the operator, and not to a client."""
+        await self.agent.model.prepare()
+        tools: dict[str, Tool] = await gather_tools([as_tool(item) for item in self.tools])
+        for tool in tools.values():
+            await tool.prepare()
+
+    def covers(self, record: Record) -> bool:
+        """The store also holds other programs' runs. Ours use only tools and documents that we have."""
+        if record.imported or not record.settings.recipe or record.settings.in_world:
+            return False
+        return _sources(Recipe.of(record)) <= _sources(self.recipe)
+
+    async def close(self) -> None:
+        await self.queue.close()
+        await self.agent.aclose()
+
+
+def _sources(recipe: Recipe) -> set[str]:
+    stored = recipe.to_json()  # with absolute paths
+    return {*recipe.code, *stored["docs"], *stored.get("tables", ()), *recipe.wiki}

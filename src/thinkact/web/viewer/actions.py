@@ -1,0 +1,115 @@
+"""What the forms do. Each answers with the next page. No field names a file, a model or an address."""
+
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+from urllib.parse import parse_qsl
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from thinkact.agent.decisions import Decision
+from thinkact.core.errors import InputError, ThinkactError, UnfitArguments
+from thinkact.core.journal import Journal
+from thinkact.core.model import Json
+from thinkact.core.steps import Pending
+from thinkact.core.threads import in_thread
+from thinkact.results.result import waiting_calls
+from thinkact.store import RunStore
+from thinkact.web.viewer.agents import Agents
+from thinkact.web.viewer.background_runs import BackgroundRuns
+from thinkact.web.viewer.responses import run_url
+from thinkact.web.viewer.runs import find_run
+
+Form = dict[str, str]
+_LARGEST_FORM = 8_000_000
+
+
+def posted(action: Callable[[Request, Form], str]) -> Callable[[Request], Awaitable[Response]]:
+    """An endpoint for an action that returns a run's id."""
+
+    async def endpoint(request: Request) -> Response:
+        body = bytearray()
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > _LARGEST_FORM:
+                raise HTTPException(
+                    413, "That is too much text. Put it in a file, and search it with --docs."
+                )
+        fields = parse_qsl(body.decode(errors="replace"), keep_blank_values=True)
+        form = {name: value.replace("\r\n", "\n").strip() for name, value in fields}
+        return JSONResponse({"location": run_url(request, await in_thread(action, request, form))})
+
+    return endpoint
+
+
+@dataclass(frozen=True)
+class Actions:
+    store: RunStore
+    agents: Agents
+    runner: BackgroundRuns
+
+    def ask(self, request: Request, form: Form) -> str:
+        if not form.get("question"):
+            raise InputError("The question is empty.")
+        return self.runner.start(partial(self.agents.ask, form["question"], form.get("strategy") or None))
+
+    def follow(self, request: Request, form: Form) -> str:
+        record = find_run(self.store, request)
+        return self.runner.start(partial(self.agents.follow_up, record, form.get("question", "")))
+
+    def fork(self, request: Request, form: Form) -> str:
+        record, step = find_run(self.store, request), form.get("step", "")
+        if not (step.isdecimal() and len(step) < 10):
+            raise InputError("A step is a number, counted from 1.")
+        if form.get("model", "") not in ("", "run", "viewer"):
+            raise InputError("A fork uses the run's model or the viewer's. Start the viewer with --model.")
+        thought, own_model = form.get("thought", ""), form.get("model") == "viewer"
+        return self.runner.start(partial(self.agents.fork, record, int(step), thought, own_model))
+
+    def resume(self, request: Request, form: Form) -> str:
+        return self.runner.start(partial(self.agents.resume, find_run(self.store, request), None, None))
+
+    def stop(self, request: Request, form: Form) -> str:
+        record = find_run(self.store, request)
+        self.runner.stop(record.id)
+        return record.id
+
+    def mark(self, request: Request, form: Form) -> str:
+        record = find_run(self.store, request)
+        self.store.mark(record.id, good=form.get("good") == "yes")
+        return record.id
+
+    def decide(self, request: Request, form: Form) -> str:
+        """The run records the decision as it acts on it. If it has to go on elsewhere, it is recorded now."""
+        record = find_run(self.store, request)
+        waiting = waiting_calls(Journal(self.store.entries(record.id)), settled_too=True)
+        call = next((call for call in waiting if call.key == form.get("call")), None)
+        if call is None:
+            raise InputError("That call no longer waits for a decision.")
+        if form.get("decision") not in ("allow", "deny"):
+            raise InputError("A decision is allow or deny.")
+        allow = form["decision"] == "allow"
+        args = _changed_arguments(call, form.get("args")) if allow else None
+        decision = Decision(allow, args, "" if allow else form.get("reason", ""))
+        if self.agents.obstacle(record):
+            self.agents.decide(record, call.key, decision)
+            return record.id
+        try:
+            self.runner.start(partial(self.agents.resume, record, decision, call.key))
+        except UnfitArguments:
+            raise
+        except ThinkactError as error:  # such as tools or a key that only the run's own program has
+            self.agents.decide(record, call.key, decision)
+            self.runner.problems[record.id] = f"Your decision is recorded. {error}"
+        return record.id
+
+
+def _changed_arguments(call: Pending, text: str | None) -> Json | None:
+    try:
+        args = call.args if text is None else {**json.loads(text)}
+    except (ValueError, TypeError, RecursionError):
+        raise InputError('The arguments must be a JSON object, such as {"to": "sales"}.') from None
+    return None if json.dumps(args) == json.dumps(call.args) else args

@@ -1,0 +1,134 @@
+"""The agents that the viewer may build. All the code that they run was named on its own command line."""
+
+import contextlib
+from collections.abc import AsyncIterator, Callable
+from dataclasses import replace
+
+from thinkact.agent import Agent
+from thinkact.agent.changes import as_changed
+from thinkact.agent.decisions import Decision, decide
+from thinkact.agent.supervisor import Watcher
+from thinkact.core import activity
+from thinkact.core.errors import InputError
+from thinkact.core.record import Record
+from thinkact.core.task import Tool, World
+from thinkact.core.threads import in_thread
+from thinkact.documents import Library
+from thinkact.models import load_model
+from thinkact.recipes import Recipe
+from thinkact.store import RunStore
+from thinkact.strategies.names import NAMES
+from thinkact.tools.toolbox import as_tool, gather_tools
+from thinkact.web.viewer.documents import INDEXING, OwnDocuments
+
+
+class Agents:
+    """Each run gets fresh tools, as it does in the terminal, so an edited file or folder is seen."""
+
+    def __init__(self, own: Recipe, store: RunStore, warn: Callable[[str], None] | None = None) -> None:
+        self.model = load_model(own.model).name
+        self.own, self._store, self._warn = own, store, warn or (lambda message: None)
+        self.documents = OwnDocuments(own, self._warn)
+        own.agent(store=store)  # a bad flag is reported now, in the terminal
+
+    def obstacle(self, record: Record) -> str | None:
+        """Why this viewer may not go on with the run, if it may not."""
+        recipe = self._recipe_for(record)
+        if unnamed := sorted(recipe.code - self.own.code):
+            return f"The run loads code that was not named when the viewer was started: {', '.join(unnamed)}."
+        if not record.settings.strategy_is_built_in and not recipe.strategy:
+            return "The run has a strategy that only its own program can load."
+        if record.settings.in_world and not recipe.world:
+            return "The run acts in a world that only its own program can make."
+        return None
+
+    def model_for(self, record: Record) -> str:
+        return self._recipe_for(record).model or self.model
+
+    def docs_for(self, record: Record) -> list[str]:
+        return self._recipe_for(record).docs
+
+    def can_follow_up(self, record: Record) -> bool:
+        return record.finished and not (record.running or record.settings.in_world or self.obstacle(record))
+
+    async def follow_up(self, record: Record, question: str, watcher: Watcher) -> None:
+        if not self.can_follow_up(record):
+            raise InputError(self.obstacle(record) or "Only a question that has ended can be followed up.")
+        given = (
+            {"instructions": record.settings.instructions} if "instructions" in record.settings.given else {}
+        )
+        recipe = await in_thread(self._recipe_for(record).with_tables_of_docs)
+        async with self._tools(recipe) as tools:
+            agent = recipe.agent(tools=tools.values(), store=self._store, **given)
+            await agent.arun(question, after=record.id, owner=record.owner, _watcher=watcher)
+
+    async def ask(self, question: str, strategy: str | None, watcher: Watcher) -> None:
+        if strategy not in (None, *NAMES):  # any other text could name a file
+            raise InputError(f"Choose one of these strategies: {', '.join(NAMES)}.")
+        recipe = await in_thread(self.own.overridden(strategy=strategy).with_tables_of_docs)
+        async with self._tools(recipe) as tools:
+            await recipe.agent(tools=tools.values(), store=self._store).arun(question, _watcher=watcher)
+
+    def decide(self, record: Record, key: str, decision: Decision) -> None:
+        decide(self._store, record, decision, key, {})
+
+    async def resume(
+        self, record: Record, decision: Decision | None, key: str | None, watcher: Watcher
+    ) -> None:
+        async with self._continuing(record, None) as (agent, world):
+            await agent.aresume(
+                record.id, decision=decision, key=key, world=world, owner=record.owner, _watcher=watcher
+            )
+
+    async def fork(self, record: Record, step: int, thought: str, own_model: bool, watcher: Watcher) -> None:
+        async with self._continuing(record, self.model if own_model else None) as (agent, world):
+            await agent.afork(
+                record.id, step=step, thought=thought, world=world, owner=record.owner, _watcher=watcher
+            )
+
+    def _recipe_for(self, record: Record) -> Recipe:
+        """What an imported run, or one made in Python, does not say is taken from the viewer's own flags."""
+        recipe = Recipe.of(record)
+        if record.imported or not record.settings.recipe:
+            recipe = replace(self.own, model=recipe.model, calculator=recipe.calculator)
+            recipe = replace(recipe, docs_tables=any(spec.name == "sql" for spec in record.settings.tools))
+        if not recipe.model or recipe.has_model_object:
+            recipe = replace(recipe, model=self.model)
+        # A server's secrets are not stored, but the viewer's own command line has them.
+        with_secrets = dict(zip(self.own.to_json()["mcp"], self.own.mcp, strict=True))
+        servers = [with_secrets.get(server, server) for server in recipe.mcp]
+        return recipe.overridden(mcp=servers, mcp_ask_all=self.own.mcp_ask_all)
+
+    @contextlib.asynccontextmanager
+    async def _continuing(
+        self, record: Record, model: str | None
+    ) -> AsyncIterator[tuple[Agent, World | None]]:
+        if obstacle := self.obstacle(record):
+            raise InputError(obstacle)
+        recipe = self._recipe_for(record).overridden(model=model)
+        entries = await self._store.call(self._store.entries, record.id)
+        wanted = [spec.name for spec in as_changed(record, entries).settings.tools]
+        async with self._tools(recipe) as tools:
+            if absent := [name for name in wanted if name not in tools]:
+                raise InputError(
+                    f"The run used tools that this viewer does not have: {', '.join(absent)}. "
+                    "Start it with the --tools, --docs, --wiki or --mcp that give them."
+                )
+            # The viewer's further tools are not this run's.
+            agent = recipe.agent_for(record, tools=[tools[name] for name in wanted], store=self._store)
+            yield agent, await in_thread(recipe.open_world)
+
+    @contextlib.asynccontextmanager
+    async def _tools(self, recipe: Recipe) -> AsyncIterator[dict[str, Tool]]:
+        toolset = await in_thread(recipe.toolset, activity.reporter(INDEXING), self._warn)
+        sources = [as_tool(item) for item in toolset]
+        try:
+            tools = await gather_tools(sources)
+            for source in sources:
+                if isinstance(source, Library) and recipe.docs == self.own.docs:
+                    self.documents.note(source)
+            yield tools
+        finally:
+            for source in sources:
+                if not isinstance(source, Tool):
+                    await source.aclose()

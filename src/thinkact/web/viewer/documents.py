@@ -1,0 +1,120 @@
+"""The documents behind the viewer: indexing them as it starts, and finding the one that a run cited."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeGuard
+
+from thinkact.core import activity
+from thinkact.core.bugs import attributed
+from thinkact.core.entry import Entry
+from thinkact.core.errors import InputError
+from thinkact.core.kinds import TOOL
+from thinkact.core.steps import Citation
+from thinkact.documents import Library
+from thinkact.documents.pages import Page, Warn
+from thinkact.recipes import Recipe
+
+INDEXING = "Indexing the documents"
+
+
+class OwnDocuments:
+    """Those that the viewer was started with."""
+
+    def __init__(self, recipe: Recipe, warn: Warn) -> None:
+        self._recipe, self._warn = recipe, warn
+        self.left_out: list[str] = []
+        self.problem = ""
+
+    async def index(self) -> None:
+        """So that the first question does not wait, and the page can say what cannot be searched."""
+        recipe = self._recipe
+        library = Library(
+            *recipe.docs, embed=recipe.embed, progress=activity.reporter(INDEXING), warn=self._warn
+        )
+        try:
+            tools = await library.tools()
+            self.note(library)
+            for tool in tools:
+                await tool.prepare()
+        except Exception as error:  # no caller waits for this job
+            self.problem = str(attributed(error))
+        finally:
+            await library.aclose()
+
+    def note(self, library: Library) -> None:
+        self.left_out, self.problem = library.shelves().left_out(), ""
+
+
+@dataclass(frozen=True)
+class Located:
+    page: Page
+    passage: int  # the one with the quote, or else the first of the cited place
+    span: tuple[int, int] | None  # None if the quote is no longer there
+    file: Path | None  # if it is still as it was indexed
+
+
+def pages_shown(entries: Sequence[Entry], cited: Citation) -> list[list[str]]:
+    """The pages that were open when the quote was observed, each as its shelf, key and title."""
+    found: list[list[str]] = []
+    for entry in TOOL.among(entries):
+        if any(part["source"] == cited.source for part in entry.result.get("evidence") or ()):
+            memory = entry.result.get("memory", {})
+            found += filter(_is_page, _listed(memory.get("pages")) or [memory.get("page")])
+    return found
+
+
+def is_from_a_document(entries: Sequence[Entry], cited: Citation) -> bool:
+    """Not from a tool, a query or live Wikipedia, whose shelves are named by their addresses."""
+    return any("://" not in shelf for shelf, _, _ in pages_shown(entries, cited))
+
+
+def locate(docs: Sequence[str], shown: list[list[str]], cited: Citation) -> Located:
+    """Only an index is asked, so nothing else can be reached, whatever a run's record names."""
+    library = Library(*docs, progress=activity.reporter(INDEXING), warn=lambda message: None)
+    shelves = library.shelves()
+    try:
+        found = [
+            (span is None, Located(page, at, span, shelves.file_of(shelf, key)))
+            for shelf, key, page in _candidates(library, shown, cited)
+            for at, passage in enumerate(page.passages)
+            if passage.source == cited.source
+            for span in [_span(passage.text, cited.quote, page.title)]
+        ]
+    finally:
+        shelves.close()
+    if not found:
+        raise InputError(
+            f"{cited.source} is no longer among the documents. It may have been moved or changed."
+        )
+    return min(found, key=lambda pair: pair[0])[1]
+
+
+def _candidates(library: Library, shown: list[list[str]], cited: Citation) -> Iterator[tuple[str, str, Page]]:
+    """A key can lead elsewhere once the files have changed, so the quote is searched for too."""
+    shelves = library.shelves()
+    searched = (
+        (piece.shelf, piece.key)
+        for ranking in shelves.pieces(cited.quote, 20)
+        for piece in ranking
+        if piece.source == cited.source
+    )
+    for shelf, key in dict.fromkeys([*((shelf, key) for shelf, key, _ in shown), *searched]):
+        if shelf in shelves.by_name and (page := shelves.by_name[shelf].open(key)):
+            yield shelf, key, page
+
+
+def _span(text: str, quote: str, title: str) -> tuple[int, int] | None:
+    """An observation may put the title before a passage, and shorten it."""
+    for wanted in (quote, quote.removeprefix(f"{title}: ").strip("… ")):
+        if wanted and (start := text.find(wanted)) >= 0:
+            return start, start + len(wanted)
+    return None
+
+
+def _listed(value: object) -> list[object]:
+    return value if isinstance(value, list) else []
+
+
+def _is_page(page: object) -> TypeGuard[list[str]]:
+    return [type(part) for part in _listed(page)] == [str] * 3

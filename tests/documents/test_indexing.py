@@ -1,0 +1,272 @@
+import gzip
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from tests.documents.samples import jsonl, pdf, titles, write
+from thinkact.core.errors import InputError
+from thinkact.core.home import home
+from thinkact.documents import Library, folder, limits
+from thinkact.documents.search import indexing
+
+
+def update(notes, out):
+    return indexing.update(out, folder.documents(notes), lambda done, total: None, pytest.fail)
+
+
+def found(path, query, warnings=None):
+    warn = pytest.fail if warnings is None else warnings.append
+    return sorted(hit.title for hit in Library(path, warn=warn).search(query, 50))
+
+
+@pytest.fixture
+def notes(tmp_path):
+    return write(tmp_path / "notes", {"a.txt": "heron one", "b.txt": "heron two", "sub/c.md": "heron three"})
+
+
+def test_only_what_changed_is_read_again(notes, tmp_path):
+    out = tmp_path / "index"
+    assert update(notes, out).read == 3
+    assert update(notes, out).read == 0
+    (notes / "b.txt").unlink()
+    write(notes, {"a.txt": "egret alone", "d.txt": "heron four"})
+    assert update(notes, out) == indexing.Report(files=3, pages=3, read=2, removed=1)
+    assert (found(out, "heron"), found(out, "egret")) == (["c", "d"], ["a"])
+
+
+def test_second_use_of_a_folder_opens_no_document(notes, monkeypatch):
+    assert found(notes, "heron") == ["a", "b", "c"]
+    monkeypatch.setattr(indexing.readers, "read", lambda file: pytest.fail(f"read {file.name}"))
+    assert found(notes, "heron") == ["a", "b", "c"]
+
+
+def test_hidden_and_ignored_files_are_left_out(tmp_path):
+    names = [".secret.txt", ".hid/a.txt", "~$lock.txt", "build/b.txt", "x.tmp.txt", "sub/local.txt", "a.py"]
+    kept = ["keep.tmp.txt", "local.txt", "sub/Ünï [1] #?'.TXT".replace("?", "")]
+    ignores = {
+        ".git/HEAD": "",
+        ".gitignore": "build/\r\n*.tmp.txt\r\n",
+        "notes/sub/.gitignore": "/local.txt\n!\n",
+    }
+    write(tmp_path, ignores | {"notes/.gitignore": "!keep.tmp.txt"})
+    notes = write(tmp_path / "notes", dict.fromkeys(names + kept, "heron"))
+    assert found(notes, "heron") == ["keep.tmp", "local", "Ünï [1] #'"]
+    assert found(notes / "build", "heron") == ["b"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names, or links")
+def test_links_stay_inside_and_undecodable_names_are_read(notes, tmp_path):
+    outside = write(tmp_path / "outside", {"private.txt": "heron"})
+    (notes / "file.txt").symlink_to(outside / "private.txt")
+    (notes / "dir").symlink_to(outside)
+    (notes / "loop").symlink_to(notes)
+    os.mkfifo(notes / "pipe.txt")
+    write(notes, {os.fsdecode(b"caf\xe9.txt"): "heron"})
+    assert found(notes, "heron", warnings := []) == ["a", "b", "c", "caf?"]
+    assert [warning.count("outside the folder") for warning in warnings] == [2]
+
+
+def test_bad_files_are_named_every_time_and_the_rest_is_indexed(notes, monkeypatch):
+    monkeypatch.setattr(limits, "RECORD_BYTES", 1000)
+    cut = gzip.compress(jsonl({"Early": "heron"} | {f"P{n}": str(n**9) for n in range(99)}).encode())[:-30]
+    huge = jsonl({"Dropped": "heron", "Huge": "x" * 2000})
+    write(notes, {"scan.pdf": pdf(None), "cut.jsonl.gz": cut, "huge.jsonl": huge})
+    for _ in range(2):
+        assert found(notes, "heron", warnings := []) == ["Early", "a", "b", "c"]
+        assert len(warnings) == 1
+        assert re.findall("Skipped [^:]*", warnings[0]) == [
+            "Skipped the rest of notes/cut.jsonl.gz",
+            "Skipped notes/huge.jsonl",
+            "Skipped notes/scan.pdf",
+        ]
+
+
+def test_many_files_left_out_make_one_short_message_and_a_list(notes):
+    write(notes, {f"old{at}.doc": "x" for at in range(40)} | {"tool.py": "x", "data.odd": "x"})
+    library = Library(notes, warn=(warnings := []).append)
+    reasons = library.shelves().left_out()
+    (summary,) = warnings
+    assert summary.startswith("41 files are left out") and len(summary) < 500
+    assert reasons[1] == "Skipped notes/old0.doc: .doc files cannot be read; save it as DOCX."
+    listing = Path(summary.rpartition(" is in ")[2])
+    assert listing.read_text().splitlines() == reasons
+    for path in (*notes.glob("*.doc"), notes / "data.odd"):
+        path.unlink()
+    assert found(notes, "heron") == ["a", "b", "c"] and not listing.exists()
+
+
+def test_a_hit_leads_to_its_file_only_while_that_is_unchanged(notes):
+    library = Library(notes)
+    (hit,) = library.search("three")
+    assert library.shelves().file_of(hit.shelf, hit.key) == notes / "sub" / "c.md"
+    write(notes, {"sub/c.md": "something else"})
+    assert library.shelves().file_of(hit.shelf, hit.key) is None
+
+
+def test_files_are_read_again_when_their_reader_has_changed(notes, tmp_path, monkeypatch):
+    update(notes, tmp_path / "index")
+    monkeypatch.setitem(indexing.readers._READERS, "markdown", (99, ".md"))
+    assert update(notes, tmp_path / "index").read == 1
+
+
+@pytest.mark.heavy
+def test_a_scan_is_read_again_once_the_extra_is_there(notes, tmp_path, monkeypatch):
+    def read():
+        return indexing.update(tmp_path / "index", folder.documents(notes), lambda *_: None, print).read
+
+    write(notes, {"scan.pdf": pdf(["Cover"], None)})
+    with monkeypatch.context() as plain_install:
+        plain_install.setitem(sys.modules, "rapidocr", None)
+        assert (read(), read()) == (4, 0)
+    assert read() == 1
+
+
+def test_the_releases_index_can_be_brought_up_to_date(notes, tmp_path):
+    out = shutil.copytree(Path(__file__).parents[1] / "fixtures" / "formats-1" / "index", tmp_path / "index")
+    assert Library(out).shelves().left_out() == []
+    assert update(notes, out).read == 3
+    assert found(out, "heron") == ["a", "b", "c"]
+
+
+AS_ANOTHER_USER = """
+import os, sys
+from thinkact import Library
+Library(sys.argv[1]).shelves().search("one", 1)  # loads the code, which another user may not read
+if os.getuid() == 0:
+    os.setuid(65534)
+print(Library(sys.argv[1]).shelves().search("two", 1)[0].source)
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it needs users and modes")
+@pytest.mark.parametrize("umask", [0o022, 0o077])
+def test_a_built_index_is_shared_as_the_umask_says_and_needs_no_right_to_write(notes, umask):
+    with tempfile.TemporaryDirectory() as shared:
+        out, before = Path(shared, "index"), os.umask(umask)
+        try:
+            update(notes, out)
+        finally:
+            os.umask(before)
+        paths = [out, *out.rglob("*")]
+        assert {bool(path.stat().st_mode & 0o004) for path in paths if path.suffix != ".lock"} == {
+            umask == 0o022
+        }
+        if umask == 0o022:
+            for path in (Path(shared), *paths):
+                path.chmod(0o555 if path.is_dir() else 0o444)
+            search = subprocess.run(
+                [sys.executable, "-c", AS_ANOTHER_USER, out], capture_output=True, text=True
+            )
+            assert search.stdout == "notes/b.txt\n", search.stderr
+
+
+FORMS = {
+    "отпуск": "Работникам положено 28 дней отпуска.",
+    "Rechnung": "Die Rechnungen werden im Mai bezahlt.",
+    "cheval": "Les chevaux sont dans le pré.",
+    "trabajar": "Los equipos trabajan en el puerto.",
+    "fattura": "Le fatture sono pagate nel mese di maggio.",
+    "viajar": "Os técnicos não viajaram em maio.",
+    "vergadering": "De vergaderingen zijn in het kantoor.",
+    "bil": "Det är varmt i bilarna och på gatan.",
+    "talo": "Kokous on talossa ja se alkaa myös ajoissa.",
+    "kitap": "Bu kitaplar için bir dolap var.",
+    "άδεια": "Οι άδειες δίνονται τον Μάιο.",
+    "موظف": "يحصل الموظفون على إجازة.",
+}
+
+
+def test_a_word_finds_its_other_forms_in_each_documents_language(tmp_path):
+    library = Library(
+        write(tmp_path / "notes", {f"{at}.txt": text for at, text in enumerate(FORMS.values())})
+    )
+    assert {word: [hit.text for hit in library.shelves().search(word, 5)] for word in FORMS} == {
+        word: [text] for word, text in FORMS.items()
+    }
+
+
+def test_a_number_with_a_note_mark_is_found_as_itself(tmp_path):
+    notes = write(tmp_path / "notes", {"a.txt": "The fee is 250¹ for 3½ days.", "b.txt": "Room 2501 or 31"})
+    assert (found(notes, "250"), found(notes, "2501"), found(notes, "31")) == (["a"], ["b"], ["b"])
+
+
+@pytest.mark.heavy
+def test_nothing_readable_is_an_error_with_the_cause(tmp_path):
+    write(tmp_path, {"scan.pdf": pdf(None), "empty/a.py": b""})
+    with pytest.raises(InputError, match=r"scan\.pdf.*no text"):
+        found(tmp_path / "scan.pdf", "x")
+    with pytest.raises(InputError, match=r"empty.*Markdown"):
+        found(tmp_path / "empty", "x")
+
+
+KILLED = """
+import os, sys
+from pathlib import Path
+from thinkact.documents.search import indexing
+from thinkact.documents import folder
+files = folder.documents(Path(sys.argv[1]))
+indexing.update(Path(sys.argv[2]), files, lambda done, total: done > total / 2 and os._exit(9), print)
+"""
+
+
+def test_a_killed_indexer_leaves_the_index_as_it_was(notes, tmp_path):
+    out = tmp_path / "index"
+    kill = [sys.executable, "-c", KILLED, notes, out]
+    assert subprocess.run(kill).returncode == 9
+    with pytest.raises(InputError, match="never finished"):
+        found(out, "heron")
+    update(notes, out)
+    write(notes, {"a.txt": "egret", "b.txt": "egret", "d.txt": "egret"})
+    assert subprocess.run(kill).returncode == 9
+    assert found(out, "heron") == ["a", "b", "c"]
+    update(notes, out)
+    assert (found(out, "heron"), found(out, "egret")) == (["c"], ["a", "b", "d"])
+
+
+def test_indexers_at_the_same_time_read_each_file_once(notes, tmp_path):
+    def index(_):
+        return indexing.update(tmp_path / "index", folder.documents(notes), lambda *_: None, print).read
+
+    with ThreadPoolExecutor(4) as pool:
+        assert sorted(pool.map(index, range(4))) == [0, 0, 0, 3]
+    assert found(tmp_path / "index", "heron") == ["a", "b", "c"]
+
+
+def test_an_open_library_is_not_disturbed_by_an_update(notes):
+    library = Library(notes)
+    assert titles(library, "one") == ["a"]
+    write(notes, {"a.txt": "egret"})
+    assert found(notes, "egret") == ["a"]
+    assert library.page("a").text == "heron one"
+
+
+@pytest.mark.parametrize("damaged", ["meta.json", "*.store", "*.term"])
+def test_a_damaged_automatic_index_is_rebuilt(notes, damaged):
+    found(notes, "heron")
+    (path,) = (home() / "indexes").rglob(damaged)
+    path.write_bytes(b"{" * 40)
+    assert found(notes, "heron") == ["a", "b", "c"]
+
+
+def test_a_built_index_stands_alone_and_has_a_format(notes, tmp_path):
+    update(notes, notes / "index")
+    assert update(notes, notes / "index").read == 0
+    moved = (notes / "index").rename(tmp_path / "moved")
+    shutil.rmtree(notes)
+    assert found(moved, "heron") == ["a", "b", "c"]
+    (moved / folder.INDEX_MARKER).write_text('{"format": 99}')
+    with pytest.raises(InputError, match=r"format 99.*thinkact index"):
+        found(moved, "heron")
+
+
+def test_a_folder_of_other_files_is_never_used_as_an_index(notes):
+    with pytest.raises(InputError, match="holds other files"):
+        update(notes, notes / "sub")
+    assert [path.name for path in (notes / "sub").iterdir()] == ["c.md"]
