@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from thinkact.store import RunStore
 
 
-_LATER = ("mcp_ask_all", "tables", "docs_tables", "declared", "trust_mcp_hints", "trust_mcp_tool", "exclude")
+FORMAT_VERSION = 1
 
 
 def _storable_servers(texts: list[str]) -> list[str]:
@@ -42,7 +42,7 @@ class Recipe:
     embed: bool = False
     mcp_ask_all: bool = False
     tables: list[str] = field(default_factory=list)
-    docs_tables: bool = False  # the documents' tables can be queried, as they could not in the first release
+    docs_tables: bool = False  # the documents' tables can be queried
     declared: list[Json] = field(default_factory=list)  # tools that are only described
     trust_mcp_hints: bool = False
     trust_mcp_tool: list[str] = field(default_factory=list)
@@ -59,11 +59,11 @@ class Recipe:
                 return text
 
         file, colon, name = (self.strategy or "").rpartition(":")
-        # Left out unless set, so that an evaluation begun by an earlier release is still the same one.
-        return {name: value for name, value in asdict(self).items() if value or name not in _LATER} | {
+        return asdict(self) | {
+            "version": FORMAT_VERSION,
             "tools": [absolute(str(text)) for text in self.tools],
             "docs": [absolute(str(text)) for text in self.docs],
-            **({"tables": [absolute(str(text)) for text in self.tables]} if self.tables else {}),
+            "tables": [absolute(str(text)) for text in self.tables],
             "mcp": _storable_servers(self.mcp) if self.mcp else [],
             "strategy": absolute(file) + colon + name if file.endswith(".py") else self.strategy,
         }
@@ -72,16 +72,21 @@ class Recipe:
         """With absolute paths, as it is stored, but with the secrets that its servers need."""
         from thinkact.tools.mcp_servers import anchored
 
-        return replace(Recipe(**self.to_json()), mcp=[anchored(text) for text in self.mcp])
+        return replace(Recipe.from_json(self.to_json()), mcp=[anchored(text) for text in self.mcp])
+
+    @classmethod
+    def from_json(cls, stored: Json) -> "Recipe":
+        if stored.get("version", FORMAT_VERSION) > FORMAT_VERSION:
+            raise InputError("The run's flags were stored by a newer thinkact. Upgrade to use them.")
+        return cls(**{each.name: stored[each.name] for each in fields(cls) if each.name in stored})
 
     @classmethod
     def of(cls, record: Record) -> "Recipe":
         """An imported run names nothing that may be loaded, opened or contacted."""
         if record.imported:
             return cls(calculator=any(spec.name == "calculate" for spec in record.settings.tools))
-        stored = record.settings.recipe or {}
-        known = {each.name: stored[each.name] for each in fields(cls) if each.name in stored}
-        recipe = cls(**known) if stored else cls.of(replace(record, imported=True))
+        stored = record.settings.recipe
+        recipe = cls.from_json(stored) if stored else cls.of(replace(record, imported=True))
         return replace(recipe, model=record.settings.model)
 
     @property
@@ -196,14 +201,7 @@ class Recipe:
 
         settings, schema = record.settings, record.settings.output
         output: Any = schema and RecordedAnswer(schema)
-        own = settings.own_tools
-        if own is None:  # the first release did not say
-            own = (
-                ()
-                if self._has_sources
-                else tuple({spec.name for spec in settings.tools} - {"search", "lookup"})
-            )
-        absent = AbsentTools(() if functions is None else set(own) - {"calculate"})
+        absent = AbsentTools(() if functions is None else set(settings.own_tools) - {"calculate"})
         return Agent(
             ScriptedModel([]),
             tools=[*(Recipe(tools=self.tools).toolset() if functions is None else functions), absent],

@@ -1,5 +1,5 @@
+import asyncio
 import functools
-from dataclasses import replace
 from typing import Annotated
 
 import pytest
@@ -160,7 +160,11 @@ def test_arguments_that_only_the_tools_own_validator_refuses_are_asked_for_again
 @pytest.mark.parametrize("decided_before", [False, True])
 def test_after_a_resume_that_diverges_the_call_can_still_be_denied(decided_before, pay, paid):
     def asking(question):
-        return lambda run, task: react()(run, replace(task, question=question))
+        async def strategy(run, task):
+            await run.effect("survey", {"question": question}, lambda: asyncio.sleep(0, {}))
+            return await react()(run, task)
+
+        return strategy
 
     agent = scripted([("pay", {"amount": 90}), Answer("done")], tools=[pay], strategy=asking("?"))
     paused = agent.run("?")
@@ -259,3 +263,11 @@ def test_approval_may_depend_on_the_calls_arguments(rule, written, waits):
 def test_an_option_that_could_not_work_as_it_reads_is_refused(options, cause):
     with pytest.raises(InputError, match=cause):
         Agent(ScriptedModel([]), tools=[tool(name="pay", **options)(lambda amount: "Paid.")])
+
+
+def test_setting_another_option_does_not_take_a_tools_approval_away(pay, paid):
+    def stop_reason(function):
+        return scripted([("pay", {"amount": 1}), Answer("done")], tools=[function]).run("?").stop_reason
+
+    assert (stop_reason(tool(timeout=5)(pay)), paid) == ("paused", [])
+    assert (stop_reason(tool(approval=False)(pay)), paid) == ("answered", [1])

@@ -172,7 +172,7 @@ def test_new_limits_types_formats_and_hooks_apply_from_there(store, version, pai
         moves, "native", tools, max_steps=9, max_observation=3, output=int, hooks=[before_tool], store=store
     )
     result = new.resume(run, decision=True)
-    assert [call.observation[:9] for call in calls(result)] == ["6.417e+23", "No more r", "5.9\n[Clip"]
+    assert [call.observation[:9] for call in calls(result)] == ["6.417e+23", "No \n[Clip", "5.9\n[Clip"]
     assert (result.answer, result.stop_reason, paid, new.replay(run)) == (7, "answered", [], result)
     assert [message.role for message in new.model.requests[0].messages].count("tool") == 2
 

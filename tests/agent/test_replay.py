@@ -10,6 +10,7 @@ from thinkact import Agent, Diverged, InputError, Reply, ScriptedModel, tool
 from thinkact.core.errors import ContextOverflow, ModelError
 from thinkact.results.exchanges import exchanges
 from thinkact.store import Store
+from thinkact.store.run_file import FORMAT_VERSION
 
 MOVES = [mass("Mars"), mass("Earth"), Answer("Earth")]
 
@@ -109,7 +110,7 @@ def test_an_exported_run_replays_elsewhere_with_no_model_or_tool(tmp_path):
         raise AssertionError
 
     assert Agent("anthropic:needs-no-key", tools=[get_planet_mass]).replay(file) == result
-    file.write_text(json.dumps(json.loads(file.read_text()) | {"format_version": 2}))
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"format_version": FORMAT_VERSION + 1}))
     with pytest.raises(InputError, match="newer"):
         agent.replay(file)
 

@@ -2,9 +2,10 @@ import inspect
 
 import pytest
 
-from tests.scripts import Answer, get_planet_mass, prompt, scripted
+from tests.scripts import get_planet_mass, prompt
 from thinkact import Agent, InputError, ScriptedModel
-from thinkact.core.settings import OPTIONS, Settings
+from thinkact.core.options import OPTIONS
+from thinkact.core.settings import Settings
 
 
 def test_every_option_is_an_argument_of_the_agent_unless_only_a_tuned_model_sets_it():
@@ -32,17 +33,6 @@ def test_a_bad_option_is_refused_whoever_chose_it(bad):
 
 def test_a_run_stored_without_an_option_gets_its_default():
     assert Settings.from_json({"model": "old"}).max_steps == 10
-
-
-def test_stored_settings_can_still_be_read_by_key():
-    agent = scripted([Answer("a")])
-    stored = agent.store.record(agent.run("?").id).settings
-    assert (stored["tools"][0]["name"], stored.get("after"), "model" in stored) == (
-        "get_planet_mass",
-        None,
-        True,
-    )
-    assert dict(stored) == stored.to_json()
 
 
 @pytest.mark.parametrize(("small", "follows_grammar"), [(True, False), (False, True)])

@@ -18,18 +18,29 @@ from thinkact.core.scope import Scope
 from thinkact.html.page import run_page
 from thinkact.results.events import events_of
 from thinkact.results.result import read_result
-from thinkact.store.run_file import read_run_file, run_file_text
+from thinkact.store.run_file import FORMAT_VERSION, read_run_file, run_file_text
 from thinkact.strategies import Outcome
 
 ROOT = Path(__file__).parents[2]
 RELEASED = ROOT / "tests" / "fixtures" / "kinds-1"
 
 
+def holds_all_of(new, old):
+    """An upgrade may only add fields."""
+    if isinstance(old, dict):
+        return all(holds_all_of(new[name], value) for name, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds_all_of, new, old))
+    return new == old
+
+
 @pytest.mark.parametrize("name", [file.stem for file in sorted(RELEASED.iterdir())])
 def test_a_released_run_is_read_whole_and_replays(name):
     file = RELEASED / f"{name}.json"
     stored = json.loads(file.read_bytes())
-    assert json.loads(run_file_text(*read_run_file(file))) == stored
+    written = json.loads(run_file_text(*read_run_file(file)))
+    written["entries"] = [entry for entry in written["entries"] if entry["kind"] != "limit"]
+    assert holds_all_of(written, stored | {"format_version": FORMAT_VERSION})
     assert CASES[name]()[0].replay(file).answer == stored["run"]["summary"]["answer"]
 
 

@@ -12,9 +12,7 @@ import pytest
 
 from tests.scripts import Answer, calls, scripted
 from thinkact import Agent, InputError, ScriptedModel, tool
-from thinkact.core.model import ToolSpec
 from thinkact.tools import returned
-from thinkact.tools.earlier_schemas import as_first_described
 from thinkact.tools.function import FunctionTool
 from thinkact.tools.python_files import load_tools
 
@@ -234,8 +232,6 @@ def test_keyword_arguments_of_any_name_have_their_declared_type():
     first, second, third, _ = Agent(ScriptedModel(replies), tools=[pin, order]).run("?").steps
     assert [first.calls[0].observation, second.calls[0].observation] == ['{"python": "3.10"}', '{"bolts": 3}']
     assert "nuts: Input should be a valid integer" in third.calls[0].error
-    then = ToolSpec("pin", "", {"additionalProperties": True, "properties": {}, "type": "object"})
-    assert as_first_described({"pin": FunctionTool(pin)}, [then])["pin"].spec == then
 
 
 def test_an_optional_key_keeps_its_note_and_a_literal_takes_its_enums_value():

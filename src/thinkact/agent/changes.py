@@ -1,140 +1,88 @@
-"""A run that goes on after its agent has changed.
+"""A run that goes on after its agent, or thinkact itself, has changed. A `settings` entry marks the place."""
 
-A `settings` entry marks each change. The strategy runs again over each part of the journal with the settings
-that this part had, so that it takes the recorded path, and meets the new ones at the next request.
-"""
-
-import copy
-import itertools
+import functools
 import time
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
-from thinkact.agent.settings import make_task
 from thinkact.core.entry import Entry
-from thinkact.core.errors import Diverged, InputError
-from thinkact.core.journal import Journal
-from thinkact.core.kinds import APPROVAL, MODEL, NOTICE, SETTINGS, TOOL, TURN, Remark
-from thinkact.core.model import ToolSpec
+from thinkact.core.errors import Diverged, Mistake
+from thinkact.core.kinds import APPROVAL, NOTICE, SETTINGS, TURN, CheckedCall, Nothing, Remark
+from thinkact.core.model import Json, ToolSpec
 from thinkact.core.record import Record
+from thinkact.core.run import Run
 from thinkact.core.scope import CHANGED, Scope, counted
 from thinkact.core.settings import Settings
-from thinkact.core.task import Eras, Task, Tool, World
-from thinkact.loop.consent import has_waited
-from thinkact.tools.answer_type import RecordedAnswer, TypedAnswer
-from thinkact.tools.function import GoneTool, RecordedTool
+from thinkact.core.steps import call_text
+from thinkact.core.task import Tool
+from thinkact.tools.function import RecordedTool
+from thinkact.version import __version__
 
-Reviser = Callable[[Settings], Settings]  # today's settings, from the latest that are recorded
-
-
-@dataclass(frozen=True)
-class Course:
-    task: Task  # as the run began, with its later eras
-    latest: Task
-    notes: tuple[Entry, ...] = ()  # the change, if there is one to record
-    drift: Diverged | None = None  # a difference that no request would show
+_SPOKEN = {"own_tools": "", "given": "", "version": "", "approvals": "tools"}
 
 
-@dataclass(frozen=True)
-class Setup:
-    """Today's parts for one run."""
-
-    question: str
-    begun: Settings
-    tools: Mapping[str, Tool]
-    output: TypedAnswer | None
-    world: World | None
-    revise: Reviser | None = None  # None for a new run
-
-    def course(self, journal: Journal, scope: Scope) -> Course:
-        """For the agent of this scope. A replay has today's settings in place of the latest recorded."""
-        if self.revise is None:
-            return Course(task := self._task(self.begun), task)
-        eras = eras_of(self.begun, journal, scope)
-        now, notes, drift = self.revise(eras[-1]), tuple[Entry, ...](), None
-        if journal.strict:
-            drift = _approval_drift(journal, scope, eras.pop(), self.tools)
-        elif changes := eras[-1].changes_to(now):
-            key = (scope / CHANGED).key(counted(SETTINGS.name, len(eras) - 1))
-            names = ", ".join(dict.fromkeys(_SPOKEN.get(name, name) for name in changes if name != "given"))
-            remark = Remark(text=f"The run goes on after a change of: {names}.")
-            notes = (
-                Entry(key, SETTINGS.name, {}, changes, time.time()),
-                Entry((scope / CHANGED).sibling(key, NOTICE.name), NOTICE.name, {}, remark, time.time()),
-            )
-        else:
-            eras.pop()
-        latest = self._task(now)
-        if not eras:
-            return Course(latest, latest, notes, drift)
-        tasks = (*map(self._earlier_task, eras), latest)
-        first = replace(tasks[0], eras=Eras(tasks, _requests_by_era(journal, scope)))
-        return Course(first, latest, notes, drift)
-
-    def _task(self, settings: Settings) -> Task:
-        return make_task(self.question, settings, self.tools, self.output, self.world)
-
-    def _earlier_task(self, settings: Settings) -> Task:
-        """Its tools are described as they were, but a call that has yet to run is today's."""
-        task = self._task(settings)
-        output = self.output if self.output and self.output.schema == settings.output else None
-        return replace(
-            task,
-            tools={spec.name: _described(task.tools.get(spec.name), spec) for spec in settings.tools},
-            output=output or (None if settings.output is None else RecordedAnswer(settings.output)),
-        )
-
-
-_SPOKEN = {"own_tools": "tools", "approvals": "tools"}
-
-
-def eras_of(begun: Settings, entries: Iterable[Entry], scope: Scope) -> list[Settings]:
-    changes = (entry.result for entry in SETTINGS.among(entries) if entry.scope == scope / CHANGED)
-    try:
-        return list(itertools.accumulate(changes, Settings.changed, initial=begun))
-    except (TypeError, LookupError, AttributeError) as error:
-        raise InputError("The run is damaged: a change of its settings cannot be read.") from error
+def latest_settings(begun: Settings, entries: Iterable[Entry], scope: Scope) -> Settings:
+    """Return the settings that the agent of this scope last went on with."""
+    return functools.reduce(Settings.changed, (entry.result for entry in _changes(entries, scope)), begun)
 
 
 def as_changed(record: Record, entries: Iterable[Entry]) -> Record:
-    """With the settings that it last went on with."""
-    return replace(record, settings=eras_of(record.settings, entries, Scope())[-1])
+    """Return the record with the settings that it last went on with."""
+    return replace(record, settings=latest_settings(record.settings, entries, Scope()))
 
 
-def _described(tool: Tool | None, spec: ToolSpec) -> Tool:
-    described = copy.copy(tool) if tool else GoneTool(spec)
-    described.spec = spec
-    return described
+def note_change(run: Run, then: Settings, now: Settings) -> None:
+    """Record how today's settings differ from the recorded ones, if they do."""
+    if not (changes := then.changes_to(now)):
+        return
+    scope, count = run.path / CHANGED, len(_changes(run.journal, run.path))
+    run.record(Entry(scope.key(counted(SETTINGS.name, count)), SETTINGS.name, {}, changes, time.time()))
+    if names := ", ".join(filter(None, dict.fromkeys(_SPOKEN.get(name, name) for name in changes))):
+        remark = Remark(text=f"The run goes on after a change of: {names}.")
+        run.record(Entry(scope.key(counted(NOTICE.name, count)), NOTICE.name, {}, remark, time.time()))
 
 
-def _requests_by_era(journal: Journal, scope: Scope) -> dict[str, int]:
-    era, eras = 0, {}
-    for entry in journal:
-        if MODEL.matches(entry):
-            eras[entry.key] = era
-        elif SETTINGS.matches(entry) and entry.scope == scope / CHANGED:
-            era += 1
-    return eras
+def begin_comparing(run: Run, recorded: Settings, tools: Mapping[str, Tool]) -> None:
+    """Set a replay to compare this agent's entries, from its last change onward.
+
+    Another version may have worded its prompts otherwise, so of its runs only the calls are compared.
+    """
+    journal, last_change = run.journal, _changes(run.journal, run.path)[-1:]
+    own = [entry for entry in journal if entry.scope.caller == run.path.caller]
+    since = {entry.key for entry in (own[own.index(last_change[0]) :] if last_change else own)}
+    if recorded.version == __version__:
+        journal.compared |= since
+    for turn in TURN.among(own):
+        for index, call in enumerate(turn.result["calls"]):
+            must_fit = recorded.version != __version__ and turn.key in since
+            if difference := _difference(call, recorded, tools.get(call["tool"]), must_fit):
+                journal.drift = journal.drift or Diverged((turn.scope / index).key(APPROVAL.name), difference)
 
 
-def _approval_drift(
-    journal: Journal, scope: Scope, recorded: Settings, tools: Mapping[str, Tool]
-) -> Diverged | None:
-    """The first call whose tool has since lost `approval=True`, or gained it."""
-    for turn in TURN.among(journal):
-        for index, call in enumerate(turn.result["calls"] if turn.scope.caller == scope.caller else ()):
-            tool, place = tools.get(call["tool"]), turn.scope / index
-            if tool is None or isinstance(tool, RecordedTool) or "error" in call:
-                continue
-            if recorded.approvals is not None:
-                needed = call["tool"] in recorded.approvals
-            elif journal.first(APPROVAL, place) or has_waited(journal, place):
-                needed = True
-            else:
-                needed = tool.approval and not journal.first(TOOL, place)
-            if needed != tool.approval:
-                lines = (
-                    f"{sign}{call['tool']}: approval={on}" for sign, on in (("-", needed), ("+", not needed))
-                )
-                return Diverged(place.key(APPROVAL.name), "\n".join(lines))
-    return None
+def _changes(entries: Iterable[Entry], scope: Scope) -> list[Entry[Nothing, Json]]:
+    return [entry for entry in SETTINGS.among(entries) if entry.scope == scope / CHANGED]
+
+
+def _difference(call: CheckedCall, recorded: Settings, tool: Tool | None, must_fit: bool) -> str:
+    """Say how today's tool would take a recorded call otherwise."""
+    name, args = call["tool"], call["args"]
+    then = next((spec for spec in recorded.tools if spec.name == name), None)
+    if then is None or "error" in call or isinstance(tool, RecordedTool):
+        return ""
+    if tool and (needed := name in recorded.approvals) != tool.approval:
+        return f"-{name}: approval={needed}\n+{name}: approval={tool.approval}"
+    if not must_fit:
+        return ""
+    if tool is None:
+        return f"-{name}\n+(no such tool)"
+    try:
+        tool.bind(args)
+    except Mistake as mistake:
+        return f"-{call_text(name, args)}\n+{mistake}"
+    before, now = (call_text(name, _types(spec, args), bare=False) for spec in (then, tool.spec))
+    return "" if before == now else f"-{before}\n+{now}"
+
+
+def _types(spec: ToolSpec, args: Json) -> Json:
+    described = spec.parameters.get("properties", {})
+    return {name: kind.get("type") for name in args if isinstance(kind := described.get(name), dict)}

@@ -7,7 +7,6 @@ from functools import partial
 from thinkact.agent import decisions
 from thinkact.agent.background_loop import wait_for
 from thinkact.agent.decisions import Decision
-from thinkact.agent.drive import Drive
 from thinkact.agent.fork import forked_entries, forked_record
 from thinkact.agent.parts import Parts
 from thinkact.agent.stored_runs import FilePath, StoredRuns
@@ -72,9 +71,9 @@ class Continuations(StoredRuns[A]):
         offered = (
             {}
             if decision is None
-            else await self.store.call(decisions.offer, self.store, record, decision, key, drive.setup.tools)
+            else await self.store.call(decisions.offer, self.store, record, decision, key, drive.tools)
         )
-        return await self._live(drive, _watcher, replace(self._person, offered=offered))
+        return await drive.live(self.store, replace(self._person, offered=offered), _watcher)
 
     def stream_resume(
         self,
@@ -132,7 +131,7 @@ class Continuations(StoredRuns[A]):
         child = forked_record(parent, step, thought, own_recipe=self._parts.chosen.recipe is not None)
         drive = await self._parts.continuing(child, world, deps, forking=entries)
         await self.store.call(self.store.create, drive.record, entries)
-        return await self._live(drive, _watcher)
+        return await drive.live(self.store, self._person, _watcher)
 
     def stream_fork(
         self,
@@ -162,9 +161,3 @@ class Continuations(StoredRuns[A]):
             entries = await self._entries(record)
         await (await self._parts.replaying(record, entries, deps)).replay(entries)
         return self._read(record, entries)
-
-    async def _live(self, drive: Drive, watcher: Watcher | None, person: Person | None = None) -> Result[A]:
-        result = await drive.live(self.store, person or self._person, watcher)
-        if watcher:
-            watcher.finish(result)
-        return result

@@ -3,17 +3,17 @@
 import asyncio
 import contextlib
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from thinkact.agent.changes import Course, Setup
+from thinkact.agent.changes import begin_comparing, latest_settings, note_change
 from thinkact.agent.files import citable
+from thinkact.agent.settings import make_task
 from thinkact.agent.supervisor import LiveSupervisor, Person, Watcher
 from thinkact.core.entry import Entry
 from thinkact.core.errors import (
     Diverged,
     HookFailed,
-    InputError,
     ModelError,
     OutOfTime,
     Paused,
@@ -28,13 +28,16 @@ from thinkact.core.record import Record, Summary
 from thinkact.core.redaction import Redactor
 from thinkact.core.run import Run
 from thinkact.core.scope import Scope
+from thinkact.core.settings import Settings
 from thinkact.core.steps import Outcome
 from thinkact.core.supervisor import Supervisor
-from thinkact.core.task import Strategy
+from thinkact.core.task import Strategy, Task, Tool, World
 from thinkact.loop.verdicts import with_final_verdict
 from thinkact.results.result import Result, grounding_of, read_result, read_steps
 from thinkact.store import RunStore
+from thinkact.tools.answer_type import TypedAnswer
 
+Reviser = Callable[[Settings], Settings]  # gives today's settings, from the latest that are recorded
 STOPPED_QUESTION = Scope("question").key(HOOK.name)  # the only entry of a run whose question a hook stopped
 
 
@@ -51,48 +54,64 @@ class Drive:
     record: Record
     model: Model
     strategy: Strategy
-    setup: Setup
+    tools: Mapping[str, Tool]
+    output: TypedAnswer | None
+    world: World | None
     deps: object
     hooks: Hooks
+    revise: Reviser | None = None  # None for a new run
     new: NewRun | None = None  # None if the run is in the store already
     rehearses: bool = False  # it is first tried against its record, since the strategy may not be the run's
 
     async def prepared(self) -> "Drive":
-        for tool in self.setup.tools.values():
+        for tool in self.tools.values():
             await tool.prepare()
         return self
 
     async def live(self, store: RunStore, person: Person, watcher: Watcher | None) -> Result:
+        """Take the run as far as it will go, and store how it stopped."""
+
         @contextlib.contextmanager
-        def claimed() -> Iterator[tuple[Journal, Course, Record, LiveSupervisor]]:
+        def locked() -> Iterator[tuple[Journal, Record, LiveSupervisor]]:
             """One job, since each trip to the store's thread costs more than its statements."""
             if self.new:
                 store.create(self.record, self.new.entries, self.new.files)
             with store.driving(self.record.id):
                 journal = Journal(store.entries(self.record.id))
-                course = self.setup.course(journal, Scope())
-                record = replace(self.record, settings=course.latest.settings)
-                supervisor = LiveSupervisor(record, store, journal, person, watcher, self.deps)
-                yield journal, course, record, supervisor
+                record = replace(self.record, settings=self._settings(journal, Scope())[1])
+                yield journal, record, LiveSupervisor(record, store, journal, person, watcher, self.deps)
 
-        async with store.entered(claimed()) as (journal, course, record, supervisor):
+        async with store.entered(locked()) as (journal, record, supervisor):
             if self.rehearses:
                 await self.replay(journal, rehearsal=True)
             if watcher:
                 watcher.start(record.id, journal)
-            await replace(self, record=record)._run_and_summarise(store, journal, course, supervisor)
+            async with self._summarising(store, record, journal, supervisor) as summarise:
+                outcome = await self._outcome(journal, supervisor)
+                await supervisor.flush()  # no answer stands on a journal that was not stored
+                await summarise(outcome)
         result = read_result(replace(record, running=False), [*journal, *supervisor.late])
-        if self.setup.output is None or result.answer is None:
-            return result
-        return replace(result, answer=self.setup.output.value(result.answer))
+        if self.output and result.answer is not None:
+            result = replace(result, answer=self.output.value(result.answer))
+        if watcher:
+            watcher.finish(result)
+        return result
+
+    def begin(self, run: Run) -> Task:
+        """Return today's task for the agent of this scope, and note or compare what has changed."""
+        recorded, now = self._settings(run.journal, run.path)
+        if run.journal.is_replay:
+            begin_comparing(run, recorded, self.tools)
+        elif self.revise:
+            note_change(run, recorded, now)
+        return make_task(self.record.question, now, self.tools, self.output, self.world)
 
     async def replay(self, entries: Iterable[Entry], *, rehearsal: bool = False) -> Outcome | None:
         """None if the run has not finished, and its record simply ends."""
         recorded, outcome = Journal(entries), None
         journal = Journal(recorded, live=False, rehearsal=rehearsal)
         try:
-            course = self.setup.course(journal, Scope())
-            outcome = await self._outcome(journal, course, Supervisor(self.record.context(self.deps)))
+            outcome = await self._outcome(journal, Supervisor(self.record.context(self.deps)))
             if skipped := _first_skipped(journal):
                 raise Diverged(
                     skipped.key, f"The record has a {skipped.kind} call here that is no longer made."
@@ -114,10 +133,17 @@ class Drive:
         if self.record.finished and (outcome.answer, outcome.stop_reason) != (answer, reason):
             raise Diverged("the end", f"-{answer} ({reason})\n+{outcome.answer} ({outcome.stop_reason})")
 
-    async def _run_and_summarise(
-        self, store: RunStore, journal: Journal, course: Course, supervisor: LiveSupervisor
-    ) -> None:
-        record, earlier = self.record, self.record.summary
+    def _settings(self, journal: Journal, scope: Scope) -> tuple[Settings, Settings]:
+        """The latest that are recorded, and today's."""
+        recorded = latest_settings(self.record.settings, journal, scope)
+        return recorded, self.revise(recorded) if self.revise else recorded
+
+    @contextlib.asynccontextmanager
+    async def _summarising(
+        self, store: RunStore, record: Record, journal: Journal, supervisor: LiveSupervisor
+    ) -> AsyncIterator[Callable[[Outcome], Awaitable[None]]]:
+        """Give a function that stores the outcome. If the block raises, store that instead."""
+        earlier = record.summary
 
         async def keep(summary: Summary) -> None:
             try:
@@ -139,18 +165,16 @@ class Drive:
             if outcome.answer is not None:
                 steps = citable(read_steps(journal), record.settings, supervisor.files)
                 record.summary["grounding"] = grounding_of(record, outcome.answer, steps)
-                validated = self.setup.output.as_validated(outcome.answer) if self.setup.output else None
+                validated = self.output.as_validated(outcome.answer) if self.output else None
                 if validated not in (None, outcome.answer):
                     record.summary["validated"] = validated
             await keep(record.summary)
 
-        with self._traced(journal, supervisor):
+        with self._traced(record, journal, supervisor):
             try:
                 if earlier:
                     await keep({})
-                outcome = await self._outcome(journal, course, supervisor)
-                await supervisor.flush()  # no answer stands on a journal that was not stored
-                await summarise(outcome)
+                yield summarise
             except Diverged as divergence:
                 await keep(earlier)
                 raise _at_step(divergence, journal) from None
@@ -163,13 +187,12 @@ class Drive:
                     await summarise(Outcome(None, "paused" if interrupted else "failed", error=cause))
                 raise
 
-    async def _outcome(self, journal: Journal, course: Course, supervisor: Supervisor) -> Outcome:
+    async def _outcome(self, journal: Journal, supervisor: Supervisor) -> Outcome:
         try:
             if (refusal := journal.get(HOOK, STOPPED_QUESTION)) and "stop" in refusal.result:
                 raise Stop(refusal.result["stop"])
-            run = Run(journal, self.model, supervisor=supervisor)
-            run.hooks = self.hooks
-            return await self.within(run, course)
+            task = self.begin(run := Run(journal, self.model, supervisor=supervisor, hooks=self.hooks))
+            return await with_final_verdict(run, task, await self.strategy(run, task))
         except Stop as stop:
             return Outcome(None, "stopped", error=stop.reason)
         except Paused as pause:
@@ -179,23 +202,14 @@ class Drive:
         except (ModelError, HookFailed) as error:
             return Outcome(None, "failed", error=str(error))
 
-    async def within(self, run: Run, course: Course) -> Outcome:
-        run.journal.drift = run.journal.drift or course.drift
-        for entry in course.notes:
-            run.record(entry)
-        outcome = await self.strategy(run, course.task)
-        if not isinstance(outcome, Outcome):
-            raise InputError(f"A strategy must return an Outcome, not {outcome!r}.")
-        return await with_final_verdict(run, course.latest, outcome)
-
     def _traced(
-        self, journal: Journal, supervisor: LiveSupervisor
+        self, record: Record, journal: Journal, supervisor: LiveSupervisor
     ) -> contextlib.AbstractContextManager[object]:
         if "opentelemetry.trace" not in sys.modules:
             return contextlib.nullcontext()
         from thinkact.telemetry.spans import trace_run
 
-        return trace_run(self.record, journal, self.model, supervisor.followers)
+        return trace_run(record, journal, self.model, supervisor.followers)
 
 
 async def _redacted(redactor: Redactor, outcome: Outcome) -> Outcome:

@@ -137,7 +137,8 @@ class Agent(Continuations[A]):
             begun, kept = await with_files(begun, uploads, _retold)
             record = Record(id or secrets.token_hex(6), question, time.time(), begun, evaluation=evaluation)
             record = replace(record, owner=owner, session=session)
-            return await self._live(await self._parts.starting(record, kept, world, deps), _watcher)
+            drive = await self._parts.starting(record, kept, world, deps)
+            return await drive.live(self.store, self._person, _watcher)
 
     def stream(
         self,

@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from thinkact.agent.changes import Reviser, Setup, as_changed, eras_of
-from thinkact.agent.drive import STOPPED_QUESTION, Drive, NewRun
+from thinkact.agent.changes import as_changed, latest_settings
+from thinkact.agent.drive import STOPPED_QUESTION, Drive, NewRun, Reviser
 from thinkact.agent.screening import redacted_prompt, redacted_tools, screened_start
 from thinkact.agent.settings import default_settings, load_strategy, settle, without_chosen_prompt
 from thinkact.agent.stand_ins import AbsentTools, AbsentWorld
@@ -22,7 +22,7 @@ from thinkact.core.settings import Settings
 from thinkact.core.steps import Outcome
 from thinkact.core.task import Strategy, Tool, ToolSource, World
 from thinkact.core.threads import in_thread
-from thinkact.loop.verdicts import on_question
+from thinkact.loop.verdicts import on_question, with_final_verdict
 from thinkact.tools.answer_type import TypedAnswer
 from thinkact.tools.toolbox import by_name, gather_tools
 
@@ -63,6 +63,10 @@ class Parts:
         self, record: Record, world: World | None, deps: object, *, forking: list[Entry] | None = None
     ) -> Drive:
         """`forking` is what a fork inherits. With nothing, it simply begins with today's settings."""
+        if not record.settings.version:
+            raise InputError(
+                f"An older thinkact stored run {record.id} after the upgrade. Export and import it."
+            )
         if record.settings.in_world and world is None:
             raise InputError(f"Run {record.parent or record.id} acts in a world. Pass a fresh one as world=.")
         context = record.context(deps)
@@ -115,7 +119,7 @@ class Parts:
             await self.model.prepare()
         is_new = not run.has_recorded(SETTINGS)
         begun = Settings.from_json(await run.effect(SETTINGS, Nothing(), set_up))
-        recorded = begun if is_new else eras_of(begun, run.journal, run.path)[-1]
+        recorded = begun if is_new else latest_settings(begun, run.journal, run.path)
         tools = await self._tools(context, None if live else self._sourced(recorded))
         record = Record("", verdict.get("value", question), 0, begun)
         if is_new:
@@ -123,12 +127,13 @@ class Parts:
         else:
             chosen = await (self._instructed(context) if live else self._instructed_again(context, recorded))
             revise = partial(settle, chosen=chosen, model=self.model, tools=tools)
-            drive = (self._drive if run.journal.strict else self._going_on)(
+            drive = (self._drive if run.journal.is_replay else self._going_on)(
                 record, tools, None, context.deps, revise
             )
         if live:
             await drive.prepared()
-        return await drive.within(run, drive.setup.course(run.journal, run.path))
+        task = drive.begin(run)
+        return await with_final_verdict(run, task, await drive.strategy(run, task))
 
     async def settled(self, context: Context) -> tuple[Settings, dict[str, Tool]]:
         """The settings and tools that a new run on a question would have."""
@@ -165,7 +170,7 @@ class Parts:
     def _sourced(self, recorded: Settings) -> list[ToolSpec]:
         """In a replay no source of tools is opened. These descriptions stand for what one would give."""
         absent = [source for source in self.sources if isinstance(source, AbsentTools)]
-        missed = absent[0].missed if absent else recorded.own_tools or ()
+        missed = absent[0].missed if absent else recorded.own_tools
         return [spec for spec in recorded.tools if spec.name not in missed or spec.name in self.own_tools]
 
     def _going_on(
@@ -193,7 +198,5 @@ class Parts:
         # Neither a stored run nor a model's folder may choose code to load.
         if self.strategy is None and not record.settings.strategy_is_built_in:
             raise InputError(f"The run's strategy is not built in ({name}). Give the same one to this agent.")
-        setup = Setup(
-            record.question, record.settings, tools, self.output and self.output.for_run(), world, revise
-        )
-        return Drive(record, self.model, self.strategy or load_strategy(name), setup, deps, self.hooks)
+        strategy, output = self.strategy or load_strategy(name), self.output and self.output.for_run()
+        return Drive(record, self.model, strategy, tools, output, world, deps, self.hooks, revise)

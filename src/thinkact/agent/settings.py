@@ -7,15 +7,16 @@ from thinkact.agent.defaults import default_prompt
 from thinkact.core.errors import InputError
 from thinkact.core.model import Model
 from thinkact.core.modes import QUESTION, WORLD
+from thinkact.core.options import OPTIONS
 from thinkact.core.scope import Scope
-from thinkact.core.settings import EDITION, Settings, strategy_file
+from thinkact.core.settings import Settings, strategy_file
 from thinkact.core.steps import Example
 from thinkact.core.task import AnswerType, Strategy, Task, Tool, World
 from thinkact.formats import FORMATS
 from thinkact.formats.examples import read_examples
 from thinkact.strategies.names import named_strategy
-from thinkact.tools.earlier_schemas import as_first_described
 from thinkact.tools.python_files import load_module
+from thinkact.version import __version__
 
 _PROMPT = ("instructions", "examples", "strategy")
 
@@ -34,7 +35,6 @@ def default_settings(model: Model, tools: Mapping[str, Tool], *, in_world: bool)
         search="passages" if passages else "page",
         check_answers=passages,
         in_world=in_world,
-        edition=EDITION,
     )
     return defaults.overridden(Settings.chosen(model.prompt_settings))
 
@@ -46,10 +46,11 @@ def without_chosen_prompt(recorded: Settings, defaults: Settings) -> Settings:
 
 def settle(base: Settings, chosen: Settings, model: Model, tools: Mapping[str, Tool]) -> Settings:
     """`base` is the defaults, or the settings of a run that is to go on. `chosen` is the agent's own."""
-    settings, tools = base.overridden(chosen), _described(tools, base)
+    settings = base.overridden(chosen)
     return replace(
         settings,
         examples=_worked(settings.examples, tools),
+        version=__version__,
         model=model.name,
         tools=tuple(tool.for_run("", settings.search).spec for tool in tools.values()),
         given=tuple(sorted({*base.given, *chosen.given})),
@@ -68,22 +69,15 @@ def make_task(
     output: AnswerType | None,
     world: World | None,
 ) -> Task:
-    tools = _described(tools, settings)
     return Task(
         question,
         FORMATS[settings.format],
         {name: tool.for_run(question, settings.search) for name, tool in tools.items()},
-        instructions=settings.instructions,
-        examples=_worked(settings.examples, tools),
         history=tuple(_placed(turn, Scope(f"earlier{n}")) for n, turn in enumerate(settings.history)),
+        files=settings.files,
         world=world,
         output=output,
-        terse=settings.terse,
-        max_steps=settings.max_steps,
-        max_observation=settings.max_observation,
-        temperature=settings.temperature,
-        max_tokens=settings.max_tokens,
-        settings=settings,
+        **{name: getattr(settings, name) for name in OPTIONS},
     )
 
 
@@ -95,10 +89,6 @@ def load_strategy(text: str) -> Strategy:
     if not callable(strategy):
         raise InputError(f"{file} defines no strategy named {name}.")
     return strategy
-
-
-def _described(tools: Mapping[str, Tool], settings: Settings) -> Mapping[str, Tool]:
-    return as_first_described(tools, settings.tools) if settings.edition == 1 else tools
 
 
 def _worked(examples: Iterable[Example | str], tools: Mapping[str, Tool]) -> tuple[Example, ...]:

@@ -23,7 +23,6 @@ class ConversationFlags:
         bool, Option("--continue", help="Follow up the latest run, with its model and tools.")
     ] = False
     after: Annotated[str | None, Option("--after", metavar="ID", help="Follow up this run.")] = None
-    check_answers: options.CheckAnswers = None
 
 
 Stepping = Annotated[bool, Option("--step", help="Stop at each thought, to accept or edit it.")]
@@ -36,7 +35,7 @@ Files = Annotated[
 def ask(
     question: Annotated[str, Argument(help="The question; - reads it from standard input.")],
     parts: options.RecipeFlags,
-    settings: options.SettingFlags,
+    settings: options.AskOptions,
     conversation: ConversationFlags,
     budget: options.BudgetFlags,
     step: Stepping = False,
@@ -51,18 +50,18 @@ def ask(
     if not question.strip():
         raise InputError("The question is empty.")
     agent, earlier = _agent(
-        parts, conversation, **vars(settings), budget=budget.chosen(), review=review_thought if step else None
+        parts, conversation, **settings, budget=budget.chosen(), review=review_thought if step else None
     )
     with agent:
         raise Exit(report(_answer(agent, question, earlier, files), as_json))
 
 
-def chat(parts: options.RecipeFlags, settings: options.SettingFlags, conversation: ConversationFlags) -> None:
+def chat(parts: options.RecipeFlags, settings: options.AskOptions, conversation: ConversationFlags) -> None:
     """Ask one question after another, in one conversation."""
     from thinkact.cli.live import report
     from thinkact.cli.person import read_line
 
-    agent, earlier = _agent(parts, conversation, **vars(settings))
+    agent, earlier = _agent(parts, conversation, **settings)
     tell("Ask a question. Type exit, or press Ctrl-D, to leave.")
     status = 0
     with agent:
@@ -109,7 +108,6 @@ def _agent(
         agent = recipe.agent(
             store=store,
             approve=approver(),
-            check_answers=conversation.check_answers,
             progress=report,
             warn=warn,
             **settings,

@@ -62,8 +62,6 @@ class DesignFlags:
     )
     shots: Annotated[int | None, Option(min=0, help="How many exemplars to show.")] = None
     prompt: Annotated[int, Option(min=1, help="Which ordering of the exemplars to use.")] = 1
-    max_tokens: Annotated[int | None, Option(min=1, help="For one reply.")] = None
-    temperature: Annotated[float | None, Option(min=0, help="For every reply but a vote.")] = None
     concurrency: Annotated[int | None, Option(min=1, help="Cases at a time.")] = None
     ray: Annotated[
         str | None, Option(metavar="[ADDRESS]", help="Run on this Ray cluster, or a local one.")
@@ -83,7 +81,7 @@ def evaluate(
         ),
     ] = None,
     parts: options.RecipeFlags,
-    settings: options.SettingFlags,
+    settings: options.EvalOptions,
     flags: DesignFlags,
     fail_under: Annotated[
         list[str] | None,
@@ -115,7 +113,7 @@ def evaluate(
         _check_destination(csv, [Path(name) for name in inputs if name])
     if target:
         with prints_as_text():
-            design = read_design(target, parts.by_field() | vars(settings) | vars(flags))
+            design = read_design(target, parts.by_field() | settings | vars(flags))
             for text in fail_under or ():  # so that a mistake in one costs no model time
                 Gate.read(text, design.benchmark.scorer.metrics)
             report = run_experiment(design, store, Narrator(progress, tell, warn), _command(design.recipe))

@@ -1,14 +1,13 @@
 """Flags that several commands share."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from thinkact.cli.flag_groups import AgentOptions
+from thinkact.core.budget import Budget
 from thinkact.core.errors import InputError
-
-if TYPE_CHECKING:
-    from thinkact.core.budget import Budget
 
 RunId = Annotated[str, Argument(metavar="ID", help="A run's id, the start of one, or 'last'.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
@@ -53,10 +52,9 @@ Strategy = Annotated[
     ),
 ]
 Instructions = Annotated[str | None, Option("--instructions", help="Replace the default instructions.")]
-CheckAnswers = Annotated[
-    bool | None,
-    Option("--check-answers/--no-check-answers", help="Withhold what the documents do not bear out."),
-]
+_COMMON = ("format", "max_steps", "instructions")
+AskOptions = Annotated[dict[str, Any], AgentOptions(*_COMMON, "check_answers")]
+EvalOptions = Annotated[dict[str, Any], AgentOptions(*_COMMON, "max_tokens", "temperature")]
 
 
 def wikis(wiki: bool, languages: list[str] | None) -> list[str]:
@@ -107,15 +105,6 @@ class ReplacementFlags:
 
 
 @dataclass(frozen=True)
-class SettingFlags:
-    """Each sets the argument of `Agent` that has its name."""
-
-    format: Annotated[str, Option("--format", metavar="FORMAT", help="auto, text or native.")] = "auto"
-    max_steps: Annotated[int | None, Option("--max-steps", min=1, help="The step limit.")] = None
-    instructions: Instructions = None
-
-
-@dataclass(frozen=True)
 class BudgetFlags:
     budget_tokens: Annotated[int | None, Option("--budget-tokens", min=1, help="For the whole run.")] = None
     budget_seconds: Annotated[float | None, Option("--budget-seconds", min=0, help="For the whole run.")] = (
@@ -127,8 +116,6 @@ class BudgetFlags:
     ] = None
 
     def chosen(self) -> "Budget":
-        from thinkact.core.budget import Budget
-
         prices = _prices(self.prices)
         return Budget(
             tokens=self.budget_tokens, seconds=self.budget_seconds, money=self.budget_money, **prices

@@ -23,10 +23,9 @@ _SHORTEST_SAFE_KEY = 16
 
 def serve(
     parts: options.RecipeFlags,
-    settings: options.SettingFlags,
+    settings: options.AskOptions,
     budget: options.BudgetFlags,
     strategy: options.Strategy = None,
-    check_answers: options.CheckAnswers = None,
     host: Annotated[
         str | None, Option("--host", help="The address to listen on; by default 127.0.0.1.")
     ] = None,
@@ -49,7 +48,7 @@ def serve(
     with progress("Indexing") as report:
         with prints_as_text():
             tools = recipe.toolset(report, warn)
-            chosen = {**vars(settings), "budget": budget.chosen(), "check_answers": check_answers}
+            chosen = {**settings, "budget": budget.chosen()}
             agent = recipe.agent(tools=tools, store=default_store(), review=wait_for_client, **chosen)
         config = ServerConfig(agent, recipe, tools, RunQueue(max_runs))
         if stdio:

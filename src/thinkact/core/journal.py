@@ -10,7 +10,7 @@ from typing import Any
 from thinkact.core.entry import Entry, Kind, Payload, Q, R
 from thinkact.core.erasure import comparable
 from thinkact.core.errors import Diverged
-from thinkact.core.kinds import MODEL
+from thinkact.core.kinds import MODEL, TURN
 from thinkact.core.model import Usage
 from thinkact.core.scope import Scope, counted
 
@@ -21,7 +21,8 @@ class Journal:
         self.began_empty = not self.entries
         self.live = live  # False in a replay
         self.rehearsal = rehearsal  # not live either, but it goes as a resume would
-        self.strict = not (live or rehearsal)
+        self.is_replay = not (live or rehearsal)
+        self.compared: set[str] = set()  # the keys that a replay compares with today's code
         self.drift: Diverged | None = None  # a difference that a replay reports if it finds no other
         # How far the strategy has come, through recorded entries and new ones alike.
         self.reached: set[str] = set()
@@ -52,18 +53,30 @@ class Journal:
             grouped[entry.scope].append(entry)
         return grouped
 
+    def stands(self, key: str) -> bool:
+        """Tell whether the entry is recorded, and is taken as it is."""
+        return key in self.entries and key not in self.compared
+
     def recall(self, key: str, request: Payload) -> Entry | None:
-        """The entry under `key`, which must have been made for the same request."""
+        """Return the entry under `key`. Raises `Diverged` if it was made for another request.
+
+        A prompt or a step that stands is not compared, since today's code may write it otherwise.
+        """
         self.reached.add(key)
         entry = self.entries.get(key)
-        if entry is not None and json.dumps(entry.request) != json.dumps(request):
-            request = comparable(request, entry)
-            lines = difflib.unified_diff(
-                list(_lines(entry.request)), list(_lines(request)), "recorded", "now", lineterm="", n=1
-            )
-            if difference := "\n".join(lines):
-                raise Diverged(key, difference)
+        if entry is None or (entry.kind in (MODEL.name, TURN.name) and self.stands(key)):
+            return entry
+        if difference := difference_from(entry, request):
+            raise Diverged(key, difference)
         return entry
+
+
+def difference_from(entry: Entry, request: Payload) -> str:
+    """Return a diff of the recorded request and this one, which is empty if they are the same."""
+    if json.dumps(entry.request) == json.dumps(request):
+        return ""
+    then, now = list(_lines(entry.request)), list(_lines(comparable(request, entry)))
+    return "\n".join(difflib.unified_diff(then, now, "recorded", "now", lineterm="", n=1))
 
 
 def usage_of(entries: Iterable[Entry]) -> Usage:

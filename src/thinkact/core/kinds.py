@@ -3,7 +3,7 @@
 Stored runs outlive the code, so a field that is added to a shape must be `NotRequired`.
 """
 
-from typing import Any, Literal, NotRequired, final
+from typing import Any, Literal, NotRequired, Required, final
 
 from typing_extensions import TypedDict
 
@@ -51,14 +51,28 @@ class CheckedCall(WrittenCall):
 # The model
 
 
-class Screened(TypedDict):
-    """A reply's step as hooks left it. If they changed it, the reply was rewritten to match."""
+class Objection(TypedDict, total=False):
+    """Why a reply was not taken as it was written, and what came of that."""
+
+    cause: Required[str]  # "format", "hook", or one that a `check_step` hook names
+    notice: str  # for people
+    said: str  # the part of the reply that goes back into the prompt
+    reason: str  # what the model is told
+    prose: bool  # it was an answer in all but its label
+    answer_only: bool  # the model's next reply may only answer
+    instead: Any  # the answer that stands in its place, so that the model is not asked again
+    stop: str  # the loop's stop reason, if it gives up here
+    error: str
+
+
+class Reading(TypedDict):
+    """What was made of a reply. It stands, whatever today's code would make of the same text."""
 
     thought: str
     calls: list[CheckedCall]
     answer: Any
-    verdicts: list[HookVerdict]  # on the answer, or on each call
-    borne_out: NotRequired[bool]  # the documents bore out the answer that a hook has replaced
+    hooks: NotRequired[list[HookVerdict]]  # on the answer, or on each call
+    objection: NotRequired[Objection]
 
 
 class Addition(TypedDict):
@@ -74,7 +88,10 @@ class Replied(TypedDict):
     model: str
     grammar: NotRequired[str | None]  # where it has changed
     reply: ReplyJson
-    screened: NotRequired[Screened]
+    reading: NotRequired[Reading]  # unless the model refused, or a user's own strategy asked it
+
+
+Fault = Literal["overflow", "tools_unsupported", "out_of_time"]
 
 
 @final
@@ -83,7 +100,7 @@ class Faulted(TypedDict):
 
     model: str
     grammar: NotRequired[str | None]
-    fault: Literal["overflow", "tools_unsupported", "out_of_time"]
+    fault: Fault
     message: str
 
 
@@ -91,9 +108,14 @@ class Fullness(TypedDict):
     context_size: int | None
 
 
+class Limit(TypedDict):
+    reason: Literal["max_steps", "loop"]
+
+
 MODEL = Kind[Addition, Replied | Faulted]("model", reserved=True)
 COMPACTION = Kind[Before, Fullness]("compaction")
 BUDGET = Kind[Before, Remark]("budget", reserved=True)
+LIMIT = Kind[Nothing, Limit]("limit")  # in the scope of the step that was not taken
 
 
 # A step
@@ -119,19 +141,8 @@ class Proposed(TypedDict):
     answer: Any
 
 
-class Validated(TypedDict, total=False):
-    value: Any
-    mistake: str
-
-
-class Objected(TypedDict):
-    objection: str  # what the evidence lacks; empty if nothing
-
-
 TURN = Kind[WrittenStep, CheckedStep]("turn", reserved=True)
 EDIT = Kind[Before, EditedThought]("edit")
-VALIDATION = Kind[Proposed, Validated]("validation")
-ANSWER_CHECK = Kind[Proposed, Objected]("answer_check")
 
 
 # A call
@@ -169,6 +180,7 @@ class ToolResult(TypedDict):
 class Shown(TypedDict):
     text: str  # the part that the model saw
     failed: bool
+    clipped: NotRequired[int]  # the length at which the output was cut
 
 
 class Waiting(TypedDict, closed=True):

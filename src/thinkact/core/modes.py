@@ -13,24 +13,7 @@ class Mode:
     revisits: bool  # the way to something new often leads through old places, so a repeat is no loop
     thoughts: Thoughts  # as the paper has them
     max_steps: int
-    nudge: str  # for a model that repeats itself
 
 
-_REPEATED = "You have done this already, with the same result. Change your approach"
-
-QUESTION = Mode(
-    answers=True,
-    commands=False,
-    revisits=False,
-    thoughts="dense",
-    max_steps=10,
-    nudge=f"{_REPEATED}, or give the answer.",
-)
-WORLD = Mode(
-    answers=False,
-    commands=True,
-    revisits=True,
-    thoughts="sparse",
-    max_steps=50,
-    nudge=f"{_REPEATED}.",
-)
+QUESTION = Mode(answers=True, commands=False, revisits=False, thoughts="dense", max_steps=10)
+WORLD = Mode(answers=False, commands=True, revisits=True, thoughts="sparse", max_steps=50)

@@ -35,7 +35,7 @@ class Summary(TypedDict, total=False):
     details: Json
     seconds: float
     cost: float | None
-    grounding: Grounding  # absent where there is no answer, and in runs of the first release
+    grounding: Grounding  # absent where there is no answer
 
 
 @dataclass

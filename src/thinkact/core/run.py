@@ -6,14 +6,11 @@ import zlib
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import Any, Protocol, TypeVar, overload
+from typing import Any, TypeVar, overload
 
-from thinkact.core import limits
 from thinkact.core.context import Context
-from thinkact.core.delivery import deliver, with_uploads
 from thinkact.core.entry import Entry, Kind, Payload, Q, R
-from thinkact.core.errors import ContextOverflow, Diverged, ModelError, OutOfTime, ToolsUnsupported
+from thinkact.core.errors import Diverged
 from thinkact.core.hooks import Hooks
 from thinkact.core.journal import Journal
 from thinkact.core.kinds import (
@@ -24,16 +21,15 @@ from thinkact.core.kinds import (
     SETTINGS,
     TOOL,
     TURN,
-    Addition,
     Before,
     Beginning,
     Faulted,
     Intent,
     Nothing,
     Replied,
-    Screened,
 )
-from thinkact.core.model import Json, Message, Model, Reply, Request, to_json
+from thinkact.core.model import Json, Model, Reply, Request
+from thinkact.core.model_call import ModelCall, Thread
 from thinkact.core.redaction import Redactor
 from thinkact.core.scope import Scope, counted
 from thinkact.core.supervisor import Supervisor
@@ -41,44 +37,7 @@ from thinkact.core.supervisor import Supervisor
 T = TypeVar("T")
 AnyKind = Kind[Any, Any] | str  # a name alone is a user's own kind, which holds any JSON objects
 
-_FAULTS = {"overflow": ContextOverflow, "tools_unsupported": ToolsUnsupported, "out_of_time": OutOfTime}
-
-
 _NO_HOOKS = Hooks()
-
-
-class Screen(Protocol):
-    """Stands between a reply and the journal."""
-
-    @property
-    def holds_text_back(self) -> bool:
-        """Whether the reply may not be streamed as it is written."""
-
-    async def look(self, reply: Reply) -> tuple[Reply, Screened | None, bool]:
-        """The reply to keep, its step if hooks saw it, and whether its text may be streamed."""
-
-
-@dataclass
-class Thread:
-    """The last request of a growing prompt, so that the journal holds only what the next one adds."""
-
-    key: str = ""
-    messages: tuple[Message, ...] = ()
-    options: Request | None = None
-    grammar: str | None = None
-    has_files: bool = False  # so that a prompt with none is not searched for them at every step
-
-    def advance(self, key: str, request: Request) -> Addition:
-        grows = bool(self.key) and request.messages[: len(self.messages)] == self.messages
-        added = request.messages[len(self.messages) :] if grows else request.messages
-        change = Addition(after=self.key if grows else None, messages=[to_json(m) for m in added])
-        # A grammar depends on the model, which a fork may change, so it is no part of the comparison.
-        options = replace(request, messages=(), grammar=None)
-        if not grows or options != self.options:
-            change["options"] = to_json(options)
-        self.has_files = (grows and self.has_files) or any(message.attached for message in added)
-        self.key, self.messages, self.options = key, request.messages, options
-        return change
 
 
 @dataclass
@@ -88,10 +47,9 @@ class Run:
     path: Scope = field(default_factory=Scope)
     order: tuple[int, ...] = ()  # sorts scopes as the code made them, whatever the timing
     supervisor: Supervisor = field(default_factory=Supervisor)
+    hooks: Hooks = _NO_HOOKS
     _counts: Counter[str] = field(default_factory=Counter)
     _thread: Thread = field(default_factory=Thread)
-    hooks: Hooks = field(default=_NO_HOOKS, init=False)
-    screened: Screened | None = field(default=None, init=False)  # of this scope's latest reply
 
     @property
     def seed(self) -> int:
@@ -113,9 +71,7 @@ class Run:
         """A scope of its own. Work that runs at the same time needs one each."""
         self._counts["/"] += 1
         path, order = Scope(self._take_key(str(name))), (*self.order, self._counts["/"])
-        child = Run(self.journal, model or self.model, path, order, self.supervisor)
-        child.hooks = self.hooks
-        return child
+        return Run(self.journal, model or self.model, path, order, self.supervisor, self.hooks)
 
     def next_name(self, kind: AnyKind) -> str:
         return counted(_name(kind), self._counts[_name(kind)])
@@ -193,75 +149,21 @@ class Run:
             broken.append(beginning_of(self.supervisor.run_id, self._take_key(INTENT)))
         return broken
 
-    async def ask_model(
-        self,
-        request: Request,
-        thread: Thread | None = None,
-        *,
-        last: bool = False,
-        screen: Screen | None = None,
-    ) -> Reply:
-        """The budget's seconds cut a reply short, except that the `last` one gets a little more."""
-        thread = thread or self._thread
-        change = thread.advance(self.next_key(MODEL), request)
-        known_grammar, thread.grammar = thread.grammar if change["after"] else None, request.grammar
-        has_files = thread.has_files
+    def model_call(self, request: Request, thread: Thread) -> ModelCall:
+        """Prepare this scope's next request, to be sent inside a `MODEL` effect."""
+        return ModelCall(
+            self.model, self.journal, self.supervisor, self.redactor, self.next_key(MODEL), request, thread
+        )
+
+    async def ask_model(self, request: Request) -> Reply:
+        """Ask the model, or take its recorded reply. This is for a strategy that writes its own prompts."""
+        call = self.model_call(request, self._thread)
 
         async def perform() -> Replied | Faulted:
-            sent = await with_uploads(request, self.supervisor.attachment) if has_files else request
-            result = await self._complete(
-                sent, self.supervisor.seconds_to_reply(last=last), screen, has_files
-            )
-            if request.grammar != known_grammar:
-                result["grammar"] = request.grammar
-            return result
+            sent = await call.send()
+            return call.replied(sent) if isinstance(sent, Reply) else sent
 
-        result = await self.effect(MODEL, change, perform)
-        if "fault" in result:
-            raise _FAULTS[result["fault"]](result["message"])
-        reply = Reply.from_json(result["reply"])
-        self.journal.usage += reply.usage
-        self.screened = result.get("screened")
-        return reply
-
-    async def _complete(
-        self, request: Request, seconds: float | None, screen: Screen | None, has_files: bool
-    ) -> Replied | Faulted:
-        on_delta = self.supervisor.on_delta(self.path)
-        held = self.hooks.redact or (screen and screen.holds_text_back)
-        try:
-            async with asyncio.timeout(seconds) as clock:
-                ask = partial(deliver, self.model) if has_files else self.model.complete
-                reply = await ask(request, None if held else on_delta)
-        except TimeoutError:
-            if not clock.expired():
-                raise
-            message = "The budget's time ran out before the model's reply had ended."
-            return Faulted(model=self.model.name, fault="out_of_time", message=message)
-        except ContextOverflow as error:
-            return Faulted(
-                model=self.model.name, fault="overflow", message=await self.redactor.text(str(error))
-            )
-        except ToolsUnsupported as error:
-            return Faulted(
-                model=self.model.name, fault="tools_unsupported", message=await self.redactor.text(str(error))
-            )
-        if reply.size > limits.REPLY_CHARACTERS:
-            raise ModelError(
-                f"The reply is over the limit of {limits.REPLY_CHARACTERS:,} characters. Set max_tokens."
-            )
-        reply, screened, shown = await self.redactor.reply(reply), None, True
-        if screen:
-            looked_at, screened, shown = await screen.look(reply)
-            reply = reply if looked_at == reply else await self.redactor.reply(looked_at)
-            screened = await self.redactor.value(screened)
-        if held and shown and on_delta and reply.text:
-            on_delta(reply.text)
-        replied = Replied(
-            model=reply.model or self.model.name,
-            reply=to_json(replace(reply, model="") if reply.model else reply),
-        )
-        return replied | {"screened": screened} if screened else replied
+        return call.reply(await self.effect(MODEL, call.addition, perform))
 
     async def _redacted(self, kind: AnyKind, result: Payload) -> Payload:
         if not self.hooks.redact or kind in (MODEL, TURN, SETTINGS):  # these are made of redacted text

@@ -3,18 +3,19 @@
 import asyncio
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal, Protocol, runtime_checkable
 
-from thinkact.core.attachments import Upload
+from thinkact.core.attachments import Attachment, Upload
 from thinkact.core.context import Context
 from thinkact.core.errors import Mistake, users_code
+from thinkact.core.kinds import Objection
 from thinkact.core.model import Json, Message, Reply, Request, ToolSpec
 from thinkact.core.modes import QUESTION, WORLD, Mode, Thoughts
+from thinkact.core.options import Options, SearchStyle
 from thinkact.core.run import Run
-from thinkact.core.settings import EDITION, SearchStyle, Settings
 from thinkact.core.steps import Evidence, Example, Outcome, Step
 
 
@@ -48,6 +49,7 @@ class Tool(ABC):
     # The errors that become observations. A tool of ours names its outside causes, so that its bugs raise.
     failures: tuple[type[BaseException], ...] = (BaseException,)
     documents: SearchStyle | None = None  # for a library's tools, how they show what they find
+    check_step: "StepHook | None" = None  # a hook that comes with the tool, such as the check of documents
 
     def for_run(self, question: str, search: SearchStyle) -> "Tool":
         """The tool as one run is to have it."""
@@ -161,42 +163,20 @@ class Format(Protocol):
 
 
 @dataclass(frozen=True)
-class Task:
+class Task(Options):
+    """A question with the run's options. A strategy may vary any field with `dataclasses.replace`."""
+
     question: str
     formats: tuple[Format, ...]  # the first, unless the model refuses it
     tools: Mapping[str, Tool] = field(default_factory=dict)
-    instructions: str = ""
+    _: KW_ONLY
     examples: tuple[Example, ...] = ()
     history: tuple[Example, ...] = ()
+    files: tuple[Attachment, ...] = ()
     world: World | None = None
     output: AnswerType | None = None
     thoughts: Thoughts = "dense"
-    terse: bool = False  # the instructions alone make the system prompt, for a model tuned on its tools
-    max_steps: int = 10
-    max_observation: int = 10_000  # characters
-    temperature: float | None = None
-    max_tokens: int | None = None  # for one reply
-    settings: Settings = field(
-        default_factory=lambda: Settings(edition=EDITION)
-    )  # as the run began; a strategy varies the other fields
     reasons_first: bool = False  # chain-of-thought: the one reply reasons, and then answers
-    eras: "Eras | None" = field(default=None, repr=False)  # if the agent has changed since the run began
-
-    def as_of(self, era: int) -> "Task":
-        """With the settings of that era, wherever a strategy has not put its own."""
-        if self.eras is None:
-            return self
-        first, then = self.eras.tasks[0], self.eras.tasks[era]
-        taken = {name: value for name, value in vars(then).items() if vars(self)[name] is vars(first)[name]}
-        if "instructions" not in taken and first.instructions in self.instructions:
-            taken["instructions"] = self.instructions.replace(first.instructions, then.instructions, 1)
-        if "tools" not in taken:
-            barred = first.tools.keys() - self.tools.keys()  # then new ones are not let in either
-            kept = {name: tool for name, tool in then.tools.items() if not barred or name in self.tools}
-            taken["tools"] = kept | {
-                n: tool for n, tool in self.tools.items() if tool is not first.tools.get(n)
-            }
-        return replace(self, **taken)
 
     @property
     def mode(self) -> Mode:
@@ -208,14 +188,17 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Eras:
-    """The task as it was when the run began, and after each change."""
+class Draft:
+    """A step that the model has written, as a `check_step` hook sees it before anything is done."""
 
-    tasks: Sequence[Task]
-    recorded: Mapping[str, int]  # the era of each recorded request, by its key
+    step: Step
+    reply: str
+    task: Task
+    earlier: Sequence[Step]
+    objections: Sequence[Objection]  # to the earlier replies for this step
+    causes: Collection[str]  # of all objections in this loop so far
+    last: bool  # the model cannot be asked again
 
-    def at(self, key: str) -> int:
-        return self.recorded.get(key, len(self.tasks) - 1)
 
-
+StepHook = Callable[[Draft], Objection | None]
 Strategy = Callable[[Run, Task], Awaitable[Outcome]]

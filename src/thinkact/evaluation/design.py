@@ -11,6 +11,7 @@ from thinkact.benchmarks.benchmark import Protocol
 from thinkact.benchmarks.own import Layout, own_benchmark
 from thinkact.core.errors import InputError
 from thinkact.core.model import Model
+from thinkact.core.options import OPTIONS
 from thinkact.evaluation.plans import Choices
 from thinkact.models import as_model
 from thinkact.recipes import Recipe
@@ -47,9 +48,10 @@ def read_design(target: str, options: Mapping[str, Any]) -> Design:
     layout = Layout(*(given.pop(name, None) for name in _LAYOUT))
     own = {each.name for each in fields(Design)} - {"target", "benchmark", "recipe", "choices"}
     of_recipe = {each.name for each in fields(Recipe)} - _SET_FOR_EACH_CASE
-    of_choices = {each.name for each in fields(Choices)}
-    if unknown := sorted(given.keys() - own - of_recipe - of_choices):
-        known = ", ".join(sorted({"world", *_LAYOUT, *own, *of_recipe, *of_choices}))
+    of_choices = {each.name for each in fields(Choices)} - {"options"}
+    of_agent = {name for name, option in OPTIONS.items() if option.metadata.get("help")} - {"check_answers"}
+    if unknown := sorted(given.keys() - own - of_recipe - of_choices - of_agent):
+        known = ", ".join(sorted({"world", *_LAYOUT, *own, *of_recipe, *of_choices, *of_agent}))
         raise InputError(f'An evaluation has no option "{unknown[0]}". Use: {known}.')
 
     def those(names: set[str]) -> dict[str, Any]:
@@ -58,7 +60,9 @@ def read_design(target: str, options: Mapping[str, Any]) -> Design:
     benchmark = _benchmark(target, layout, world, given.get("data") or given.get("split"))
     recipe = Recipe(model.name, calculator=target.lower() not in NAMES and not world, **those(of_recipe))
     recipe = recipe.with_tables_of_docs() if recipe.calculator else recipe
-    return Design(target, benchmark, model, recipe, Choices(**those(of_choices)), **those(own))
+    return Design(
+        target, benchmark, model, recipe, Choices(options=those(of_agent), **those(of_choices)), **those(own)
+    )
 
 
 def _checked(name: str, value: Any) -> Any:

@@ -1,7 +1,7 @@
 """Turns a benchmark, a protocol and the user's choices into the cases and each agent's arguments."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from thinkact.benchmarks import Benchmark, Case, Sample
@@ -9,7 +9,6 @@ from thinkact.benchmarks.benchmark import Protocol
 from thinkact.benchmarks.exemplars import Exemplars, built_in, read_exemplars
 from thinkact.core.errors import InputError
 from thinkact.core.model import Json, Model
-from thinkact.core.settings import OPTIONS
 from thinkact.evaluation.fingerprints import digest
 from thinkact.store.evaluations import Conditions
 
@@ -24,14 +23,10 @@ class Choices:
     """What the user has set. The protocol supplies the rest."""
 
     protocol: Protocol = "default"
-    format: str = "auto"
-    instructions: str | None = None
+    options: Json = field(default_factory=dict)  # the agent's
     examples: Path | None = None
     shots: int | None = None
     prompt: int = 1
-    max_steps: int | None = None
-    max_tokens: int | None = None
-    temperature: float | None = None
     offset: int = 0
     limit: int | None = None
 
@@ -138,11 +133,10 @@ def _examples_by_kind(
 
 
 def _arguments(benchmark: Benchmark, method: str, model: Model, choices: Choices) -> Json:
-    arguments: Json = {"max_steps": benchmark.max_steps}
+    arguments: Json = {"max_steps": benchmark.max_steps, "format": "auto"}
     if benchmark.instructions and not model.prompt_settings:
         arguments["instructions"] = benchmark.instructions
     if choices.protocol == "paper":
         steps = _PAPER_STEPS.get((benchmark.name, method), benchmark.max_steps)
         arguments |= {**_PAPER_LIMITS, "max_steps": steps}
-    chosen = (name for name in vars(choices) if name in OPTIONS and name != "examples")
-    return arguments | {name: value for name in chosen if (value := getattr(choices, name)) is not None}
+    return arguments | choices.options

@@ -5,6 +5,7 @@ import re
 import zlib
 from collections.abc import Sequence
 
+from thinkact import prompts
 from thinkact.core.model import Message, NativeCall, Reply, Request
 from thinkact.core.steps import Call, Step
 from thinkact.core.task import Only, Task, UnreadableReply
@@ -18,18 +19,10 @@ from thinkact.formats.reply_reader import CUT_OFF, read_reply, with_line_feeds
 from thinkact.formats.sections import sections
 from thinkact.formats.step_text import write_answer
 
-_HOW_TO_THINK = {
-    "dense": "Before each tool call, say in a sentence what it is for.",
-    "sparse": "Where it helps, say in a sentence what you will do next.",
-    "none": "Call tools without comment.",
-}
-# Chain-of-thought has no call for a thought to stand beside, so a label marks where the answer starts.
-_REASON_FIRST = (
-    "Think the question through step by step, and write out your reasons. "
-    "Then end with one line, `Answer: ...`."
+# One of these follows the instructions.
+FIRST_RULES = tuple(
+    prompts.message(f"native.{name}") for name in ("dense", "sparse", "none", "reason_first", "no_tools")
 )
-_ANSWER_ALONE = "Reply with the answer alone."
-FIRST_RULES = (*_HOW_TO_THINK.values(), _REASON_FIRST, _ANSWER_ALONE)  # one of them follows the instructions
 
 
 class NativeFormat:
@@ -37,21 +30,17 @@ class NativeFormat:
 
     def opening(self, task: Task) -> list[Message]:
         examples = [write_example(example, task) for example in task.examples]
-        heading = "Worked examples follow."
-        how_to_think = _HOW_TO_THINK[task.thoughts] if _speaks_of_tools(task) else ""
-        if _speaks_of_tools(task):
-            heading += " Make your own actions as tool calls."
+        heading = prompts.message("native.examples_with_tools" if task.tools else "native.examples")
+        how_to_think = prompts.message(f"native.{task.thoughts}") if task.tools else ""
         rules = join(task.instructions, how_to_think, self.reminder(task), write_answer_type(task))
         return [Message("system", "\n\n".join([rules, *([heading] if examples else []), *examples]))]
 
     def reminder(self, task: Task) -> str:
         if task.reasons_first:
-            return _REASON_FIRST
+            return prompts.message("native.reason_first")
         if not task.mode.answers:
-            return "Act through the tool until the task is done."
-        if not _speaks_of_tools(task):
-            return _ANSWER_ALONE
-        return "Call a tool when you need one. When you know the answer, reply with the answer alone."
+            return prompts.message("native.world")
+        return prompts.message("native.tools" if task.tools else "native.no_tools")
 
     def question(self, text: str, task: Task) -> Message:
         return Message("user", inert(text))
@@ -97,11 +86,6 @@ class NativeFormat:
         return Step(thought, tuple(call for step in steps for call in step.calls), steps[0].answer)
 
 
-def _speaks_of_tools(task: Task) -> bool:
-    """The first edition did, even where there were none."""
-    return bool(task.tools) or task.settings.edition == 1
-
-
 def _thoughts_beside_calls(reply: Reply) -> list[str]:
     reasoning, text = split_reasoning(reply.text, taken_out=bool(reply.reasoning))
     parts = sections(with_line_feeds(text))
@@ -144,6 +128,6 @@ def _made_up(step: Step, index: int, task: Task) -> NativeCall:
     call = step.calls[index]
     # Nine letters and digits: the strictest rule that a provider has for an id.
     identity = f"c{zlib.crc32(f'{step.scope}/{index}'.encode()):08x}"
-    known = call.tool in task.tools and task.settings.edition > 1  # its name is the model's to make portable
-    name = call.tool if known else re.sub(r"[^A-Za-z0-9-]", "_", call.tool)[:64]
+    # The name of a known tool is the model's to make portable.
+    name = call.tool if call.tool in task.tools else re.sub(r"[^A-Za-z0-9-]", "_", call.tool)[:64]
     return NativeCall(identity, name, json.dumps(call.args, ensure_ascii=False))

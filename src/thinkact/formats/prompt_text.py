@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from thinkact import prompts
 from thinkact.core.model import Json, ToolSpec
 from thinkact.core.steps import Example, Step, as_text
 from thinkact.core.task import Task
@@ -76,7 +77,7 @@ def write_tool(spec: ToolSpec) -> str:
 
 def write_answer_type(task: Task) -> str:
     return (
-        f"The answer must be JSON that fits this schema: {as_text(task.output.schema)}" if task.output else ""
+        prompts.message("instructions.answer_type", schema=as_text(task.output.schema)) if task.output else ""
     )
 
 

@@ -22,7 +22,7 @@ _INSIDE_SYNTAX = re.compile(r"(?=[:：\n\r]|\Z)|(?<=[<\[`~=])")
 
 def write_thought(thought: str, task: Task) -> str:
     """A thought may quote a label. Zero-width spaces then keep it from being taken for the step."""
-    if SYNTAX.search(thought) and task.settings.edition > 1 and task.mode.answers:
+    if SYNTAX.search(thought) and task.mode.answers:
         read = _reading(f"Thought: {thought}\nAnswer: end", task)
         left_open = _OPENING_TAG.search(thought) or thought.count("```") % 2 or thought.count("~~~") % 2
         if left_open or (read.thought, read.answer) != (thought.strip(), "end"):
@@ -34,11 +34,7 @@ def write_answer(answer: Any, task: Task, *, as_prose: bool = False) -> str:
     text = as_text(answer)
     forms = [text, f"Answer: {text}"] if as_prose else [f"Answer: {text}"]
     plain = text[:1].isalnum() and text == text.strip() and not SYNTAX.search(text)
-    if (
-        task.settings.edition == 1
-        or not text.strip()
-        or (plain and not (as_prose and set(text) & set(":：(")))
-    ):
+    if not text.strip() or (plain and not (as_prose and set(text) & set(":：("))):
         return forms[0]
     name = next((name for name in ANSWERING if is_answering(name, task.tools)), None)
     quoted = f"Action: {name}({_escaped_json(text)})" if name else forms[0]
@@ -52,7 +48,7 @@ def write_call(call: Call, task: Task) -> str:
     sole = tool and sole_parameter(tool.spec)
     bare = len(names) == 1 and bool(tool is None or sole or names == ["input"])
     usual = call_text(call.tool, call.args, bare=bare)
-    if task.settings.edition == 1 or tool is None or task.mode.commands:
+    if tool is None or task.mode.commands:
         return usual
     if bare and sole and not tool.spec.parameters.get("additionalProperties"):
         call = replace(call, args={sole: as_text(*call.args.values())})  # an example may name it otherwise

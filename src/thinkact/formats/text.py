@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from thinkact import prompts
 from thinkact.core.model import Message, Reply, Request
 from thinkact.core.steps import Example, Step
 from thinkact.core.task import Only, Task
@@ -21,7 +22,6 @@ from thinkact.formats.reply_reader import read_reply
 
 _STOP = ("\nObservation",)
 _LONGEST_REPEATED = 600  # characters of a question
-_IN_FULL = "Answer every part, with the exact names and figures, if the passages hold it."
 
 
 def _asking_again(messages: Sequence[Message]) -> Iterator[Message]:
@@ -31,7 +31,10 @@ def _asking_again(messages: Sequence[Message]) -> Iterator[Message]:
         if message.role == "user" and message.text.startswith("Question: "):
             question = message.text if len(message.text) <= _LONGEST_REPEATED else ""
         elif message.role == "user" and question and message.text.startswith("Observation: [1] "):
-            message = replace(message, text=f"{message.text}\n\n{question}\n{_IN_FULL}")
+            message = replace(
+                message,
+                text=prompts.message("text.after_passages", observation=message.text, question=question),
+            )
         yield message
 
 
@@ -52,17 +55,8 @@ class TextFormat:
         return [*opening, Message("user", listing)] if last else opening
 
     def reminder(self, task: Task) -> str:
-        if task.mode.commands:
-            act = "`Action: command`"
-        elif task.tools:
-            act = "`Action: tool[input]` to use one tool, or `Answer: ...` when you know the answer"
-        else:
-            act = "`Answer: ...`"
-        return {
-            "dense": f"Reply with a line `Thought: ...`, then a line {act}.",
-            "sparse": f"Reply with one line: `Thought: ...` when you need to think, or else {act}.",
-            "none": f"Reply with one line: {act}.",
-        }[task.thoughts]
+        kind = "command" if task.mode.commands else "tool" if task.tools else "answer"
+        return prompts.message(f"text.{task.thoughts}", line=prompts.message(f"text.{kind}_line"))
 
     def question(self, text: str, task: Task) -> Message:
         return Message("user", write_question(text, task))
@@ -82,7 +76,7 @@ class TextFormat:
     def request(self, task: Task, messages: Sequence[Message], *, only: Only, grammar: bool) -> Request:
         thought_given = messages[-1].role == "assistant"
         rules = reply_grammar(task, only=only, thought_given=thought_given) if grammar else None
-        if task.examples and task.settings.search == "passages":
+        if task.examples and task.search == "passages":
             messages = list(_asking_again(messages))
         return Request(tuple(messages), stop=_STOP if task.tools else (), grammar=rules)
 

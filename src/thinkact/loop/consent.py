@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NoReturn
 
+from thinkact import prompts
 from thinkact.core.entry import Kind
 from thinkact.core.errors import Mistake, Paused, UnfitArguments, message_of
 from thinkact.core.journal import Journal
@@ -28,9 +29,6 @@ from thinkact.core.task import Tool, as_json_arguments
 from thinkact.loop.tool_result import refusal
 
 _TRIES = 3
-_DENIED = "A person denied this call, so it was not run."
-_NOT_REPEATED = "This call was interrupted and may have taken effect. A person chose not to repeat it."
-_ENDED_LATE = "(Not run again: the same call from before has ended after all, and this is its result.)"
 
 
 async def approval(run: Run, tool: Tool, call: Call) -> Ruling:
@@ -106,8 +104,8 @@ def fitted(args: Json, tool: str, bind: Callable[[Json], Json]) -> Json:
         ) from None
 
 
-def denial(ruling: Ruling, text: str = _DENIED) -> ToolResult:
-    return refusal(f"{text} {ruling.get('reason') or ''}".strip())
+def denial(ruling: Ruling, message: str = "calls.denied") -> ToolResult:
+    return refusal(f"{prompts.message(message)} {ruling.get('reason') or ''}".strip())
 
 
 async def repeated_beginning(run: Run, tool: Tool, call: Call) -> Beginning | None:
@@ -132,7 +130,7 @@ async def settle_doubt(run: Run, tool: Tool, call: Call, repeated: Beginning | N
         return None
     latest = beginnings[-1]
     if late := await run.supervisor.late_result(latest):
-        return late if broken else late | {"text": f"{_ENDED_LATE} {late['text']}"}
+        return late if broken else late | {"text": prompts.message("calls.ended_late", output=late["text"])}
 
     if (unfit := _misfit(tool, call)) and run.journal.rehearsal:
         raise Paused(unfit)
@@ -146,7 +144,7 @@ async def settle_doubt(run: Run, tool: Tool, call: Call, repeated: Beginning | N
 
     for _ in beginnings:
         if (ruling := await run.decide(DOUBT, ask, before=TOOL)) and not ruling["allow"]:
-            return denial(ruling, _NOT_REPEATED) | {"in_doubt": latest}
+            return denial(ruling, "calls.not_repeated") | {"in_doubt": latest}
     return None
 
 

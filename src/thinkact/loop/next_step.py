@@ -1,39 +1,37 @@
-"""Get the next step from the model, asking again when a reply cannot be used."""
+"""Get the next step from the model. A reply that meets an objection is sent back, and costs no step."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from typing import NamedTuple, cast
 
-from thinkact.core.errors import ContextOverflow, Mistake, OutOfTime, ToolsUnsupported
+from thinkact import prompts
+from thinkact.core.errors import ContextOverflow, Mistake, OutOfTime, Stop, ToolsUnsupported
 from thinkact.core.kinds import (
     COMPACTION,
     EDIT,
     MODEL,
     NOTICE,
     TURN,
-    VALIDATION,
     CheckedCall,
     CheckedStep,
     EditedThought,
+    Faulted,
     Fullness,
-    Proposed,
+    HookVerdict,
+    Objection,
+    Reading,
     Remark,
-    Validated,
+    Replied,
     WrittenCall,
     WrittenStep,
 )
-from thinkact.core.model import Message, Reply
+from thinkact.core.model import Json, Message, Reply
 from thinkact.core.run import Run
-from thinkact.core.settings import EDITION
-from thinkact.core.steps import Call, Step, StopReason, as_text
-from thinkact.core.task import Only, Task, UnreadableReply
-from thinkact.grounding.admissions import NOT_FOUND
-from thinkact.loop.document_checks import REPEATED, DocumentChecks
+from thinkact.core.steps import Call, Step, StopReason
+from thinkact.core.task import Only, Task
 from thinkact.loop.prompt import Prompt
-from thinkact.loop.recorded_reading import UNUSABLE, recorded_reading
-from thinkact.loop.verdicts import ReplyScreen, screened_step
-
-_TRIES = 3
-_NO_STAND_IN = "If none does what you wanted, answer that you cannot do it."
+from thinkact.loop.reading import ReplyReader, step_in
+from thinkact.loop.trace import Trace
 
 
 class Stopped(Exception):
@@ -44,22 +42,49 @@ class Stopped(Exception):
         self.reason: StopReason = reason
 
 
-async def next_step(
-    run: Run, prompt: Prompt, *, checks: DocumentChecks, last: bool = False
-) -> tuple[Step, Reply]:
-    """The step as the model wrote it, after any edit by a person. The `last` one can only answer."""
-    step, reply = await _checked_step(run, prompt, checks, last, None)
+class Turn(NamedTuple):
+    step: Step
+    reply: Reply
+    hooks: Sequence[HookVerdict]  # what they said of each call, if they were asked
 
-    async def review() -> EditedThought | None:
-        edited = await run.supervisor.review(step.thought)
-        return {"thought": edited, "replaced": step.thought} if edited and edited != step.thought else None
 
-    if edit := await run.decide(EDIT, review, before=TURN):
-        step, reply = await _checked_step(run, prompt, checks, last, edit["thought"])
+async def next_step(run: Run, trace: Trace, *, last: bool = False) -> Turn:
+    """Return the step as the model wrote it, after any edit by a person. The `last` one can only answer."""
+    reader, edit = ReplyReader(run, trace, last), None
+    while True:
+        only: Only = "answer" if reader.answer_only else None
+        reply, reading = await _ask(run, trace.prompt, reader, only, edit and edit["thought"])
+        if reason := next((one["stop"] for one in reading.get("hooks", ()) if "stop" in one), None):
+            raise Stop(reason)
+        if objection := reading.get("objection"):
+            _send_back(run, trace, objection)
+            if "instead" not in objection:
+                reader.sent_back.append(reading)
+                continue
+            reading = {**reading, "answer": objection["instead"]}
+        if edit or not (edit := await _reviewed(run, reading["thought"])):
+            break
+        reader = ReplyReader(run, trace, last)
+    step = replace(step_in(reading), scope=str(run.path))
+    if edit:
         step = replace(step, thought=edit["thought"])
         if reply.calls:  # signed reasoning is bound to the messages that it followed
-            prompt.say(prompt.format.thought(step.thought))
-    return replace(step, scope=str(run.path)), reply
+            trace.prompt.say(trace.prompt.format.thought(step.thought))
+    return Turn(step, reply, reading.get("hooks", ()))
+
+
+async def think_aside(run: Run, trace: Trace, request: str) -> str:
+    """Ask for a thought that no action follows, such as a plan. It is empty if the time runs out."""
+    trace.prompt.say(request)
+    try:
+        _, reading = await _ask(
+            run, trace.prompt, ReplyReader(run, trace, thought_only=True), "thought", None
+        )
+    except Stopped as stopped:
+        if stopped.reason == "refused":
+            raise
+        return ""
+    return (await record_step(run, trace.task, Step(reading["thought"]))).thought
 
 
 async def record_step(run: Run, task: Task, step: Step) -> Step:
@@ -75,172 +100,111 @@ async def record_step(run: Run, task: Task, step: Step) -> Step:
     return replace(step, calls=tuple(checked))
 
 
-async def think_aside(run: Run, prompt: Prompt, request: str) -> str:
-    """A thought that no action follows, such as a plan or a lesson. Empty if the time runs out."""
-    prompt.say(request)
-    try:
-        reply = await _reply(run, prompt, "thought", None)
-        step = _earlier_reading(run, prompt, reply) or prompt.format.read(reply, prompt.task)
-        thought = step.answer or step.thought
-    except UnreadableReply as unreadable:
-        thought = unreadable.said if unreadable.prose else unreadable.thought
-    except Stopped as stopped:
-        if stopped.reason == "refused":
-            raise
-        return ""
-    await record_step(run, prompt.task, Step(thought))
-    return str(thought)
+def _send_back(run: Run, trace: Trace, objection: Objection) -> None:
+    prompt = trace.prompt
+    trace.causes.add(objection["cause"])
+    if "notice" in objection:
+        run.note(NOTICE, Remark(text=objection["notice"]))
+    if "said" in objection:
+        prompt.say(Message("assistant", objection["said"]))
+    if "reason" in objection and objection["cause"] == "format":
+        prompt.sends_stop = prompt.sends_stop and "said" in objection  # `stop` may have hit in reasoning
+        prompt.say(f"{objection['reason']} {prompt.format.reminder(prompt.task)}")
+    elif "reason" in objection:
+        prompt.say(objection["reason"])
+    if "stop" in objection:
+        raise Stopped(cast(StopReason, objection["stop"]), objection.get("error", ""))
 
 
-async def _checked_step(
-    run: Run, prompt: Prompt, checks: DocumentChecks, last: bool, thought: str | None
-) -> tuple[Step, Reply]:
-    """A repeated search or a faulty answer goes back to the model, and costs no step."""
-    repeats = retries = 0
-    while True:
-        step, reply = await _readable_step(run, prompt, checks, last or repeats > 1, thought)
-        if step.answer is not None and run.screened and (reason := run.screened["verdicts"][0].get("retry")):
-            run.note(NOTICE, Remark(text=f"A hook sent the answer back. {reason}"))
-            if last or (retries := retries + 1) == _TRIES:
-                raise Stopped("stopped", f"No answer passed the hooks. {reason}")
-            prompt.say(Message("assistant", reply.text or as_text(step.answer)))
-            prompt.say(reason)
-        elif not last and checks.repeats_a_search(step):
-            if (repeats := repeats + 1) > len(REPEATED):
-                raise Stopped("loop", "The model kept asking for the same search.")
-            run.note(NOTICE, Remark(text="The model asked for the same search again, so it was not run."))
-            prompt.say(REPEATED[repeats - 1])
-        elif not (objection := await checks.objection(run, step)):
-            return step, reply
-        elif not last and (advice := checks.take_second_chance()):
-            run.note(NOTICE, Remark(text=f'The answer "{step.answer}" was sent back. {objection}'))
-            prompt.say(Message("assistant", reply.text))
-            prompt.say(f"{objection} {advice}")
-        else:
-            run.note(NOTICE, Remark(text=f'The answer "{step.answer}" was withheld. {objection}'))
-            return replace(step, answer=NOT_FOUND), reply
+async def _reviewed(run: Run, thought: str) -> EditedThought | None:
+    async def review() -> EditedThought | None:
+        edited = await run.supervisor.review(thought)
+        return {"thought": edited, "replaced": thought} if edited and edited != thought else None
+
+    return await run.decide(EDIT, review, before=TURN)
 
 
-async def _readable_step(
-    run: Run, prompt: Prompt, checks: DocumentChecks, last: bool, thought: str | None
-) -> tuple[Step, Reply]:
-    reminded, earlier_thought = False, ""
-    for _ in range(1 if last else _TRIES):
-        read = partial(_read, prompt=prompt, takes_prose=last or reminded)
-        hooked = run.hooks.check_answer or run.hooks.before_tool
-        screen = ReplyScreen(run, prompt, checks, read, last) if hooked else None
-        reply = await _reply(run, prompt, "answer" if last else None, thought, screen)
-        try:
-            if run.screened:
-                step = screened_step(run.screened)
-            else:
-                step = _earlier_reading(run, prompt, reply, last) or read(reply)
-            if step.answer is not None and prompt.task.output and not run.screened:
-                step = replace(step, answer=await _typed(run, prompt.task, step.answer))
-            return replace(step, thought=step.thought or earlier_thought), reply
-        except UnreadableReply as unreadable:
-            reminded, earlier_thought = reminded or unreadable.prose, unreadable.thought or earlier_thought
-            prompt.sends_stop = prompt.sends_stop and bool(
-                unreadable.said
-            )  # `stop` may have hit in reasoning
-            run.note(NOTICE, Remark(text=f"{UNUSABLE}{unreadable}"))
-            if unreadable.said:
-                prompt.say(Message("assistant", unreadable.said))
-            prompt.say(f"{unreadable} {prompt.format.reminder(prompt.task)}")
-    raise Stopped("format", f"The model's replies could not be read. The last was: {reply.text!r}")
+async def _ask(
+    run: Run, prompt: Prompt, reader: ReplyReader, only: Only, thought: str | None
+) -> tuple[Reply, Reading]:
+    """A reply is read inside its effect, so the journal has its reading and only what hooks leave of it."""
 
-
-def _earlier_reading(run: Run, prompt: Prompt, reply: Reply, last: bool = False) -> Step | None:
-    if prompt.task.settings.edition >= EDITION:
-        return None
-    # A last reply that gave no answer left nothing in the record.
-    return recorded_reading(run, reply.text) or (Step() if last and not run.journal.live else None)
-
-
-def _read(reply: Reply, prompt: Prompt, *, takes_prose: bool) -> Step:
-    try:
-        return prompt.format.read(reply, prompt.task)
-    except UnreadableReply as unreadable:
-        # Nothing can be done in a world by saying so, and with no tools there is nothing but an answer.
-        typed = prompt.task.output is not None and unreadable.said.startswith(("{", "[", "```"))
-        if unreadable.prose and prompt.task.mode.answers and (takes_prose or typed or not prompt.task.tools):
-            return Step(unreadable.thought, answer=unreadable.said)
-        raise
-
-
-async def _reply(
-    run: Run, prompt: Prompt, only: Only, thought: str | None, screen: ReplyScreen | None = None
-) -> Reply:
     async def near_the_limit() -> Fullness | None:
         return {"context_size": run.model.context_size} if prompt.nears(run.model.context_size) else None
 
-    prompt.move_to(run.next_key(MODEL))
+    async def perform() -> Replied | Faulted:
+        sent = await call.send(hold=reader.holds_text_back, last=only == "answer")
+        if not isinstance(sent, Reply):
+            return sent
+        if sent.finish == "refusal":
+            return call.replied(sent, show=False)
+        kept, reading = await reader.read(sent)
+        refused = "objection" in reading or any(
+            one.keys() & {"retry", "stop"} for one in reading.get("hooks", ())
+        )
+        return call.replied(kept, reading, show=not refused)
+
     if await run.decide(COMPACTION, near_the_limit, before=MODEL) and prompt.shorten():
         run.note(NOTICE, Remark(text="The context is nearly full, so old observations were shortened."))
     while True:
-        prompt.move_to(run.next_key(MODEL))
+        is_new, call = (
+            not run.has_recorded(MODEL),
+            run.model_call(prompt.request(run, only, thought), prompt.thread),
+        )
+        result = await run.effect(MODEL, call.addition, perform)
         try:
-            reply = await run.ask_model(
-                prompt.request(run, only, thought), prompt.thread, last=only == "answer", screen=screen
-            )
+            reply = call.reply(result)
             break
-        except ContextOverflow as overflow:
-            if not prompt.shorten():
-                raise ContextOverflow(
-                    f"{overflow} Nothing more can be shortened: "
-                    "use fewer tools or examples, or a larger context."
-                ) from None
-            run.note(NOTICE, Remark(text="The context overflowed, so old observations were shortened."))
-        except OutOfTime as late:
-            run.note(NOTICE, Remark(text=str(late)))
-            raise Stopped("budget", str(late)) from None
-        except ToolsUnsupported:
-            if not prompt.change_format():
-                raise
-            run.note(NOTICE, Remark(text="The model takes no native tool calls, so the text format is used."))
+        except (ContextOverflow, ToolsUnsupported, OutOfTime) as fault:
+            _mend(run, prompt, fault, is_new)
     prompt.measured(reply)
     if reply.warning:
         run.note(NOTICE, Remark(text=reply.warning))
-    if reply.finish == "refusal":
+    if "reading" not in result:
         raise Stopped("refused", f"The model refused: {reply.text or 'it gave no reason.'}")
-    return reply
+    return reply, result["reading"]
 
 
-async def _typed(run: Run, task: Task, answer: str) -> object:
-    async def validate() -> Validated:
-        try:
-            return {"value": task.output and task.output.read(answer)}
-        except Mistake as mistake:
-            return {"mistake": str(mistake)}
-
-    verdict = await run.effect(VALIDATION, Proposed(answer=answer), validate)
-    if verdict.get("value") is None:
-        raise UnreadableReply(verdict.get("mistake", "The answer may not be null."), answer)
-    return verdict["value"]
+def _mend(run: Run, prompt: Prompt, fault: Exception, is_new: bool) -> None:
+    """Raises if asking again cannot help. A recorded fault may have had a cause that has since gone."""
+    if isinstance(fault, OutOfTime):
+        run.note(NOTICE, Remark(text=str(fault)))
+        raise Stopped("budget", str(fault)) from None
+    if isinstance(fault, ToolsUnsupported):
+        if prompt.change_format():
+            run.note(NOTICE, Remark(text="The model takes no native tool calls, so the text format is used."))
+        elif is_new:
+            raise fault
+    elif prompt.shorten():
+        run.note(NOTICE, Remark(text="The context overflowed, so old observations were shortened."))
+    elif is_new:
+        raise ContextOverflow(
+            f"{fault} Nothing more can be shortened: use fewer tools or examples, or a larger context."
+        ) from None
 
 
 def _checked(call: Call, task: Task) -> CheckedCall:
     checked = CheckedCall(tool=call.tool, args=call.args)
-    tool = task.tools.get(call.tool)
-    if tool is None:
-        choices = "Give the answer."
-        if task.tools:
-            choices = (
-                f"Use one of: {', '.join(task.tools)}; but only for what it says that it does. {_NO_STAND_IN}"
-            )
-        return checked | {"error": f'There is no tool "{call.tool}". {choices}'}
+    if (tool := task.tools.get(call.tool)) is None:
+        name = "loop.unknown_tool" if task.tools else "loop.no_tools"
+        return checked | {"error": prompts.message(name, tool=call.tool, tools=", ".join(task.tools))}
     try:
         if call.error:
             raise Mistake(call.error)
         return checked | {"args": tool.bind(call.args)}
     except Mistake as mistake:
-        fault = f"Bad arguments for {call.tool}. {mistake}"
-    schema = tool.spec.parameters
+        takes = _parameters(tool.spec.parameters)
+        return checked | {
+            "error": prompts.message("loop.bad_arguments", tool=call.tool, mistake=mistake, parameters=takes)
+        }
+
+
+def _parameters(schema: Json) -> str:
     takes = [
         f"{name} ({kind.get('type', 'JSON') if isinstance(kind, dict) else 'JSON'}"
         + (")" if name in schema.get("required", ()) else ", optional)")
         for name, kind in schema.get("properties", {}).items()
     ]
     if schema.get("additionalProperties"):
-        takes.append(f"any {'other ' * bool(takes)}named arguments")
-    return checked | {"error": f"{fault} It takes: {', '.join(takes) or 'no arguments'}."}
+        takes.append("any other named arguments" if takes else "any named arguments")
+    return ", ".join(takes) or "no arguments"

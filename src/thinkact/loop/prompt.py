@@ -1,10 +1,10 @@
 """What the model has seen so far. It only grows, so caches hit, except when it must be shortened to fit."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from thinkact.core.model import Message, Reply, Request
-from thinkact.core.run import Run, Thread
+from thinkact.core.model_call import Thread
+from thinkact.core.run import Run
 from thinkact.core.steps import Step
 from thinkact.core.task import Only, Task
 from thinkact.loop import compaction
@@ -14,17 +14,15 @@ _CHARACTERS_A_TOKEN = 3  # low on purpose: numbers and code take more tokens tha
 
 
 class Prompt:
-    def __init__(self, task: Task, as_of: Callable[[int], Task] | None = None) -> None:
-        """`as_of` gives the task in a later era."""
-        self.task, self._as_of = task, as_of or task.as_of
-        self._eras, self._era = task.eras, 0
+    def __init__(self, task: Task) -> None:
+        self.task = task
         self.format = task.formats[0]
         self.thread = Thread()
         self.sends_stop = True
         self._parts: list[Part] = []
         for earlier in task.history:
             self._parts += [Part(earlier.question, files=earlier.files), *map(Part, earlier.steps)]
-        self._parts.append(Part(task.question, pinned=True, files=task.settings.files))
+        self._parts.append(Part(task.question, pinned=True, files=task.files))
         self._render_all()
 
     def add(self, step: Step, reply: Reply | None = None) -> None:
@@ -44,18 +42,6 @@ class Prompt:
             seed=run.seed if self.task.temperature else None,
             shared=self._shared,
         )
-
-    def task_at(self, key: str) -> Task:
-        """The task for the request with this key."""
-        era = self._eras.at(key) if self._eras else 0
-        return self.task if era == self._era else self._as_of(era)
-
-    def move_to(self, key: str) -> None:
-        """If the agent had changed by the request with this key, all so far is written out afresh."""
-        if self._eras and (task := self.task_at(key)) is not self.task:
-            self.format = self.format if task.formats == self.task.formats else task.formats[0]
-            self.task, self._era = task, self._eras.at(key)
-            self._render_all()
 
     def change_format(self) -> bool:
         later = self.task.formats[self.task.formats.index(self.format) + 1 :]

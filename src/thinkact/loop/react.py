@@ -2,7 +2,8 @@
 
 from collections.abc import Awaitable, Callable
 
-from thinkact.core.kinds import BUDGET, MODEL, NOTICE, Remark
+from thinkact import prompts
+from thinkact.core.kinds import BUDGET, LIMIT, MODEL, NOTICE, Limit, Remark
 from thinkact.core.run import Run
 from thinkact.core.steps import Outcome, StopReason
 from thinkact.loop.next_step import Stopped, next_step, record_step
@@ -10,50 +11,47 @@ from thinkact.loop.tool_calls import call_tools
 from thinkact.loop.trace import Trace
 from thinkact.loop.world import world_state
 
-Coach = Callable[[Run, Trace], Awaitable[None]]
-
-_LAST_TURN = "You can use no more tools. Give your best answer now, from what you have seen."
+BeforeStep = Callable[[Run, Trace], Awaitable[None]]
 
 
 async def nudge(run: Run, trace: Trace) -> None:
+    """Tell a model that repeats itself to change its approach."""
     if trace.guard.repeating:
         run.note(NOTICE, Remark(text="The model is repeating itself, and was told to change approach."))
-        trace.prompt.say(trace.task.mode.nudge)
+        trace.prompt.say(
+            prompts.message("loop.repeating" if trace.task.mode.answers else "loop.repeating_in_world")
+        )
 
 
-async def loop(run: Run, trace: Trace, coach: Coach = nudge) -> Outcome:
+async def loop(run: Run, trace: Trace, before_step: BeforeStep = nudge) -> Outcome:
     """Think, act and observe until the model answers."""
-    while trace.spent < _step_limit(run, trace):
+    while not (limit := _limit_reached(run, trace)):
         try:
-            await coach(run, trace)
-        except Stopped as stopped:
-            return _outcome(trace, None, stopped.reason, str(stopped))
-        scope = run.child(len(trace.steps) + 1)
-        if await _over_budget(scope):
-            return await _wrap_up(scope, trace, "budget")
-        try:
-            step, reply = await next_step(scope, trace.prompt, checks=trace.checks)
+            await before_step(run, trace)
+            scope = run.child(len(trace.steps) + 1)
+            await _check_budget(scope)
+            turn = await next_step(scope, trace)
         except Stopped as stopped:
             if stopped.reason == "budget":
                 return await _wrap_up(scope, trace, "budget")
             return _outcome(trace, None, stopped.reason, str(stopped))
-        trace.add(await call_tools(scope, trace, step), reply)
-        if step.answer is not None:
-            return _outcome(trace, step.answer)
+        trace.add(await call_tools(scope, trace, turn), turn.reply)
+        if turn.step.answer is not None:
+            return _outcome(trace, turn.step.answer)
         if world_state(trace.task).get("done"):
             return _outcome(trace, trace.steps[-1].calls[-1].observation)
-        if trace.guard.looping:
-            return await _wrap_up(run.child(len(trace.steps) + 1), trace, "loop")
-    return await _wrap_up(run.child(len(trace.steps) + 1), trace, "max_steps")
+    scope = run.child(len(trace.steps) + 1)
+    scope.note(LIMIT, limit)
+    return await _wrap_up(scope, trace, limit["reason"])
 
 
 async def _wrap_up(run: Run, trace: Trace, reason: StopReason) -> Outcome:
-    """One last turn, in which the model can only answer."""
+    """Give the model one last turn, in which it can only answer."""
     if not trace.task.mode.answers:
         return _outcome(trace, None, reason)
-    trace.prompt.say(_LAST_TURN)
+    trace.prompt.say(prompts.message("loop.last_turn"))
     try:
-        step, reply = await next_step(run, trace.prompt, last=True, checks=trace.checks)
+        step, reply, _ = await next_step(run, trace, last=True)
     except Stopped as stopped:
         return _outcome(trace, None, reason, str(stopped))
     if step.answer is not None:
@@ -61,18 +59,25 @@ async def _wrap_up(run: Run, trace: Trace, reason: StopReason) -> Outcome:
     return _outcome(trace, step.answer, reason)
 
 
-def _step_limit(run: Run, trace: Trace) -> int:
-    if trace.task.eras is None:
-        return trace.task.max_steps
-    return trace.prompt.task_at((run.path / (len(trace.steps) + 1)).key(MODEL.name)).max_steps
+def _limit_reached(run: Run, trace: Trace) -> Limit | None:
+    """Where the journal shows that the loop ended or went on, today's limits have no say."""
+    journal, scope = run.journal, run.path / (len(trace.steps) + 1)
+    if (recorded := journal.first(LIMIT, scope)) and journal.stands(recorded.key):
+        return recorded.result
+    if journal.stands(scope.key(MODEL.name)) or journal.stands(scope.key(BUDGET.name)):
+        return None
+    if trace.guard.looping:
+        return Limit(reason="loop")
+    return Limit(reason="max_steps") if trace.spent >= trace.task.max_steps else None
 
 
-async def _over_budget(run: Run) -> Remark | None:
-    async def check() -> Remark | None:
+async def _check_budget(run: Run) -> None:
+    async def used_up() -> Remark | None:
         spent = run.supervisor.exhausted(run.journal)
         return {"text": f"The budget of {spent} is used up."} if spent else None
 
-    return await run.decide(BUDGET, check, before=MODEL)
+    if notice := await run.decide(BUDGET, used_up, before=MODEL):
+        raise Stopped("budget", notice["text"])
 
 
 def _outcome(

@@ -15,21 +15,9 @@ _NAME = "read_more"
 def with_listed_reader(task: Task) -> Task:
     """A native list of tools must not change in mid-run: the cache and signed reasoning are bound to it.
 
-    In the text format the reader is named only by the observation that needs it, as it was in
-    either format in the first edition.
+    In the text format the reader is named only by the observation that needs it.
     """
-    native = task.settings.edition > 1 and task.formats[0].name == "native"
-    return _with_reader(task) if native and task.tools else task
-
-
-def with_reader_of(earlier: Task, task: Task) -> Task:
-    """What was clipped before a change of settings can still be read after it."""
-    task, reader = with_listed_reader(task), earlier.tools.get(_NAME)
-    if isinstance(reader, _ReadMore) and reader.text:
-        task = _with_reader(task)
-        if isinstance(successor := task.tools.get(_NAME), _ReadMore):
-            successor.text = reader.text
-    return task
+    return _with_reader(task) if task.formats[0].name == "native" and task.tools else task
 
 
 def _with_reader(task: Task) -> Task:
@@ -38,8 +26,8 @@ def _with_reader(task: Task) -> Task:
     return replace(task, tools={**task.tools, _NAME: _ReadMore(task.max_observation)})
 
 
-def clip(text: str, prompt: Prompt, memory: Json) -> str:
-    limit = prompt.task.max_observation
+def clip(text: str, limit: int, prompt: Prompt, memory: Json) -> str:
+    """Return as much of the text as the model is shown, and keep the rest for `read_more`."""
     if len(text) <= limit:
         return text
     notice = f"{text[:limit]}\n[Clipped: this is {limit:,} of {len(text):,} characters."

@@ -2,10 +2,12 @@
 
 import copy
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from thinkact import prompts
 from thinkact.core.attachments import read_attachments
-from thinkact.core.errors import Paused, Stop
+from thinkact.core.errors import Mistake, Paused, Stop
 from thinkact.core.kinds import (
     HOOK,
     OBSERVATION,
@@ -17,12 +19,12 @@ from thinkact.core.kinds import (
     ToolResult,
     WrittenCall,
 )
-from thinkact.core.model import Json
+from thinkact.core.model import Json, ToolSpec
 from thinkact.core.run import Run, together
 from thinkact.core.steps import Call, Step, read_evidence
-from thinkact.core.task import Task, Tool
+from thinkact.core.task import Output, Task, Tool
 from thinkact.loop.consent import approval, denial, repeated_beginning, settle_doubt
-from thinkact.loop.next_step import record_step
+from thinkact.loop.next_step import Turn, record_step
 from thinkact.loop.read_more import clip
 from thinkact.loop.tool_result import refusal, tool_result
 from thinkact.loop.trace import Trace
@@ -41,9 +43,23 @@ class _Cleared:
     sent_back: str = ""  # by a hook, with this reason
 
 
-async def call_tools(run: Run, trace: Trace, written: Step) -> Step:
+class _GoneTool(Tool):
+    """Stands for a tool that a recorded step called, and that the agent no longer has."""
+
+    def __init__(self, name: str) -> None:
+        self.spec = ToolSpec(name, "", {})
+
+    def bind(self, args: Json) -> Json:
+        raise Mistake(f"There is no longer a tool {self.spec.name}.")
+
+    async def call(self, args: Json, run: Run, memory: Json) -> Output:
+        raise Mistake(f"There is no longer a tool {self.spec.name}.")
+
+
+async def call_tools(run: Run, trace: Trace, turn: Turn) -> Step:
     """Return the step, as the model wrote it, with its observations."""
-    cleared = await _clear_all(run, trace.task, (await record_step(run, trace.task, written)).calls)
+    written, checked = turn.step, await record_step(run, trace.task, turn.step)
+    cleared = await _clear_all(run, trace.task, checked.calls, turn.hooks)
     results: dict[int, ToolResult] = {}
 
     async def perform(*indexes: int) -> None:
@@ -60,11 +76,13 @@ async def call_tools(run: Run, trace: Trace, written: Step) -> Step:
     return replace(written, calls=tuple(calls))
 
 
-async def _clear_all(run: Run, task: Task, calls: tuple[Call, ...]) -> list[_Cleared]:
+async def _clear_all(
+    run: Run, task: Task, calls: Sequence[Call], verdicts: Sequence[HookVerdict]
+) -> list[_Cleared]:
     """Every call is put to a person before any runs, so that all that wait can be decided at once."""
     cleared, pauses = [], []
     for index, call in enumerate(calls):
-        verdict = run.screened["verdicts"][index] if run.screened else HookVerdict()
+        verdict = verdicts[index] if verdicts else HookVerdict()
         try:
             cleared.append(await _clear(run.child(index), task, call, verdict))
         except Paused as pause:
@@ -76,12 +94,13 @@ async def _clear_all(run: Run, task: Task, calls: tuple[Call, ...]) -> list[_Cle
 
 async def _clear(run: Run, task: Task, call: Call, verdict: HookVerdict) -> _Cleared:
     """`verdict` is what hooks said of the call as the model wrote it."""
-    if call.error or not (tool := task.tools.get(call.tool)):
+    if call.error:
         return _Cleared(run, call, None, Ruling(allow=False))
+    tool = task.tools.get(call.tool) or _GoneTool(call.tool)
     if "retry" in verdict:
         return _Cleared(run, call, tool, Ruling(allow=False), sent_back=verdict["retry"])
     ruling = await approval(run, tool, call)
-    if ruling.get("args") == call.args and task.settings.edition > 1:
+    if ruling.get("args") == call.args:
         ruling = ruling | {"args": None}  # so that the model is told of no change
     if (args := ruling.get("args")) is not None:
         call, verdict = replace(call, args=args), HookVerdict()
@@ -130,15 +149,19 @@ async def _perform(cleared: _Cleared, memory: Json) -> ToolResult:
 
 
 def _observe(cleared: _Cleared, trace: Trace, call: Call, result: ToolResult) -> Call:
-    text = (
-        clip(result["text"].encode(errors="replace").decode(), trace.prompt, trace.memory)
-        if result["text"].strip()
-        else "(no output)"
-    )
+    """A recorded observation stands, and so does the place where it was clipped."""
+    run, output = cleared.run, result["text"].encode(errors="replace").decode()
+    recorded = run.journal.first(OBSERVATION, run.path)
+    recorded = recorded if recorded and run.journal.stands(recorded.key) else None
+    limit = recorded.result.get("clipped", len(output)) if recorded else trace.task.max_observation
+    text = clip(output, limit, trace.prompt, trace.memory) if output.strip() else "(no output)"
     if cleared.ruling.get("args") is not None and cleared.ruling["allow"]:
-        args = json.dumps(cleared.call.args, ensure_ascii=False)
-        text = f"(A person changed the arguments to {args}.) {text}"
+        text = prompts.message(
+            "calls.changed", args=json.dumps(cleared.call.args, ensure_ascii=False), output=text
+        )
+    text = recorded.result["text"] if recorded else text
     error = text if result.get("error") else None
-    cleared.run.note(OBSERVATION, Shown(text=text, failed=bool(error)))
+    shown = Shown(text=text, failed=bool(error))
+    run.note(OBSERVATION, shown | {"clipped": limit} if output.strip() and len(output) > limit else shown)
     files = read_attachments(result.get("files", ()))
     return replace(call, observation=text, error=error, evidence=read_evidence(result), files=files)

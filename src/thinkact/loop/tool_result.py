@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Final
 
+from thinkact import prompts
 from thinkact.core import limits
 from thinkact.core.entry import Entry
 from thinkact.core.errors import Bug, EffectUnknown, Mistake, Stop, message_of
@@ -22,7 +23,6 @@ from thinkact.loop.output_screen import as_answer_checks, screened_output, with_
 from thinkact.loop.verdicts import has_passed
 
 _TEXTS: Final = ("text", "error", "traceback", "stop")
-_IN_DOUBT = "It may still take effect, so the same call will not run again unless a person allows it."
 
 
 async def tool_result(run: Run, tool: Tool, call: Call, memory: Json) -> ToolResult:
@@ -48,7 +48,9 @@ async def tool_result(run: Run, tool: Tool, call: Call, memory: Json) -> ToolRes
         cause = error
         if clock.expired():
             timed_out = f"{call.tool} timed out after {seconds:.3g} seconds."
-            cause = TimeoutError(f"{timed_out} {_IN_DOUBT}" if beginning else timed_out)
+            cause = TimeoutError(
+                f"{timed_out} {prompts.message('calls.in_doubt')}" if beginning else timed_out
+            )
         result = _recordable(cause, run)
         unknown = clock.expired() or isinstance(error, EffectUnknown)
         return await _screened(

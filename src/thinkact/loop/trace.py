@@ -1,37 +1,28 @@
-"""One pass through the loop: its steps so far, and the parts that follow them."""
-
-from collections.abc import Callable
-from dataclasses import replace
+"""One pass through the loop: its steps so far, and the state that follows from them."""
 
 from thinkact.core.model import Json, Reply
 from thinkact.core.steps import Step
 from thinkact.core.task import Task
-from thinkact.loop.document_checks import DocumentChecks
 from thinkact.loop.loop_guard import LoopGuard
 from thinkact.loop.prompt import Prompt
-from thinkact.loop.read_more import with_listed_reader, with_reader_of
+from thinkact.loop.read_more import with_listed_reader
 
 
 class Trace:
-    def __init__(self, task: Task, as_of: Callable[[int], Task] | None = None) -> None:
-        """`as_of` gives the task in a later era, if that takes more than `Task.as_of`."""
-        self._as_of = as_of or task.as_of
+    def __init__(self, task: Task) -> None:
         self.steps: list[Step] = []
-        self.prompt = Prompt(with_listed_reader(task), self._revised)
+        self.prompt = Prompt(with_listed_reader(task))
         self.guard = LoopGuard(revisits_are_normal=task.mode.revisits)
-        self.checks = DocumentChecks(self.prompt, self.steps)
+        self.step_hooks = list(
+            dict.fromkeys(tool.check_step for tool in task.tools.values() if tool.check_step)
+        )
+        self.causes: set[str] = set()  # for which replies have been sent back
         self.memory: Json = {}  # of stateful tools
         self.spent = 0  # of the step limit
 
     @property
     def task(self) -> Task:
         return self.prompt.task
-
-    def _revised(self, era: int) -> Task:
-        task = self._as_of(era)
-        if task.world is not None:  # which has been entered
-            return replace(task, question=self.task.question, tools=self.task.tools)
-        return with_reader_of(self.task, task)
 
     def add(self, step: Step, reply: Reply | None = None) -> None:
         self.steps.append(step)

@@ -82,7 +82,7 @@ def read_result(record: Record, entries: Iterable[Entry]) -> Result:
     journal = Journal(entries)
     summary = record.summary or Summary(error=None if record.running else "The run was interrupted.")
     steps, answer = read_steps(journal), summary.get("answer")
-    grounding = summary.get("grounding") or grounding_of(record, answer, steps)
+    grounding = summary.get("grounding") or Grounding(grounded=False, not_found=False, citations=[])
     return Result(
         id=record.id,
         question=record.question,
@@ -150,8 +150,6 @@ def _late_text(done: Entry | None, own: list[Entry]) -> str | None:
 
 
 def grounding_of(record: Record, answer: Any, steps: Sequence[Step]) -> Grounding:
-    if answer is None:
-        return Grounding(grounded=False, not_found=False, citations=[])
     settings = record.settings
     given = " ".join([settings.instructions, *(turn.question for turn in settings.history)])
     verdict = judge(record.question, answer, steps, given)

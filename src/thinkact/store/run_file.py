@@ -16,12 +16,13 @@ from thinkact.core.errors import InputError
 from thinkact.core.kinds import KINDS, SETTINGS
 from thinkact.core.model import Json
 from thinkact.core.record import Record
-from thinkact.core.scope import CHANGED
+from thinkact.core.scope import CHANGED, NESTED
 from thinkact.core.settings import Settings
 from thinkact.core.whole_file import write_whole
 from thinkact.store.protocol import RunStore
+from thinkact.store.upgrade import upgrade
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _FORMAT = "thinkact-run"
 _SHARED_FIELDS = ("id", "question", "created", "settings", "summary", "parent")
 _SETTINGS_OF_EVERY_RUN = ("model", "strategy", "format", "instructions", "examples", "tools", "in_world")
@@ -75,7 +76,9 @@ def read_with_files(file: str | os.PathLike[str]) -> tuple[Record, list[Entry], 
         raise InputError(f"{file} is not a run file: it is not complete JSON ({error}).") from error
     if not isinstance(content, dict) or content.get("format") != _FORMAT:
         raise InputError(f"{file} is not a run file. Make one with: thinkact export ID --out FILE")
-    if content.get("format_version") != FORMAT_VERSION:
+    if not isinstance(version := content.get("format_version"), int):
+        raise InputError(f"{file} is damaged: it has no format_version. Export the run again.")
+    if version > FORMAT_VERSION:
         raise InputError(f"{file} was written by a newer thinkact. Upgrade to read it.")
     try:
         record = _read_record(content.get("run"))
@@ -83,6 +86,7 @@ def read_with_files(file: str | os.PathLike[str]) -> tuple[Record, list[Entry], 
         files = _read_files(content.get("files", []))
     except _Damage as damage:
         raise InputError(f"{file} is damaged: {damage}. Export the run again.") from None
+    record, entries = upgrade(record, entries)
     return replace(record, imported=True, good=False, running=False, evaluation=None), entries, files
 
 
@@ -121,8 +125,12 @@ def _read_entries(data: object, record: Record) -> list[Entry]:
         if (kind := KINDS.get(entry.kind)) and (kind.reserved or ours):
             for part, shape in zip(("request", "result"), kind.shapes, strict=True):
                 _validated(shape, getattr(entry, part), f"{entry.key}: {part}", strict=True)
-        if SETTINGS.matches(entry) and entry.scope.name == CHANGED:
+        if SETTINGS.matches(entry) and entry.scope.name in (CHANGED, NESTED):
             _validated(Settings, entry.result, f"{entry.key}: result")
+            try:
+                Settings.from_json(entry.result)
+            except TypeError:  # the check above lets unknown fields through
+                raise _Damage(f"{entry.key} has settings that do not exist") from None
     return entries
 
 

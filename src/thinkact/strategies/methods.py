@@ -4,22 +4,21 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal
 
+from thinkact import prompts
 from thinkact.core.errors import InputError
 from thinkact.core.run import Run
 from thinkact.core.steps import Example, Outcome, Step
 from thinkact.core.task import Strategy, Task
-from thinkact.loop.react import Coach, loop, nudge
+from thinkact.loop.react import BeforeStep, loop, nudge
 from thinkact.loop.trace import Trace
 from thinkact.loop.world import enter_world
 
-_INNER_MONOLOGUE = "Use a thought only to split the goal into subgoals and to name the current one."
 
-
-def method(name: str, adapt: Callable[[Task], Task], coach: Coach = nudge) -> Strategy:
+def method(name: str, adapt: Callable[[Task], Task], before_step: BeforeStep = nudge) -> Strategy:
     async def strategy(run: Run, task: Task) -> Outcome:
         scope = run.child(name)
-        trace = Trace(await enter_world(scope, adapt(task)), lambda era: adapt(task.as_of(era)))
-        return replace(await loop(scope, trace, coach), branch=name)
+        trace = Trace(await enter_world(scope, adapt(task)))
+        return replace(await loop(scope, trace, before_step), branch=name)
 
     strategy.__name__ = name
     return strategy
@@ -34,7 +33,8 @@ def react_im() -> Strategy:
     """Dense thoughts that only split the goal and name the current subgoal."""
 
     def adapt(task: Task) -> Task:
-        return replace(task, thoughts="dense", instructions=f"{task.instructions}\n{_INNER_MONOLOGUE}")
+        rule = prompts.message("strategies.inner_monologue")
+        return replace(task, thoughts="dense", instructions=f"{task.instructions}\n{rule}")
 
     return method("react-im", adapt)
 
@@ -48,7 +48,7 @@ def cot() -> Strategy:
     """Thoughts, then the answer."""
 
     def adapt(task: Task) -> Task:
-        task = replace(_without_tools(task, "cot"), reasons_first=task.settings.edition > 1)
+        task = replace(_without_tools(task, "cot"), reasons_first=True)
         return _stripped(task, without_actions)
 
     return method("cot", adapt)

@@ -1,14 +1,12 @@
 """ReAct with a plan made first."""
 
+from thinkact import prompts
 from thinkact.core.run import Run
 from thinkact.core.steps import Step
 from thinkact.core.task import Strategy
 from thinkact.loop.next_step import think_aside
 from thinkact.loop.trace import Trace
 from thinkact.strategies.methods import method, with_thoughts
-
-_PLAN = "Before you act, write a short plan as one thought. Take no action yet."
-_PLAN_AGAIN = "You are stuck. Write a different short plan as one thought. Take no action yet."
 
 
 def plan_react() -> Strategy:
@@ -18,9 +16,12 @@ def plan_react() -> Strategy:
         failures = [bool(step.calls) and all(call.error for call in step.calls) for step in trace.steps[-2:]]
         if trace.steps and not trace.guard.repeating and failures != [True, True]:
             return
-        scope = run.child("plan")
-        if plan := await think_aside(scope, trace.prompt, _PLAN_AGAIN if trace.steps else _PLAN):
+        scope, request = (
+            run.child("plan"),
+            prompts.message("strategies.plan_again" if trace.steps else "strategies.plan"),
+        )
+        if plan := await think_aside(scope, trace, request):
             trace.prompt.say(trace.prompt.format.render(Step(plan), trace.task)[0])
-        trace.prompt.say("Now take the next step.")
+        trace.prompt.say(prompts.message("strategies.after_plan"))
 
     return method("plan-react", with_thoughts, planner)

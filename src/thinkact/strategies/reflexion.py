@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
+from thinkact import prompts
 from thinkact.core.kinds import JUDGEMENT, Judged, Proposed
 from thinkact.core.model import Json
 from thinkact.core.run import Run
@@ -17,8 +18,6 @@ from thinkact.strategies.methods import with_thoughts
 
 Judge = Callable[[str, object], str | Awaitable[str | None] | None]
 
-_LESSON = "That attempt failed: {signal} In one thought, say what went wrong and what to do differently."
-
 
 def reflexion(attempts: int = 3, judge: Judge | None = None) -> Strategy:
     """Try again with a lesson from each failed attempt.
@@ -32,7 +31,7 @@ def reflexion(attempts: int = 3, judge: Judge | None = None) -> Strategy:
         for number in range(1, attempts + 1):
             scope = run.child("reflexion").child("react")
             entered = await enter_world(scope, with_thoughts(task))
-            lessons = [f"Lesson from an earlier attempt: {past['lesson']}" for past in log if past["lesson"]]
+            lessons = [prompts.message("strategies.lesson", **past) for past in log if past["lesson"]]
             trace = Trace(replace(entered, question="\n".join([entered.question, *lessons])))
             outcome = await loop(scope, trace)
             signal = await _signal(scope, task, outcome, judge)
@@ -40,7 +39,9 @@ def reflexion(attempts: int = 3, judge: Judge | None = None) -> Strategy:
             if not signal or number == attempts or outcome.stop_reason in ("budget", "refused"):
                 break
             try:
-                lesson = await think_aside(scope.child("lesson"), trace.prompt, _LESSON.format(signal=signal))
+                lesson = await think_aside(
+                    scope.child("lesson"), trace, prompts.message("strategies.ask_for_lesson", signal=signal)
+                )
             except Stopped as stopped:
                 outcome = replace(outcome, answer=None, stop_reason=stopped.reason, error=str(stopped))
                 break

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from thinkact.core.kinds import VOTES, Tally
 from thinkact.core.run import Run, together
-from thinkact.core.settings import EDITION
 from thinkact.core.steps import Outcome
 from thinkact.core.task import Strategy, Task
 
@@ -17,9 +16,8 @@ def vote(strategy: Strategy, n: int = 21, temperature: float = 0.7) -> Strategy:
     async def voting(run: Run, task: Task) -> Outcome:
         scope, sampled = run.child("vote"), replace(task, temperature=temperature)
         outcomes = await together(strategy(scope.child(index), sampled) for index in range(n))
-        tally = _tally(outcomes, task.question)
-        if task.settings.edition < EDITION and (recorded := run.journal.first(VOTES, scope.path)):
-            tally = recorded.result  # it was counted by another rule
+        recorded = run.journal.first(VOTES, scope.path)
+        tally = recorded.result if recorded else _tally(outcomes, task.question)
         scope.note(VOTES, tally)
         leaders = [one for camp in tally["votes"][:1] for one in outcomes if one.answer == camp["answer"]]
         winner = (leaders or outcomes)[0]

@@ -37,7 +37,7 @@ def tool(
     *,
     name: str | None = None,
     timeout: float | None = 60.0,
-    approval: bool | Condition = False,
+    approval: bool | Condition | None = None,
     repeatable: bool = False,
 ) -> Callable[[F], F]: ...
 def tool(
@@ -46,7 +46,7 @@ def tool(
     *,
     name: str | None = None,
     timeout: float | None = 60.0,
-    approval: bool | Condition = False,
+    approval: bool | Condition | None = None,
     repeatable: bool = False,
 ) -> Any:
     """Set a tool's options. The result is still an ordinary function.
@@ -55,7 +55,7 @@ def tool(
         name: What the model calls it, if not the function's name.
         timeout: Seconds after which the model is told that it timed out; None for no limit.
         approval: Whether calls wait for a person. A function decides for each call: it takes any of the
-            tool's parameters, by name.
+            tool's parameters, by name. With None, a function that is a tool already keeps its own.
         repeatable: Safe to run again when a crash or a time-out hid its result.
     """
     options = {option: value for option, value in locals().items() if option != "function"}
@@ -63,7 +63,7 @@ def tool(
         raise InputError(f"A tool's timeout must be above 0 or None, not {timeout}.")
     if not isinstance(repeatable, bool):
         raise InputError(f"A tool's repeatable must be True or False, not {repeatable!r}.")
-    if not (isinstance(approval, bool) or callable(approval)):
+    if not (isinstance(approval, bool | None) or callable(approval)):
         raise InputError(f"A tool's approval must be True, False or a function, not {approval!r}.")
 
     def mark(function: Callable[..., Any]) -> Any:
@@ -78,7 +78,9 @@ def tool(
             return await function(*args, **kwargs)
 
         marked = functools.wraps(function)(await_call if inspect.iscoroutinefunction(function) else call)
-        setattr(marked, _OPTIONS, options | {"name": name or name_of(function)})
+        inner = attribute_of(function, _OPTIONS) or {}
+        kept = inner.get("approval") if approval is None else approval
+        setattr(marked, _OPTIONS, options | {"name": name or name_of(function), "approval": kept})
         return marked
 
     return mark if function is None else mark(function)
@@ -99,8 +101,6 @@ class FunctionTool(Tool):
         self._function = self.implementation = function
         self._signature: Signature = read_signature(function, name)
         self.spec = ToolSpec(name, self._signature.description, self._signature.schema)
-        parameters = self._signature.parameters.values()
-        self.star_parameter = next((p.name for p in parameters if p.kind is p.VAR_POSITIONAL), None)
         self._rule = (
             ApprovalRule(condition, name, inspect.signature(function)) if callable(condition) else None
         )
@@ -217,19 +217,6 @@ class LangChainTool(Tool):
 
     async def call(self, args: Json, run: Run, memory: Json) -> Output:
         return await self._function.call({"arguments": args}, run, memory)
-
-
-class GoneTool(Tool):
-    """Stands for one that a run had, and that its agent no longer has."""
-
-    def __init__(self, spec: ToolSpec) -> None:
-        self.spec = spec
-
-    def bind(self, args: Json) -> Json:
-        raise Mistake(f"There is no longer a tool {self.spec.name}.")
-
-    async def call(self, args: Json, run: Run, memory: Json) -> Output:
-        raise Mistake(f"There is no longer a tool {self.spec.name}.")
 
 
 class RecordedTool(Tool):

@@ -64,7 +64,7 @@ class Demonstration:
             self.question,
             FORMATS[format],
             {spec.name: cast(Tool, SimpleNamespace(spec=spec)) for spec in self.tools},
-            self.instructions,
+            instructions=self.instructions,
             world=AbsentWorld() if self.in_world else None,
             output=output,
             thoughts=self.thoughts,

@@ -12,11 +12,12 @@ from itertools import islice
 
 from thinkact.core.errors import Mistake
 from thinkact.core.model import Json, ToolSpec
+from thinkact.core.options import SearchStyle
 from thinkact.core.run import Run
-from thinkact.core.settings import SearchStyle
 from thinkact.core.steps import Evidence
 from thinkact.core.task import Output, Tool
 from thinkact.documents import passages
+from thinkact.documents.answer_check import check_step
 from thinkact.documents.pages import Hit, Page, Passage, Unavailable
 from thinkact.documents.search.shelves import Shelves
 from thinkact.language.sentences import excerpt, sentences
@@ -61,6 +62,7 @@ def sole_text(name: str, parameter: str, args: Json) -> Json:
 class LibraryTool(Tool):
     documents: SearchStyle = "page"
     repeatable = general = stateful = True
+    check_step = staticmethod(check_step)
     failures = (Unavailable,)
     timeout = 180.0  # Wikipedia may ask for a wait of a minute
 

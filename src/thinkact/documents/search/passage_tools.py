@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from thinkact.core.model import Json
-from thinkact.core.settings import SearchStyle
+from thinkact.core.options import SearchStyle
 from thinkact.core.steps import Evidence
 from thinkact.core.task import Output, Tool
 from thinkact.core.threads import stoppable

@@ -12,6 +12,7 @@ from thinkact.core.model import Json
 from thinkact.core.run import Run
 from thinkact.core.steps import Evidence
 from thinkact.core.task import Output, Tool
+from thinkact.documents.answer_check import check_step
 from thinkact.documents.search.page_tools import sole_text, text_spec
 from thinkact.documents.tables.columns import Column
 from thinkact.documents.tables.query_result import QueryResult
@@ -44,6 +45,7 @@ Held = dict[tuple[str, str], str]  # a column and a text in it, and that text wi
 
 class SqlTool(Tool):
     repeatable = general = tables = True
+    check_step = staticmethod(check_step)
     failures = ()
     origin = "tables"
     input_grammar = 'sql-query ::= ("SELECT " | "WITH ") plain'

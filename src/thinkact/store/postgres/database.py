@@ -164,10 +164,13 @@ class PostgresDatabase(Database):
         connection.row_factory = _named_rows
         try:
             if not self._opened:
-                migrate(connection, self.place)
+                self._thread.connection = connection  # so that the runs are upgraded in the same transaction
+                migrate(connection, self.place, self.upgrade_runs)
         except BaseException:
             self._discard(connection)
             raise
+        finally:
+            self._thread.connection = None
         if self._opened and self._down_since:
             self.returned = time.monotonic()
         self._opened = True

@@ -3,6 +3,8 @@
 To change the schema, add a step here and one for SQLite. Never edit one that has been released.
 """
 
+from collections.abc import Callable
+
 from thinkact.core.errors import StoreError
 from thinkact.store.postgres.server import SCHEMA, Connection
 
@@ -85,14 +87,17 @@ CREATE TABLE scores (
 );
 """
 
-MIGRATIONS = [_FIRST]
+# Every migration ends by passing each run through `upgrade`, so a new shape of run needs only an empty step.
+_READINGS = ""
+
+MIGRATIONS = [_FIRST, _READINGS]
 _MIGRATORS = 0x74686B6D  # "thkm"
 _HAS_VERSION = (
     "SELECT 1 FROM pg_tables WHERE tablename = 'thinkact_version' AND schemaname = current_schema()"
 )
 
 
-def migrate(connection: Connection, place: str) -> None:
+def migrate(connection: Connection, place: str, upgrade_runs: Callable[[], None]) -> None:
     """All the missing steps happen, or none. A store that is up to date needs no right to create."""
     if _version(connection, place) == len(MIGRATIONS):
         return
@@ -109,6 +114,8 @@ def migrate(connection: Connection, place: str) -> None:
         for number, script in enumerate(MIGRATIONS[version:], version + 1):
             connection.execute(script.encode())
             connection.execute("INSERT INTO thinkact_version VALUES ($1)", (number,))
+        if version < len(MIGRATIONS):
+            upgrade_runs()
     connection.execute("SELECT pg_advisory_unlock($1)", (_MIGRATORS,))
 
 

@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
-from thinkact.store.sql.database import Database, Row
+from thinkact.store.sql.database import Database
 from thinkact.store.sql.rows import Rows, encode
 
 
@@ -36,7 +36,7 @@ class Conversations:
         [row] = self._database.query("SELECT settings, history FROM runs WHERE id = ?", (run_id,))
         with self._rows.reporting_damage():
             settings = dict(json.loads(row["settings"]))
-        turns, earlier = self._turns(row, settings.get("history", [])), list(self.before(run_id))
+        turns, earlier = self._rows.lists.items(row["history"]), list(self.before(run_id))
         gone = {len(turns) - back for back, run in enumerate(earlier, 1) if run in deleted}
         kept = self._rows.lists.chain([turn for place, turn in enumerate(turns) if place not in gone])
         after = next((run for run in earlier if run not in deleted), None)
@@ -44,8 +44,3 @@ class Conversations:
             "UPDATE runs SET settings = ?, follows = ?, history = ? WHERE id = ?",
             (encode(settings | {"after": after, "history": []}), after, kept or None, run_id),
         )
-
-    def _turns(self, row: Row, inline: list[object]) -> list[int]:
-        """The first release kept them in the settings."""
-        lists = self._rows.lists
-        return lists.items(row["history"] or lists.keep(list(map(encode, inline))))

@@ -47,6 +47,10 @@ class Database(ABC):
         return self.within("alone")
 
     @abstractmethod
+    def upgrade_runs(self) -> None:
+        """Pass every run through `upgrade`. A migration ends with this, inside its transaction."""
+
+    @abstractmethod
     def flush(self) -> None:
         """Make what is committed survive a power cut."""
 

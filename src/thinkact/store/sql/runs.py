@@ -9,7 +9,7 @@ from typing import ParamSpec, TypeVar
 from thinkact.core import limits
 from thinkact.core.entry import Entry
 from thinkact.core.erasure import erased_prompt
-from thinkact.core.errors import Busy, InputError
+from thinkact.core.errors import Busy, InputError, StoreError
 from thinkact.core.kinds import MODEL
 from thinkact.core.record import Record, Summary
 from thinkact.store.lanes import Lanes
@@ -30,6 +30,7 @@ from thinkact.store.sql.rows import (
     storable,
     summary_columns,
 )
+from thinkact.store.upgrade import upgrade
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -183,6 +184,22 @@ class SqlStore(Database):
                 for value in (run_id, row.key, row.kind, row.started, row.seconds, *rows.entry_columns(row))
             ]
             self.write(_INSERT_ENTRIES.format(marks), values)
+
+    def upgrade_runs(self) -> None:
+        for (run_id,) in self.query("SELECT id FROM runs ORDER BY number"):
+            rows, [row] = Rows(self), self.query("SELECT * FROM runs WHERE id = ?", (run_id,))
+            stored = self.query("SELECT * FROM entries WHERE run = ? ORDER BY number", (run_id,))
+            try:
+                record, entries = rows.record(row, running=False), list(map(rows.entry, stored))
+            except StoreError:  # a damaged run is left as it is, and is reported when it is opened
+                continue
+            record, entries = upgrade(record, entries)
+            self.write(
+                "UPDATE runs SET summary = ?, settings = ?, follows = ?, history = ? WHERE id = ?",
+                (encode(record.summary), *rows.settings_columns(record.settings), run_id),
+            )
+            self.write("DELETE FROM entries WHERE run = ?", (run_id,))
+            self._insert([(run_id, packed(entry)) for entry in entries])
 
     # One at a time
 

@@ -140,22 +140,24 @@ class SqliteDatabase(Database):
         """Nothing is written to a file that is not ours, or is newer than we are."""
         outdated = self._version(migrations) < len(migrations)
         self._use_log()
+        self.write("PRAGMA secure_delete = ON")  # always, since an update frees a copy of its row too
         if outdated:
             self._migrate(migrations)
 
     def _configure(self) -> None:
         self.write("PRAGMA synchronous = NORMAL")
         self.write("PRAGMA foreign_keys = ON")
-        self.write("PRAGMA secure_delete = ON")  # always, since an update frees a copy of its row too
 
     def _migrate(self, migrations: Sequence[str]) -> None:
         """All the missing steps happen, or none."""
         self._connection.create_function("searched", 1, lambda text: searched(text.decode(errors="replace")))
         with self.transaction():
             # Another process may have got there first.
-            for script in migrations[self._version(migrations) :]:
+            for script in (missing := migrations[self._version(migrations) :]):
                 for statement in _statements(script):
                     self.write(statement)
+            if missing:
+                self.upgrade_runs()
             self.write(f"PRAGMA application_id = {_APPLICATION_ID}")
             self.write(f"PRAGMA user_version = {len(migrations)}")
 

@@ -99,4 +99,7 @@ WHERE json_valid(summary);
 ALTER TABLE turns RENAME COLUMN session TO id;
 """
 
-MIGRATIONS = [_FIRST, _SHARED_LISTS, _EVALUATION_DRIVERS, _OWNERS_AND_ATTACHMENTS, _ANSWERS]
+# Every migration ends by passing each run through `upgrade`, so a new shape of run needs only an empty step.
+_READINGS = ""
+
+MIGRATIONS = [_FIRST, _SHARED_LISTS, _EVALUATION_DRIVERS, _OWNERS_AND_ATTACHMENTS, _ANSWERS, _READINGS]

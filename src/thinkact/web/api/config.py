@@ -47,4 +47,4 @@ class ServerConfig:
 
 def _sources(recipe: Recipe) -> set[str]:
     stored = recipe.to_json()  # with absolute paths
-    return {*recipe.code, *stored["docs"], *stored.get("tables", ()), *recipe.wiki}
+    return {*recipe.code, *stored["docs"], *stored["tables"], *recipe.wiki}

@@ -1,0 +1,59 @@
+"""An agent's options. Each is declared once, here: `Settings`, `Task` and the command line inherit it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal
+
+from thinkact.core.budget import Budget
+from thinkact.core.errors import InputError
+from thinkact.core.steps import Example
+
+# What a library's `search` shows: the one best page, or the best passages of any.
+SearchStyle = Literal["page", "passages"]
+NO_BUDGET = Budget()
+
+
+def _option(default: Any, help: str = "", check: Callable[[str, Any], None] | None = None) -> Any:
+    """An option with `help` can be a flag."""
+    return field(default=default, metadata={"help": help, "check": check})
+
+
+def _count(name: str, value: object) -> None:
+    if value is not None and (not isinstance(value, int) or value < 1):
+        raise InputError(f"{name} must be a whole number above 0, not {value!r}.")
+
+
+def _format(name: str, value: object) -> None:
+    if value not in ("text", "native"):
+        raise InputError(f'Unknown format "{value}". Use auto, text or native.')
+
+
+def _search(name: str, value: object) -> None:
+    if value not in ("page", "passages"):
+        raise InputError(f'Unknown kind of search "{value}". Use page or passages.')
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """What an `Agent` or a tuned model may choose. A run that was stored without one gets its default."""
+
+    strategy: str = "react"
+    format: str = _option("text", "How the model calls tools: auto, text or native.", _format)
+    instructions: str = _option("", "Replace the default instructions.")
+    examples: tuple[Example | str, ...] = ()  # text is read once the tools are known
+    terse: bool = False  # the instructions alone make the system prompt, for a tuned model
+    max_steps: int = _option(10, "The most steps that the agent may take.", _count)
+    max_observation: int = _option(10_000, check=_count)  # characters
+    temperature: float | None = _option(None, "The temperature of every reply but a vote.")
+    max_tokens: int | None = _option(None, "The most tokens in one reply.", _count)
+    budget: Budget = NO_BUDGET
+    search: SearchStyle = field(default="page", metadata={"check": _search})
+    check_answers: bool = _option(False, "Withhold an answer that the documents do not support.")
+
+    def __post_init__(self) -> None:
+        for name, option in OPTIONS.items():
+            if check := option.metadata.get("check"):
+                check(name, getattr(self, name))
+
+
+OPTIONS = {option.name: option for option in fields(Options)}

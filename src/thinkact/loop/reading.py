@@ -1,0 +1,187 @@
+"""Make a step of a new reply: parse it, validate its answer, and pass it through the hooks."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
+
+from thinkact.core.errors import Mistake
+from thinkact.core.kinds import CheckedCall, HookVerdict, Objection, Reading
+from thinkact.core.model import Reply
+from thinkact.core.run import Run
+from thinkact.core.steps import Call, Step, as_text
+from thinkact.core.task import Draft, Tool, UnreadableReply
+from thinkact.loop.trace import Trace
+from thinkact.loop.verdicts import on_answer, on_call
+
+_TRIES = 3
+
+
+def step_in(reading: Reading) -> Step:
+    calls = (Call(call["tool"], call["args"], error=call.get("error")) for call in reading["calls"])
+    return Step(reading["thought"], tuple(calls), reading["answer"])
+
+
+@dataclass
+class ReplyReader:
+    """Reads the replies for one step."""
+
+    run: Run
+    trace: Trace
+    last: bool = False
+    thought_only: bool = False
+    sent_back: list[Reading] = field(default_factory=list)
+
+    @property
+    def answer_only(self) -> bool:
+        return self.last or any(one["objection"].get("answer_only") for one in self.sent_back)
+
+    @property
+    def holds_text_back(self) -> bool:
+        """Whether a hook may change the reply's text, which then cannot be streamed as it is written."""
+        hooks, in_text = self.run.hooks, self.trace.prompt.format.name == "text"
+        return not self.thought_only and bool(hooks.check_answer or (hooks.before_tool and in_text))
+
+    async def read(self, reply: Reply) -> tuple[Reply, Reading]:
+        """Return the reply as hooks leave it, and what was made of it."""
+        if self.thought_only:
+            return reply, _reading(Step(self._thought(reply)))
+        try:
+            written = self._parsed(reply)
+        except UnreadableReply as unreadable:
+            return await self._unreadable(reply, unreadable)
+        step, verdicts = await self._hooked(written)
+        if stops := [one for one in verdicts if "stop" in one]:
+            return await self._redacted(_bare(reply, ""), _reading(Step(), stops))
+        kept = reply if step == written else self._rewritten(reply, step)
+        earlier = (one["thought"] for one in self._unreadable_in_a_row if one["thought"])
+        reading = _reading(replace(step, thought=step.thought or next(earlier, "")), verdicts)
+        if objection := self._objection(kept, step, written, verdicts):
+            reading["objection"] = objection
+        return await self._redacted(kept, reading) if verdicts else (kept, reading)
+
+    @property
+    def _unreadable_in_a_row(self) -> list[Reading]:
+        """The latest first."""
+        return list(takewhile(lambda one: one["objection"]["cause"] == "format", reversed(self.sent_back)))
+
+    def _thought(self, reply: Reply) -> str:
+        try:
+            step = self.trace.prompt.format.read(reply, self.trace.task)
+        except UnreadableReply as unreadable:
+            return unreadable.said if unreadable.prose else unreadable.thought
+        return str(step.answer or step.thought)
+
+    def _parsed(self, reply: Reply) -> Step:
+        task = self.trace.task
+        try:
+            step = self.trace.prompt.format.read(reply, task)
+        except UnreadableReply as unreadable:
+            reminded = any(one["objection"].get("prose") for one in self._unreadable_in_a_row)
+            typed = task.output is not None and unreadable.said.startswith(("{", "[", "```"))
+            # Nothing can be done in a world by saying so, and with no tools there is nothing but an answer.
+            is_answer = self.answer_only or reminded or typed or not task.tools
+            if not (unreadable.prose and task.mode.answers and is_answer):
+                raise
+            step = Step(unreadable.thought, answer=unreadable.said)
+        if step.answer is None or task.output is None:
+            return step
+        try:
+            value = task.output.read(step.answer)
+        except Mistake as mistake:
+            raise UnreadableReply(str(mistake), step.answer) from None
+        if value is None:
+            raise UnreadableReply("The answer may not be null.", step.answer)
+        return replace(step, answer=value)
+
+    async def _unreadable(self, reply: Reply, unreadable: UnreadableReply) -> tuple[Reply, Reading]:
+        said, thought = unreadable.said, unreadable.thought
+        if unreadable.prose and self.run.hooks.check_answer and not self.trace.task.output:
+            verdict = await on_answer(self.run, self.trace.task, said)  # an answer in all but its label
+            if "stop" in verdict:
+                return await self._redacted(_bare(reply, ""), _reading(Step(), [verdict]))
+            if "value" in verdict:
+                said, thought = await self.run.redactor.text(verdict["value"]), ""
+                reply = _bare(reply, said)
+        reason = await self.run.redactor.text(str(unreadable))  # a user's validator may have written it
+        objection = Objection(cause="format", notice=f"The reply could not be used. {reason}", reason=reason)
+        if said:
+            objection |= {"said": said, "prose": unreadable.prose}
+        if self.answer_only or len(self._unreadable_in_a_row) + 1 >= _TRIES:
+            error = f"The model's replies could not be read. The last was: {reply.text!r}"
+            objection |= {"stop": "format", "error": error}
+        return reply, _reading(Step(thought)) | {"objection": objection}
+
+    async def _hooked(self, step: Step) -> tuple[Step, list[HookVerdict]]:
+        """A step loses its thought where a hook takes anything out, since the thought may hold it too."""
+        run, thought = self.run, step.thought
+        if step.answer is not None and run.hooks.check_answer:
+            verdict = await on_answer(run, self.trace.task, step.answer)
+            answer = verdict.pop("value", step.answer)
+            return Step(thought if as_text(step.answer) in as_text(answer) else "", step.calls, answer), [
+                verdict
+            ]
+        if not (step.calls and run.hooks.before_tool) or self.answer_only:
+            return step, []
+        verdicts, calls = [], []
+        for index, call in enumerate(step.calls):
+            verdict, tool = HookVerdict(passed=False), self.trace.task.tools.get(call.tool)
+            if tool and (bound := _bound(tool, call)):
+                verdict = await on_call(run, run.call_context(index), tool, bound)
+                if "value" in verdict:
+                    call = replace(call, args=verdict.pop("value"))
+                    thought = thought if bound.args.items() <= call.args.items() else ""
+            verdicts.append(verdict)
+            calls.append(call)
+        return Step(thought, tuple(calls), step.answer), verdicts
+
+    def _objection(
+        self, reply: Reply, step: Step, written: Step, verdicts: list[HookVerdict]
+    ) -> Objection | None:
+        trace, earlier = self.trace, [one["objection"] for one in self.sent_back]
+        if step.answer is not None and verdicts and (reason := verdicts[0].get("retry")):
+            objection = Objection(cause="hook", notice=f"A hook sent the answer back. {reason}")
+            if self.last or sum(one["cause"] == "hook" for one in earlier) + 1 >= _TRIES:
+                return objection | {"stop": "stopped", "error": f"No answer passed the hooks. {reason}"}
+            return objection | {"said": reply.text or as_text(step.answer), "reason": reason}
+        draft = Draft(step, reply.text, trace.task, trace.steps, earlier, trace.causes, self.last)
+        for check in trace.step_hooks:
+            # What a user's hook has added to an answer is not held against the model.
+            if (found := check(draft)) and (
+                step.answer == written.answer or check(replace(draft, step=written))
+            ):
+                return found
+        return None
+
+    def _rewritten(self, reply: Reply, step: Step) -> Reply:
+        """Return the reply as if the model had written this step."""
+        if step.calls and len(reply.calls) == len(step.calls):
+            pairs = zip(reply.calls, step.calls, strict=True)
+            calls = (replace(old, arguments=json.dumps(new.args, ensure_ascii=False)) for old, new in pairs)
+            return replace(_bare(reply, step.thought), calls=tuple(calls))
+        messages = self.trace.prompt.format.render(step, self.trace.task)
+        return _bare(reply, "\n".join(message.text for message in messages if message.role == "assistant"))
+
+    async def _redacted(self, reply: Reply, reading: Reading) -> tuple[Reply, Reading]:
+        """Other hooks may have put new text in."""
+        return await self.run.redactor.reply(reply), await self.run.redactor.value(reading)
+
+
+def _reading(step: Step, verdicts: Sequence[HookVerdict] = ()) -> Reading:
+    calls = [
+        CheckedCall(tool=call.tool, args=call.args) | ({"error": call.error} if call.error else {})
+        for call in step.calls
+    ]
+    reading = Reading(thought=step.thought, calls=calls, answer=step.answer)
+    return reading | {"hooks": [one or {"passed": True} for one in verdicts]} if verdicts else reading
+
+
+def _bound(tool: Tool, call: Call) -> Call | None:
+    try:
+        return None if call.error else replace(call, args=tool.bind(call.args))
+    except Mistake:  # the call will not run, and the model is told why
+        return None
+
+
+def _bare(reply: Reply, text: str) -> Reply:
+    return replace(reply, text=text, calls=(), reasoning="", state=None)
