@@ -11,7 +11,7 @@ import pytest
 from tests.command import SMALL_MODEL
 
 ROOT = Path(__file__).parents[1]
-PAGES = sorted([*ROOT.glob("docs/*.md"), ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md"])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("models/*/README.md")])
 SHOWN = {
     "approval.py": r"paused .*\nOrder A-17 is refunded",
     "conversation.py": r"ask_accountant .*\([1-9] nested steps",
@@ -23,6 +23,12 @@ SHOWN = {
 
 def code_of(page):
     return "\n".join(re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE))
+
+
+def anchors_of(page):
+    prose = re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.DOTALL | re.MULTILINE)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def run(script, folder):
@@ -58,5 +64,7 @@ def test_links_and_named_tests_exist():
     for page in PAGES:
         text = page.read_text("utf-8")
         assert set(re.findall(r"`(test_\w+)`", text)) <= tests, page
-        for target in re.findall(r"\]\((?!https?:|#)([^)#\s]+)", text):
-            assert (page.parent / target).exists(), (page, target)
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", text):
+            target = page.parent / path if path else page
+            assert target.exists(), (page, path)
+            assert not anchor or anchor in anchors_of(target), (page, path, anchor)
