@@ -92,8 +92,9 @@ def test_a_released_run_file_replays(released):
 
 @pytest.mark.heavy
 def test_a_released_index_is_searched(released):
-    with pytest.warns(UserWarning, match=r"holds no vectors.*thinkact index"):
-        hit = Library(released / "index").search("who keeps the lighthouse")[0]
+    library = Library(released / "index", warn=pytest.fail)
+    (hit,) = library.search("who keeps the lighthouse")
+    assert library.search("beacon") == [hit]  # found by its vector alone
     assert (hit.title, hit.text) == ("Lighthouse", "The keeper of the lighthouse lives on the island.")
 
 

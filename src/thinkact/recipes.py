@@ -106,7 +106,7 @@ class Recipe:
         """For a new run."""
         if not self.docs or self.protocol == "paper":
             return self
-        from thinkact.documents.sources import existing
+        from thinkact.documents.library import existing
         from thinkact.documents.tables.tables import table_files
 
         return replace(self, docs_tables=any(table_files(existing(path)) for path in self.docs))

@@ -1,20 +1,27 @@
 import gzip
+import json
 import os
 import re
 import shutil
+import sqlite3
 import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+import tantivy
 
 from tests.documents.samples import jsonl, pdf, titles, write
+from tests.documents.test_damage import DUMP
 from thinkact.core.errors import InputError
 from thinkact.core.home import home
 from thinkact.documents import Library, folder, limits
-from thinkact.documents.search import indexing
+from thinkact.documents.search import indexing, layout
+
+FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "formats-1" / "index"
 
 
 def update(notes, out):
@@ -129,10 +136,92 @@ def test_a_scan_is_read_again_once_the_extra_is_there(notes, tmp_path, monkeypat
 
 
 def test_the_releases_index_can_be_brought_up_to_date(notes, tmp_path):
-    out = shutil.copytree(Path(__file__).parents[1] / "fixtures" / "formats-1" / "index", tmp_path / "index")
+    out = shutil.copytree(FORMAT_1, tmp_path / "index")
     assert Library(out).shelves().left_out() == []
     assert update(notes, out).read == 3
     assert found(out, "heron") == ["a", "b", "c"]
+
+
+def rewrite_as_format_1(out):
+    """Format 1 had the first eight fields, and stored no headings."""
+    searcher = layout.open_index(out).searcher()
+    stored = [searcher.doc(at)["stored"][0] for _, at in searcher.search(tantivy.Query.all_query(), 999).hits]
+    names = [name for name, _ in searcher.terms_with_prefix("name", "")]
+    pages = {
+        name: [searcher.doc(at)["stored"][0] for _, at in searcher.search(layout.term("name", name), 9).hits]
+        for name in names
+    }
+    files = layout.manifest(searcher)
+    shutil.rmtree(out)
+    shutil.copytree(FORMAT_1, out)
+    writer = layout.open_index(out, expected_format=1).writer()
+    writer.delete_all_documents()
+    for each in filter(lambda each: each.startswith(b"["), stored):
+        head, _, text = each.partition(b"\n")
+        head = json.loads(head)[:-1]
+        own = [name for name in names if each in pages[name]]
+        old = json.dumps(head).encode() + b"\n" + text
+        writer.add_document(tantivy.Document(file=head[0].split(":")[0], page=head[0], name=own, stored=old))
+    kept = ("number", "stamp", "pages", "warnings")
+    listing = json.dumps({path: {key: file[key] for key in kept} for path, file in files.items()})
+    writer.add_document(tantivy.Document(file=layout.MANIFEST, stored=listing.encode()))
+    writer.commit()
+    writer.wait_merging_threads()
+
+
+def test_an_index_of_format_1_is_searched_whole_without_its_documents_and_is_not_changed(notes, tmp_path):
+    def seen():
+        library = Library(out, warn=pytest.fail).shelves()
+        hits = [library.titled(name) for name in ("guide.md", "guide", "Birds", "Egret", "Christiania", "a")]
+        pages = [library.open(hit.shelf, hit.key, hit.title) for hit in hits]
+        return hits, pages, library.pieces("nests", 9), library.left_out(), library.titled("corpus.jsonl")
+
+    def contents():
+        return {path: path.read_bytes() for path in out.rglob("[!.]*") if path.is_file()}
+
+    guide = "# Birds\n\n## Nests\n\n" + "".join(f"Nest {n} is by the river. " for n in range(900))
+    corpus = '{"title": "Egret", "text": "It nests."}\n{"title": "Ibis", "text": "It wades."}'
+    redirect = '<page><title>Christiania</title><redirect title="Oslo"/></page></mediawiki>'
+    dump = DUMP.replace("</mediawiki>", redirect)
+    write(notes, {"guide.md": guide, "corpus.jsonl": corpus, "wiki.xml": dump, "old.doc": "x"})
+    indexing.update(out := tmp_path / "index", folder.documents(notes), lambda *_: None, print)
+    expected = seen()
+    shutil.rmtree(notes)
+    rewrite_as_format_1(out)
+    before = contents()
+    assert seen() == expected and contents() == before
+
+
+def test_the_copy_of_an_index_of_format_1_is_made_once_and_follows_it(notes, tmp_path):
+    def commit():
+        return (home() / "indexes").glob("*-upgraded/tantivy/meta.json")
+
+    out = shutil.copytree(FORMAT_1, tmp_path / "index")
+    assert found(out, "lighthouse.md") == ["Lighthouse"]
+    (first,) = map(Path.read_bytes, commit())
+    assert found(out, "keeper") == ["Lighthouse"] and [*map(Path.read_bytes, commit())] == [first]
+    update(notes, out)
+    rewrite_as_format_1(out)
+    assert (found(out, "keeper"), found(out, "heron")) == ([], ["a", "b", "c"])
+    update(notes, out)
+    assert found(out, "heron") == ["a", "b", "c"] and not [*commit()]
+
+
+def test_vectors_have_a_version_and_newer_ones_are_refused_and_left_as_they_are(notes):
+    def version(statement=""):
+        with closing(sqlite3.connect(file)) as db:
+            return db.execute(f"PRAGMA user_version {statement}").fetchone()
+
+    found(notes, "heron")
+    (file,) = home().rglob("vectors.sqlite")
+    assert version() == (1,)
+    version("= 0")
+    assert found(notes, "heron") == ["a", "b", "c"] and version() == (1,)
+    version("= 2")
+    before = file.read_bytes()
+    with pytest.raises(InputError, match=r"vectors\.sqlite was written by a newer thinkact\. Upgrade"):
+        found(notes, "heron")
+    assert file.read_bytes() == before
 
 
 AS_ANOTHER_USER = """
@@ -209,7 +298,7 @@ def test_nothing_readable_is_an_error_with_the_cause(tmp_path):
 KILLED = """
 import os, sys
 from pathlib import Path
-from thinkact.documents.search import indexing
+from thinkact.documents.search import indexing, layout
 from thinkact.documents import folder
 files = folder.documents(Path(sys.argv[1]))
 indexing.update(Path(sys.argv[2]), files, lambda done, total: done > total / 2 and os._exit(9), print)

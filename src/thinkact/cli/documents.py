@@ -20,16 +20,17 @@ def index(
     """Index documents, or bring their index up to date."""
     from dataclasses import asdict
 
-    from thinkact.documents import folder, sources
-    from thinkact.documents.search import indexing
+    from thinkact.documents import folder
+    from thinkact.documents.library import existing
+    from thinkact.documents.search import embedding, indexing
     from thinkact.documents.search.index import Index
     from thinkact.documents.search.models import SearchModels
 
     models = SearchModels()
-    files = [file for path in map(sources.existing, paths) for file in folder.documents(path)]
+    files = [file for path in map(existing, paths) for file in folder.documents(path)]
     with terminal.progress("Indexing") as progress:
         report = indexing.update(out.expanduser(), files, progress, terminal.warn)
-        sources.embed(Index(out.expanduser(), ""), models, embed, progress, terminal.warn)
+        embedding.update(Index(out.expanduser(), ""), models, embed, progress, terminal.warn)
     if as_json:
         terminal.print_json({"index": str(out), **asdict(report)})
     else:

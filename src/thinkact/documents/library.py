@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Literal
 from thinkact.core.errors import InputError
 from thinkact.core.task import Tool
 from thinkact.core.threads import stoppable
-from thinkact.documents import sources
-from thinkact.documents.pages import Hit, Page, Progress, Warn
+from thinkact.documents.pages import Hit, Page, Progress, Shelf, Warn
 from thinkact.documents.search.models import SearchModels
 from thinkact.documents.search.page_tools import WORDINGS, Lookup, PageSearch
 from thinkact.documents.search.passage_tools import PassageLookup, PassageSearch
@@ -43,8 +42,8 @@ class Library:
     ) -> None:
         if protocol not in WORDINGS:
             raise InputError(f'There is no protocol "{protocol}". Use one of: {", ".join(WORDINGS)}.')
-        self.paths = tuple(dict.fromkeys(map(sources.existing, paths)))
-        self.wikis = sources.wiki_addresses(wiki)
+        self.paths = tuple(dict.fromkeys(map(existing, paths)))
+        self.wikis = _wiki_addresses(wiki)
         self.protocol, self.excluded = protocol, [Path(path).resolve() for path in exclude]
         if not self.paths and not self.wikis:
             raise InputError("There is nothing to search. Name documents with --docs, or add --wiki.")
@@ -94,11 +93,11 @@ class Library:
             shelves = self._shelves
             if shelves is None:
                 report = progress or self._progress
-                opened = [
-                    each
-                    for path in self.paths
-                    for each in sources.open_path(path, report, self._warn, self.excluded)
-                ]
+                opened: list[Shelf] = []
+                for path in self.paths:
+                    from thinkact.documents.sources import open_path
+
+                    opened += open_path(path, report, self._warn, self.excluded)
                 if self.wikis:
                     from thinkact.documents.search.wiki import Wiki
 
@@ -107,6 +106,7 @@ class Library:
             return shelves
 
     def _ranking(self, progress: Progress | None = None) -> "Ranker":
+        from thinkact.documents.search.embedding import vectors_of
         from thinkact.documents.search.index import Index
         from thinkact.documents.search.ranking import Ranker
 
@@ -119,7 +119,25 @@ class Library:
                 vectors = [
                     each
                     for index in indexes
-                    for each in sources.vectors_of(index, self._models, self._embed, report, self._warn)
+                    for each in vectors_of(index, self._models, self._embed, report, self._warn)
                 ]
                 ranker = self._ranker = Ranker(shelves, vectors, self._models)
             return ranker
+
+
+def existing(path: str | os.PathLike[str]) -> Path:
+    found = Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111  (a link keeps its name)
+    if not os.fspath(path) or not os.path.exists(found):  # noqa: PTH110
+        raise InputError(f'There is no file or folder "{path}". Check the path of the documents.')
+    if not found.is_dir() and not found.is_file():
+        raise InputError(f"{path} is a pipe or a device, which cannot be indexed. Save it as a file first.")
+    return found
+
+
+def _wiki_addresses(wiki: bool | str | Sequence[str]) -> tuple[str, ...]:
+    if not wiki:
+        return ()
+    from thinkact.documents.search.mediawiki import address
+
+    names = ["en"] if wiki is True else [wiki] if isinstance(wiki, str) else wiki
+    return tuple(dict.fromkeys(map(address, names)))

@@ -9,6 +9,7 @@ import json
 import sqlite3
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import accumulate, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,27 +18,19 @@ from filelock import FileLock
 
 from thinkact.core.activity import Total
 from thinkact.core.errors import StoreError
+from thinkact.core.home import home
 from thinkact.documents import left_out
 from thinkact.documents.pages import Progress, Warn
-from thinkact.documents.search import vectors
+from thinkact.documents.search import indexing, layout, vectors
 from thinkact.documents.search.index import Index
 from thinkact.documents.search.models import ENGLISH, MULTILINGUAL, SearchModels
+from thinkact.documents.search.vectors import Vectors
 from thinkact.language.tongue import tongue_of
 
 if TYPE_CHECKING:
     from thinkact.documents.search.encoder import Encoder
 
 UNASKED_CHARACTERS = 4_000_000  # about three minutes on one core
-# `files` are embedded. `deferred` were too much to embed unasked, and wait for `--embed` or a change.
-_TABLES = """
-PRAGMA secure_delete = ON;
-CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value);
-CREATE TABLE IF NOT EXISTS files (number INTEGER PRIMARY KEY, stamp TEXT);
-CREATE TABLE IF NOT EXISTS deferred (number INTEGER PRIMARY KEY, stamp TEXT);
-CREATE TABLE IF NOT EXISTS places (file INTEGER, page TEXT, position INTEGER, digest TEXT);
-CREATE INDEX IF NOT EXISTS places_of_file ON places (file);
-CREATE TABLE IF NOT EXISTS vectors (digest TEXT PRIMARY KEY, vector BLOB);
-"""
 _SAMPLE = 200  # files or pages that tell an index's language
 _BATCH = 16
 _SECONDS_UNSAVED = 3
@@ -45,42 +38,48 @@ _SECONDS_UNSAVED = 3
 Entry = dict[str, Any]  # what the index's manifest knows of a file
 
 
+def vectors_of(
+    index: Index, models: SearchModels, asked: bool, progress: Progress, warn: Warn
+) -> list[Vectors]:
+    """Make the vectors that the index lacks, and load all. A built index is written to only if `asked`."""
+    files = [index.folder / vectors.FILE]
+    if index.automatic or asked:
+        update(index, models, asked, progress, warn)
+    elif models.wanted and (lacking := _lacking(index)):
+        files.append(extra := home() / "indexes" / f"{index.name}-{layout.FORMAT}-{vectors.FILE}")
+        extra.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{extra}.lock"):
+            _Job(index, lacking, models, False, progress, warn).write(extra)
+    return [found for file in files if models.wanted and (found := Vectors.of(index, file, warn))]
+
+
 def update(index: Index, models: SearchModels, asked: bool, progress: Progress, warn: Warn) -> None:
-    """Embed what has changed. Unless `asked`, now or ever before, only as much as takes a few minutes."""
-    entries = list(index.files().values())
-    _Job(index, entries, models, asked, progress, warn).write(index.folder / vectors.FILE)
+    """Embed what has changed. Unless `asked`, now or ever before, embed only a few minutes' worth."""
+    with indexing.locked(index.folder, warn):
+        _Job(index, list(index.files().values()), models, asked, progress, warn).write(
+            index.folder / vectors.FILE
+        )
 
 
-def complete(index: Index, file: Path, models: SearchModels, progress: Progress, warn: Warn) -> list[Path]:
-    """Embed into `file` what a built index has no vectors for. Returns it, unless nothing was lacking."""
+def _lacking(index: Index) -> list[Entry]:
     settled = set()
     for table in ("files", "deferred"):
         # The file may be absent or damaged, and 0.1.0 wrote no second table.
-        with contextlib.suppress(sqlite3.Error), vectors.read_only(index.folder / vectors.FILE) as db:
+        with contextlib.suppress(sqlite3.Error), vectors.connect(index.folder / vectors.FILE) as db:
             settled |= set(db.execute(f"SELECT number, stamp FROM {table}"))
-    lacking = [e for e in index.files().values() if e["pages"] and _version(e) not in settled]
-    if not lacking:
-        return []
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{file}.lock"):
-        _Job(index, lacking, models, False, progress, warn).write(file)
-    return [file]
+    return [entry for entry in index.files().values() if entry["pages"] and _version(entry) not in settled]
 
 
+@dataclass
 class _Job:
     """Makes a file of vectors hold those of `entries`, and no others."""
 
-    def __init__(
-        self,
-        index: Index,
-        entries: list[Entry],
-        models: SearchModels,
-        asked: bool,
-        progress: Progress,
-        warn: Warn,
-    ) -> None:
-        self._index, self._entries, self._models = index, entries, models
-        self._asked, self._progress, self._warn = asked, progress, warn
+    index: Index
+    entries: list[Entry]
+    models: SearchModels
+    asked: bool
+    progress: Progress
+    warn: Warn
 
     def write(self, file: Path) -> None:
         try:
@@ -95,17 +94,16 @@ class _Job:
             raise StoreError(f"Cannot write {file}: {error}. Check its space and rights.") from error
 
     def _update(self, file: Path) -> None:
-        with contextlib.closing(sqlite3.connect(file, timeout=60)) as db:
-            db.executescript(_TABLES)
+        with vectors.connect(file, writable=True) as db:
             done = set(db.execute("SELECT number, stamp FROM files"))
-            stale = done - set(map(_version, self._entries))
+            stale = done - set(map(_version, self.entries))
             for number, _ in stale:
                 db.execute("DELETE FROM places WHERE file = ?", (number,))
                 db.execute("DELETE FROM files WHERE number = ?", (number,))
-            if self._asked:
+            if self.asked:
                 db.execute("REPLACE INTO settings VALUES ('asked', 1)")
             db.commit()
-            if self._models.wanted:
+            if self.models.wanted:
                 self._add(db, done)
             if stale:
                 db.execute("DELETE FROM vectors WHERE digest NOT IN (SELECT digest FROM places)")
@@ -113,19 +111,19 @@ class _Job:
 
     def _add(self, db: sqlite3.Connection, done: set[tuple[int, str]]) -> None:
         settings = dict(db.execute("SELECT name, value FROM settings"))
-        embedded = [entry for entry in self._entries if _version(entry) in done]
-        waiting = [entry for entry in self._entries if _version(entry) not in done and entry["pages"]]
+        embedded = [entry for entry in self.entries if _version(entry) in done]
+        waiting = [entry for entry in self.entries if _version(entry) not in done and entry["pages"]]
         if "asked" not in settings:
             waiting = self._affordable(db, waiting)
         if not waiting:
             return
-        name = _embedder_for(self._index, embedded + waiting, settings.get("model"))
-        if encoder := self._models.get(name):
+        name = _embedder_for(self.index, embedded + waiting, settings.get("model"))
+        if encoder := self.models.get(name):
             if name != settings.get("model"):
                 db.executescript("BEGIN; DELETE FROM files; DELETE FROM places; DELETE FROM vectors;")
                 db.execute("REPLACE INTO settings VALUES ('model', ?)", (name,))
                 waiting = embedded + waiting
-            _embed(db, self._index, waiting, encoder, self._progress)
+            _embed(db, self.index, waiting, encoder, self.progress)
 
     def _affordable(self, db: sqlite3.Connection, waiting: list[Entry]) -> list[Entry]:
         """The shortest files, so that a long one costs only itself its vectors. The rest are deferred."""
@@ -143,7 +141,7 @@ class _Job:
         if any(entry["number"] not in before for entry in deferred):
             names = left_out.some([str(entry["stamp"][3]) for entry in deferred])
             characters = sum(entry["characters"] for entry in deferred)
-            self._warn(
+            self.warn(
                 f"Embedding {names} ({characters:,} characters) would take long, so that text is found by "
                 "its words and then reranked. To embed it, add --embed once."
             )

@@ -19,7 +19,6 @@ from thinkact.documents.search.layout import term
 from thinkact.language.identifiers import identifiers
 from thinkact.language.words import STOP_WORDS, searchable, title_key, without_suffix, words
 
-_JSON = json.JSONDecoder()
 _MOST_TERMS = 200
 _NAMESAKES = 20
 _LONGEST_NAME = 7  # words
@@ -61,7 +60,6 @@ class Index:
     def __init__(self, folder: Path, name: str, *, automatic: bool = False) -> None:
         self.name, self.folder = name, folder
         self.automatic = automatic  # thinkact keeps it up to date; otherwise the user built it
-        self.format = layout.stored_format(folder)
         self._searcher = layout.open_index(folder).searcher()
         if not self._searcher.num_docs:
             raise InputError(f"The index {folder} was never finished. Run thinkact index again.")
@@ -111,10 +109,9 @@ class Index:
     def pieces(self, query: str, limit: int) -> list[Piece]:
         stems = self._stems(query)
         parts = [self._relevance(stems, self._known(_names(query))), *self._inflected(query)]
-        if self.format > 1:
-            in_context = _any_of([term("context", stem) for stem in stems])
-            exact = _any_of([term("exact", name) for name in sorted(identifiers(query))[:_MOST_TERMS]])
-            parts += [Query.boost_query(in_context, _CONTEXT_WEIGHT), Query.boost_query(exact, _EXACT_WEIGHT)]
+        in_context = _any_of([term("context", stem) for stem in stems])
+        exact = _any_of([term("exact", name) for name in sorted(identifiers(query))[:_MOST_TERMS]])
+        parts += [Query.boost_query(in_context, _CONTEXT_WEIGHT), Query.boost_query(exact, _EXACT_WEIGHT)]
         found = [best_pieces(self._cut(each), query, 3) for each in self._find(_any_of(parts), limit)]
         # A passage's second and third pieces come some places after its first.
         places = {
@@ -138,7 +135,7 @@ class Index:
 
     def holders(self, name: str) -> float:
         """The share of the passages that hold all these words, in their text, title or headings."""
-        fields = ("text", "title", "context")[: 2 + (self.format > 1)]
+        fields = ("text", "title", "context")
         each = [_any_of([term(field, stem) for field in fields]) for stem in self._stems(name)]
         wanted = _all_of(each)
         if self._languages:
@@ -269,10 +266,8 @@ class Index:
     def _find(self, query: Query, limit: int) -> list[_Stored]:
         found = []
         for _, address in self._searcher.search(query, limit, count=False).hits:
-            stored = self._searcher.doc(address)["stored"][0].decode()
-            head, end = _JSON.raw_decode(stored)
-            headings = [] if self.format > 1 else [re.findall(r', section "(.*)"$', head[4])]
-            found.append(_Stored._make((*head, *headings, stored[end + 1 :])))
+            head, _, text = self._searcher.doc(address)["stored"][0].decode().partition("\n")
+            found.append(_Stored._make((*json.loads(head), text)))
         return found
 
 

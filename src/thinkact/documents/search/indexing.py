@@ -3,7 +3,7 @@
 import json
 import shutil
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from functools import partial
@@ -66,18 +66,25 @@ class Report:
 
 def update(folder: Path, files: Sequence[File], progress: Progress, warn: Warn) -> Report:
     """Make the index in `folder` hold exactly `files`, reading only those that changed."""
+    with open_for_update(folder, warn) as index:
+        report, entries = _update(index, files, progress)
+        bugs = [bug for file in files for bug in file.bugs]
+        left_out.tell_bugs(bugs, warn)
+        told = set(bugs)
+        reasons = {path: [w for w in entry.warnings if w not in told] for path, entry in entries.items()}
+        left_out.tell({path: own for path, own in reasons.items() if own}, folder, warn)
+        return report
+
+
+@contextmanager
+def open_for_update(folder: Path, warn: Warn) -> Iterator[tantivy.Index]:
+    """Lock and open the index in `folder`. One that is missing, damaged or of another format starts empty."""
     try:
         with locked(folder, warn):
             try:
-                report, entries = _update(_open_or_create(folder), files, progress)
+                yield _open_or_create(folder)
             finally:
                 _share(folder)
-            bugs = [bug for file in files for bug in file.bugs]
-            left_out.tell_bugs(bugs, warn)
-            told = set(bugs)
-            reasons = {path: [w for w in entry.warnings if w not in told] for path, entry in entries.items()}
-            left_out.tell({path: own for path, own in reasons.items() if own}, folder, warn)
-            return report
     except InputError:
         raise
     except (OSError, ValueError) as error:  # tantivy reports a full disk as a ValueError
@@ -119,7 +126,7 @@ def _open_or_create(folder: Path) -> tantivy.Index:
     try:
         index = layout.open_index(folder)
         layout.manifest(index.searcher())
-        if layout.stored_format(folder) == layout.FORMAT and index.schema == layout.schema():
+        if index.schema == layout.schema():
             return index
     except ValueError:
         pass  # new, of another format or damaged: the documents hold all that it did
@@ -139,7 +146,7 @@ def _update(
     entries = {path: e for path, e in before.items() if e.stamp == stamps.get(path) and not e.is_provisional}
     changed = [path for path in present if path not in entries]
     if changed or len(entries) < len(before):
-        with _writing(index) as writer:
+        with transaction(index, entries) as writer:
             for path in before.keys() - entries.keys():
                 writer.delete_documents_by_term("file", str(before[path].number))
             label = f"Reading {len(changed):,} file{'s' * (len(changed) != 1)}"
@@ -152,9 +159,6 @@ def _update(
                 _add_file(writer, present[path], entries[path])
                 done += int(stamps[path][0])
             _check_not_empty(entries, files)
-            writer.delete_documents_by_term("file", layout.MANIFEST)
-            listing = json.dumps({path: asdict(entry) for path, entry in entries.items()})
-            writer.add_document(tantivy.Document(file=layout.MANIFEST, stored=listing.encode()))
         if total:
             progress(total, total)
     _check_not_empty(entries, files)
@@ -169,11 +173,15 @@ def _tell_position(progress: Progress, before: int, total: int, position: int) -
 
 
 @contextmanager
-def _writing(index: tantivy.Index) -> Iterator[tantivy.IndexWriter]:
+def transaction(index: tantivy.Index, entries: dict[str, IndexedFile]) -> Iterator[tantivy.IndexWriter]:
+    """Yield a writer, then commit what it wrote together with `entries` as the manifest."""
     # One thread keeps the documents in order, so equal scores rank alike on every machine.
     writer = index.writer(128_000_000, 1)
     try:
         yield writer
+        writer.delete_documents_by_term("file", layout.MANIFEST)
+        listing = json.dumps({path: asdict(entry) for path, entry in entries.items()})
+        writer.add_document(tantivy.Document(file=layout.MANIFEST, stored=listing.encode()))
         writer.commit()
     except BaseException:
         writer.rollback()
@@ -215,15 +223,20 @@ def _add_file(writer: tantivy.IndexWriter, file: File, entry: IndexedFile) -> No
 
 def _read(file: File, entry: IndexedFile) -> Iterator[tantivy.Document]:
     with explained():
-        for page in readers.read(file):
-            if page.passages or page.redirect:
-                for position, document in enumerate(_documents(page, entry)):
-                    if not position:  # so that a page which breaks off is counted too
-                        entry.pages += 1
-                        entry.characters += sum(len(passage.text) for passage in page.passages)
-                    yield document
+        yield from documents_of(readers.read(file), entry)
     if not (entry.pages or file.notes or file.bugs):
         raise Unreadable("it holds no text")
+
+
+def documents_of(pages: Iterable[Page], entry: IndexedFile) -> Iterator[tantivy.Document]:
+    """Yield a tantivy document for each passage, and count the pages and their characters in `entry`."""
+    for page in pages:
+        if page.passages or page.redirect:
+            for position, document in enumerate(_documents(page, entry)):
+                if not position:  # so that a page which breaks off is counted too
+                    entry.pages += 1
+                    entry.characters += sum(len(passage.text) for passage in page.passages)
+                yield document
 
 
 def _documents(page: Page, entry: IndexedFile) -> Iterator[tantivy.Document]:

@@ -18,9 +18,9 @@ from thinkact.documents.readers import edition
 from thinkact.documents.readers.file import File
 from thinkact.language.words import fold
 
-# Raise it when the schema or the analysis changes. Each reader has an edition of its own.
+# Raise it when the schema or the analysis changes, and teach upgrade.py the old format.
+# Each reader has an edition of its own.
 FORMAT = 2
-READABLE = (1, 2)  # the first has no headings, and none of the fields after `stored`
 MANIFEST = "manifest"  # its value of `file`; those of real files are numbers
 
 
@@ -87,9 +87,9 @@ def stored_format(folder: Path) -> Any:
         return None
 
 
-def open_index(folder: Path) -> tantivy.Index:
+def open_index(folder: Path, expected_format: int = FORMAT) -> tantivy.Index:
     again = f"Build it again with: thinkact index PATH --out {folder}"
-    if (found := stored_format(folder)) not in READABLE:
+    if (found := stored_format(folder)) != expected_format:
         raise InputError(f"The index {folder} has format {found}, and this thinkact reads {FORMAT}. {again}")
     try:
         files = folder / "tantivy"

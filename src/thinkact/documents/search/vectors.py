@@ -2,11 +2,13 @@
 
 import contextlib
 import sqlite3
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from thinkact.core.errors import InputError
 from thinkact.documents.pages import Piece, Warn
 from thinkact.documents.search.index import Index
 
@@ -14,12 +16,32 @@ if TYPE_CHECKING:
     from thinkact.documents.search.encoder import Encoder
 
 FILE = "vectors.sqlite"
+VERSION = 1
 SCALE = 400  # a unit vector's 384 parts are small, and this spreads them over a byte
 _ROWS_AT_ONCE = 16_384
+# `files` are embedded. `deferred` were too much to embed unasked, and wait for `--embed` or a change.
+_TABLES = """
+CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value);
+CREATE TABLE IF NOT EXISTS files (number INTEGER PRIMARY KEY, stamp TEXT);
+CREATE TABLE IF NOT EXISTS deferred (number INTEGER PRIMARY KEY, stamp TEXT);
+CREATE TABLE IF NOT EXISTS places (file INTEGER, page TEXT, position INTEGER, digest TEXT);
+CREATE INDEX IF NOT EXISTS places_of_file ON places (file);
+CREATE TABLE IF NOT EXISTS vectors (digest TEXT PRIMARY KEY, vector BLOB);
+"""
 
 
-def read_only(file: Path) -> "contextlib.closing[sqlite3.Connection]":
-    return contextlib.closing(sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", 60, uri=True))
+@contextlib.contextmanager
+def connect(file: Path, *, writable: bool = False) -> Iterator[sqlite3.Connection]:
+    """Open a file of vectors. One of a newer version is refused, and left as it is."""
+    address = f"{file.absolute().as_uri()}?mode={'rwc' if writable else 'ro'}"
+    with contextlib.closing(sqlite3.connect(address, 60, uri=True)) as db:
+        (version,) = db.execute("PRAGMA user_version").fetchone()  # 0 in a file with none, which counts as 1
+        if version > VERSION:
+            raise InputError(f"{file} was written by a newer thinkact. Upgrade, or delete the file.")
+        if writable and version < VERSION:
+            db.executescript(f"{_TABLES} PRAGMA user_version = {VERSION};")
+        db.execute("PRAGMA secure_delete = ON")
+        yield db
 
 
 class Vectors:
@@ -35,7 +57,7 @@ class Vectors:
         if not file.exists():
             return None
         try:
-            with read_only(file) as db:
+            with connect(file) as db:
                 model = dict(db.execute("SELECT name, value FROM settings")).get("model", "")
                 rows = "SELECT page, position, digest, vector FROM places JOIN vectors USING (digest)"
                 for page, position, digest, vector in db.execute(rows):

@@ -15,7 +15,8 @@ from thinkact.core.errors import Bug, InputError
 from thinkact.core.home import home
 from thinkact.core.task import Tool
 from thinkact.core.threads import in_thread
-from thinkact.documents import folder, left_out, sources
+from thinkact.documents import folder, left_out
+from thinkact.documents.library import existing
 from thinkact.documents.limits import OutOfReach, Unreadable
 from thinkact.documents.pages import Warn
 from thinkact.documents.readers.file import File
@@ -43,7 +44,7 @@ class Tables:
             raise InputError("There are no tables. Name CSV files, spreadsheets, SQLite files or a folder.")
         if not isinstance(timeout, int | float) or not 0 < timeout < 1e6:
             raise InputError(f"timeout must be a number of seconds above 0, not {timeout!r}.")
-        self.paths, self._timeout = tuple(dict.fromkeys(map(sources.existing, paths))), timeout
+        self.paths, self._timeout = tuple(dict.fromkeys(map(existing, paths))), timeout
         self._warn: Warn = warn or (lambda message: warnings.warn(message, stacklevel=2))
         self._lock, self._said = threading.Lock(), ""
         self._unreadable: dict[Path, str] = {}  # by the copy that could not be made
@@ -132,7 +133,7 @@ class TablesAmongDocuments(Tables):
         self, named: Sequence[str], documents: Sequence[str], exclude: Sequence[str], warn: Warn | None
     ) -> None:
         super().__init__(*named, *documents, warn=warn)
-        self._named, self._needs_tables = set(map(sources.existing, named)), bool(named)
+        self._named, self._needs_tables = set(map(existing, named)), bool(named)
         self._excluded = [Path(path).resolve() for path in exclude]
 
     async def tools(self) -> Sequence[Tool]:
