@@ -179,7 +179,7 @@ def smolagents(options):
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     from smolagents import ToolCallingAgent, TransformersModel, tool
 
-    searcher = PageSearch(Library(options.articles).shelves())
+    searcher = PageSearch(Library(options.articles).corpora())
 
     @tool
     def search(query: str) -> str:

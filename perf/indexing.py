@@ -85,9 +85,9 @@ def compare_searches(scratch, questions):
 
     def search_ours(query):
         for hit in library.search(query, 5)[:1]:
-            library.open(hit.shelf, hit.key, hit.title)
+            library.open(hit.corpus, hit.key, hit.title)
 
-    tool = PageSearch(library.shelves())
+    tool = PageSearch(library.corpora())
     asked = [case["question"] for case in questions]
     titles = [case["supporting_facts"][0][0] for case in questions]
     for kind, queries, search_with in (

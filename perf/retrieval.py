@@ -55,7 +55,7 @@ def main(corpus, dev, count=None):
         return [hit.title for hit in library.search(query, limit)]
 
     def by_words(query):
-        return [hit.title for hit in library.shelves().search(query, 5)]
+        return [hit.title for hit in library.corpora().search(query, 5)]
 
     for name, search in (("plain BM25", plain_bm25(articles)), ("by words", by_words), ("reranked", ours)):
         found = [search(case["question"]) for case in cases]

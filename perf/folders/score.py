@@ -11,7 +11,7 @@ from pathlib import Path
 from questions import read_lines
 
 from thinkact.evaluation.intervals import interval
-from thinkact.grounding.admissions import admits_nothing_found
+from thinkact.grounding.not_found import reports_nothing_found
 from thinkact.language.sentences import sentences
 from thinkact.language.words import fold
 
@@ -41,7 +41,7 @@ def shows_evidence(shown, question):
 
 def is_silent(row):
     """By the same rule for every system: its first sentence says that there is no answer."""
-    return any(map(admits_nothing_found, sentences(row["answer"] or "")[:1]))
+    return any(map(reports_nothing_found, sentences(row["answer"] or "")[:1]))
 
 
 def is_right(row, question):

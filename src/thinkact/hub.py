@@ -15,7 +15,7 @@ _ANNOUNCED_BYTES = 50_000_000
 _AGAIN = "Check your connection and run the command again. A file that was cut off starts from the beginning."
 
 
-class NotOffered(InputError):
+class RepositoryNotFound(InputError):
     """The hub answered, and has no such repository for us."""
 
 
@@ -24,7 +24,7 @@ class HubUnavailable(InputError):
 
 
 def files_of(repository: str) -> list[str]:
-    with _reaching(repository):
+    with _explaining_errors(repository):
         from huggingface_hub import list_repo_files
 
         return list_repo_files(repository)
@@ -48,7 +48,7 @@ def cached_files(repository: str) -> dict[str, Path]:
 
 def fetch(repository: str, names: Sequence[str], folder: Path | None = None, spare: float = 0) -> list[Path]:
     """Download into `folder`, or else the hub's cache. `spare` is the room needed besides, for each byte."""
-    with _reaching(repository):
+    with _explaining_errors(repository):
         from huggingface_hub import constants, hf_hub_download
 
         plans = [hf_hub_download(repository, name, local_dir=folder, dry_run=True) for name in names]
@@ -67,12 +67,12 @@ def fetch(repository: str, names: Sequence[str], folder: Path | None = None, spa
 
 
 @contextlib.contextmanager
-def borrowed(repository: str, names: Sequence[str], spare: float = 0) -> Iterator[Path]:
+def temp_copy(repository: str, names: Sequence[str], spare: float = 0) -> Iterator[Path]:
     """A folder with these files, to convert. What had to be downloaded is deleted once that has worked.
 
     The caller holds a lock for the repository.
     """
-    with _reaching(repository):
+    with _explaining_errors(repository):
         from huggingface_hub import try_to_load_from_cache
 
         held = [try_to_load_from_cache(repository, name) for name in names]
@@ -155,7 +155,7 @@ def _bar(report: Callable[[int, int], None], before: int, total: int) -> Any:
 
 
 @contextlib.contextmanager
-def _reaching(repository: str) -> Iterator[None]:
+def _explaining_errors(repository: str) -> Iterator[None]:
     switch_off_telemetry()
     import httpx2
     from huggingface_hub import errors, is_offline_mode
@@ -163,9 +163,11 @@ def _reaching(repository: str) -> Iterator[None]:
     try:
         yield
     except errors.HFValidationError as error:
-        raise NotOffered(f"There is no folder {repository}, and that is no repository's name.") from error
+        raise RepositoryNotFound(
+            f"There is no folder {repository}, and that is no repository's name."
+        ) from error
     except errors.GatedRepoError as error:
-        raise NotOffered(
+        raise RepositoryNotFound(
             f"{repository} is gated. Accept its terms on the model hub, and log in with: hf auth login"
         ) from error
     except (httpx2.HTTPError, OSError) as error:
@@ -177,7 +179,7 @@ def _reaching(repository: str) -> Iterator[None]:
         if isinstance(error, OSError) and error.errno:
             raise InputError(f"Cannot save {repository}: {error}. Check the disk and its rights.") from error
         if _status(error) in (401, 403, 404):
-            raise NotOffered(
+            raise RepositoryNotFound(
                 f"There is no folder {repository}, and the model hub does not offer it ({_cause(error)})."
             ) from error
         raise HubUnavailable(f"Cannot download {repository}: {_cause(error)}. {_AGAIN}") from error

@@ -98,7 +98,7 @@ def test_bad_files_are_named_every_time_and_the_rest_is_indexed(notes, monkeypat
 def test_many_files_left_out_make_one_short_message_and_a_list(notes):
     write(notes, {f"old{at}.doc": "x" for at in range(40)} | {"tool.py": "x", "data.odd": "x"})
     library = Library(notes, warn=(warnings := []).append)
-    reasons = library.shelves().left_out()
+    reasons = library.corpora().left_out()
     (summary,) = warnings
     assert summary.startswith("41 files are left out") and len(summary) < 500
     assert reasons[1] == "Skipped notes/old0.doc: .doc files cannot be read; save it as DOCX."
@@ -112,9 +112,9 @@ def test_many_files_left_out_make_one_short_message_and_a_list(notes):
 def test_a_hit_leads_to_its_file_only_while_that_is_unchanged(notes):
     library = Library(notes)
     (hit,) = library.search("three")
-    assert library.shelves().file_of(hit.shelf, hit.key) == notes / "sub" / "c.md"
+    assert library.corpora().file_of(hit.corpus, hit.key) == notes / "sub" / "c.md"
     write(notes, {"sub/c.md": "something else"})
-    assert library.shelves().file_of(hit.shelf, hit.key) is None
+    assert library.corpora().file_of(hit.corpus, hit.key) is None
 
 
 def test_files_are_read_again_when_their_reader_has_changed(notes, tmp_path, monkeypatch):
@@ -137,7 +137,7 @@ def test_a_scan_is_read_again_once_the_extra_is_there(notes, tmp_path, monkeypat
 
 def test_the_releases_index_can_be_brought_up_to_date(notes, tmp_path):
     out = shutil.copytree(FORMAT_1, tmp_path / "index")
-    assert Library(out).shelves().left_out() == []
+    assert Library(out).corpora().left_out() == []
     assert update(notes, out).read == 3
     assert found(out, "heron") == ["a", "b", "c"]
 
@@ -171,9 +171,9 @@ def rewrite_as_format_1(out):
 
 def test_an_index_of_format_1_is_searched_whole_without_its_documents_and_is_not_changed(notes, tmp_path):
     def seen():
-        library = Library(out, warn=pytest.fail).shelves()
+        library = Library(out, warn=pytest.fail).corpora()
         hits = [library.titled(name) for name in ("guide.md", "guide", "Birds", "Egret", "Christiania", "a")]
-        pages = [library.open(hit.shelf, hit.key, hit.title) for hit in hits]
+        pages = [library.open(hit.corpus, hit.key, hit.title) for hit in hits]
         return hits, pages, library.pieces("nests", 9), library.left_out(), library.titled("corpus.jsonl")
 
     def contents():
@@ -227,10 +227,10 @@ def test_vectors_have_a_version_and_newer_ones_are_refused_and_left_as_they_are(
 AS_ANOTHER_USER = """
 import os, sys
 from thinkact import Library
-Library(sys.argv[1]).shelves().search("one", 1)  # loads the code, which another user may not read
+Library(sys.argv[1]).corpora().search("one", 1)  # loads the code, which another user may not read
 if os.getuid() == 0:
     os.setuid(65534)
-print(Library(sys.argv[1]).shelves().search("two", 1)[0].source)
+print(Library(sys.argv[1]).corpora().search("two", 1)[0].source)
 """
 
 
@@ -276,7 +276,7 @@ def test_a_word_finds_its_other_forms_in_each_documents_language(tmp_path):
     library = Library(
         write(tmp_path / "notes", {f"{at}.txt": text for at, text in enumerate(FORMS.values())})
     )
-    assert {word: [hit.text for hit in library.shelves().search(word, 5)] for word in FORMS} == {
+    assert {word: [hit.text for hit in library.corpora().search(word, 5)] for word in FORMS} == {
         word: [text] for word, text in FORMS.items()
     }
 

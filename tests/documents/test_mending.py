@@ -62,7 +62,7 @@ def test_a_bug_is_named_among_any_number_of_other_files_left_out(notes, monkeypa
 
 
 def test_a_bug_that_leaves_nothing_to_search_is_not_the_users_input(notes, monkeypatch):
-    plant(monkeypatch, "documents.search.indexing:languages_of")
+    plant(monkeypatch, "documents.search.indexing:stemming_languages")
     with pytest.raises(Bug, match="planted"):
         found(notes)
 

@@ -10,7 +10,7 @@ from tests.command import thinkact
 from tests.documents.samples import write
 from tests.scripts import Answer, both_formats, calls, get_planet_mass, mass, prompt, scripted
 from thinkact import Agent, Library, ScriptedModel, calculate
-from thinkact.grounding.admissions import NOT_FOUND
+from thinkact.grounding.not_found import NOT_FOUND
 from thinkact.results import result as results
 from thinkact.training.prompt import prompt_settings
 from thinkact.training.stored_runs import read_stored

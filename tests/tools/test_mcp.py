@@ -382,9 +382,9 @@ def test_a_secret_in_a_server_is_stored_as_a_variable(layout, secret, monkeypatc
     stored = storable(given)
     assert secret not in stored + read_servers(given)[0].name and storable(stored) == stored
     with pytest.raises(InputError, match="THINKACT_MCP_SECRET_1"):
-        read_servers(stored)[0].filled_in()
+        read_servers(stored)[0].with_variables()
     monkeypatch.setenv("THINKACT_MCP_SECRET_1", secret)
-    assert read_servers(stored)[0].filled_in() == read_servers(given)[0]
+    assert read_servers(stored)[0].with_variables() == read_servers(given)[0]
 
 
 @pytest.mark.parametrize(

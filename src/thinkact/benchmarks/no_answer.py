@@ -2,7 +2,7 @@
 
 import re
 
-from thinkact.grounding.admissions import admits_nothing_found
+from thinkact.grounding.not_found import reports_nothing_found
 from thinkact.language.sentences import sentences
 
 # What people write in the answer column of a question that their documents do not answer.
@@ -26,7 +26,7 @@ def _clauses(answer: str) -> list[str]:
 
 
 def _admits(clause: str) -> bool:
-    return admits_nothing_found(clause) or bool(_MARKER.fullmatch(clause))
+    return reports_nothing_found(clause) or bool(_MARKER.fullmatch(clause))
 
 
 def says_not_found(answer: str) -> bool:

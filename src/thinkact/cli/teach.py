@@ -38,7 +38,7 @@ class TeacherFlags:
             source = Source(self.data, protocol=self.protocol)
             teacher = open_teacher(benchmark, source, library, self.seed, **choices)
             if library:
-                library.shelves(indexed)
+                library.corpora(indexed)
         return teacher
 
 

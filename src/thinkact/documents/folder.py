@@ -107,9 +107,9 @@ def _is_hidden(entry: os.DirEntry[str]) -> bool:
 
 def _is_ignored(path: Path, is_folder: bool, rules: Rules) -> bool:
     for base, patterns in reversed(rules):
-        verdict = patterns.check_file(path.relative_to(base).as_posix() + "/" * is_folder).include
-        if verdict is not None:
-            return verdict
+        ignored = patterns.check_file(path.relative_to(base).as_posix() + "/" * is_folder).include
+        if ignored is not None:
+            return ignored
     return False
 
 

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Literal
 from thinkact.core.errors import InputError
 from thinkact.core.task import Tool
 from thinkact.core.threads import stoppable
-from thinkact.documents.pages import Hit, Page, Progress, Shelf, Warn
+from thinkact.documents.pages import Corpus, Hit, Page, Progress, Warn
+from thinkact.documents.search.corpora import Corpora
 from thinkact.documents.search.models import SearchModels
 from thinkact.documents.search.page_tools import WORDINGS, Lookup, PageSearch
 from thinkact.documents.search.passage_tools import PassageLookup, PassageSearch
-from thinkact.documents.search.shelves import Shelves
 
 if TYPE_CHECKING:
     from thinkact.documents.search.ranking import Ranker
@@ -51,49 +51,49 @@ class Library:
         self._warn: Warn = warn or (lambda message: warnings.warn(message, stacklevel=2))
         self._embed, self._models = embed, SearchModels()
         self._lock = threading.RLock()
-        self._shelves: Shelves | None = None
+        self._corpora: Corpora | None = None
         self._ranker: Ranker | None = None
 
     async def tools(self) -> Sequence[Tool]:
-        shelves = self._shelves or await stoppable(self.shelves, self._progress)
+        corpora = self._corpora or await stoppable(self.corpora, self._progress)
         if self.protocol == "paper":
-            return [PageSearch(shelves, "paper"), Lookup(shelves, "paper")]
-        return [PassageSearch(shelves, self._ranking, self._progress), PassageLookup(shelves)]
+            return [PageSearch(corpora, "paper"), Lookup(corpora, "paper")]
+        return [PassageSearch(corpora, self._ranking, self._progress), PassageLookup(corpora)]
 
     async def aclose(self) -> None:
         """Let go of the sources. The next use opens them again, and sees what has changed."""
-        shelves, self._shelves, self._ranker = self._shelves, None, None
-        if shelves:
-            shelves.close()
+        corpora, self._corpora, self._ranker = self._corpora, None, None
+        if corpora:
+            corpora.close()
 
     def search(self, query: str, limit: int = 5) -> list[Hit]:
         """Pages with this title, then the most relevant. The query is plain text, never syntax."""
         if self.protocol == "paper":
-            hits = self.shelves().search(query, limit)
+            hits = self.corpora().search(query, limit)
             return [replace(hit, score=1 / place) for place, hit in enumerate(hits, 1)]
         return self._ranking().pages(query, limit)
 
     def titled(self, title: str) -> Hit | None:
         """The page of exactly this title, from the first source that has one."""
-        hit = self.shelves().titled(title)
+        hit = self.corpora().titled(title)
         return hit and replace(hit, score=1.0)
 
     def page(self, title: str) -> Page | None:
         """The whole page of this title, give or take case, accents and punctuation."""
         hit = self.titled(title)
-        return self.open(hit.shelf, hit.key, hit.title) if hit else None
+        return self.open(hit.corpus, hit.key, hit.title) if hit else None
 
-    def open(self, shelf: str, key: str, title: str) -> Page | None:
+    def open(self, corpus: str, key: str, title: str) -> Page | None:
         """The page that a hit named, even if its source has changed or moved since."""
-        return self.shelves().open(shelf, key, title)
+        return self.corpora().open(corpus, key, title)
 
-    def shelves(self, progress: Progress | None = None) -> Shelves:
+    def corpora(self, progress: Progress | None = None) -> Corpora:
         """The sources, opened and searched by words alone."""
         with self._lock:
-            shelves = self._shelves
-            if shelves is None:
+            corpora = self._corpora
+            if corpora is None:
                 report = progress or self._progress
-                opened: list[Shelf] = []
+                opened: list[Corpus] = []
                 for path in self.paths:
                     from thinkact.documents.sources import open_path
 
@@ -102,8 +102,8 @@ class Library:
                     from thinkact.documents.search.wiki import Wiki
 
                     opened += [Wiki(address, self._warn) for address in self.wikis]
-                shelves = self._shelves = Shelves(opened, self._warn)
-            return shelves
+                corpora = self._corpora = Corpora(opened, self._warn)
+            return corpora
 
     def _ranking(self, progress: Progress | None = None) -> "Ranker":
         from thinkact.documents.search.embedding import vectors_of
@@ -113,15 +113,15 @@ class Library:
         with self._lock:
             ranker = self._ranker
             if ranker is None:
-                shelves = self.shelves(progress)
-                indexes = [shelf for shelf in shelves.by_name.values() if isinstance(shelf, Index)]
+                corpora = self.corpora(progress)
+                indexes = [corpus for corpus in corpora.by_name.values() if isinstance(corpus, Index)]
                 report = progress or self._progress
                 vectors = [
                     each
                     for index in indexes
                     for each in vectors_of(index, self._models, self._embed, report, self._warn)
                 ]
-                ranker = self._ranker = Ranker(shelves, vectors, self._models)
+                ranker = self._ranker = Ranker(corpora, vectors, self._models)
             return ranker
 
 

@@ -38,7 +38,7 @@ class OverLimit(Unreadable):
     """Nothing of the file is kept."""
 
 
-class OutOfReach(Unreadable):
+class TemporarilyUnreadable(Unreadable):
     """The system would not give the file just now, so that is not remembered of it."""
 
 
@@ -54,11 +54,11 @@ def explained() -> Iterator[None]:
     except RecursionError as error:
         raise OverLimit("its parts are nested too deep") from error
     except MemoryError as error:
-        raise OutOfReach("there is not enough memory to read it") from error
+        raise TemporarilyUnreadable("there is not enough memory to read it") from error
     except Exception as error:
         # A damaged file makes its parser seek before the start, which the system calls invalid.
         if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
-            raise OutOfReach(error.strerror) from error
+            raise TemporarilyUnreadable(error.strerror) from error
         if parser := library_at_work(error, *_PARSERS):
             cause = f"{type(error).__name__}: {error}".partition("\n")[0][:100]
             raise Unreadable(f"it is damaged, or {parser} cannot read it ({cause})") from error

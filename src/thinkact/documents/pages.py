@@ -44,8 +44,8 @@ class Hit:
 
     title: str
     passages: tuple[Passage, ...]
-    shelf: str
-    key: str  # opens the page on its shelf
+    corpus: str
+    key: str  # opens the page on its corpus
     exact: bool = False  # the query is its title or an alias, give or take case, accents and punctuation
     ambiguous: bool = False
     snippet: bool = False  # its text is a search engine's fragments, so open the page before quoting it
@@ -68,7 +68,7 @@ class Piece:
     headings: tuple[str, ...]
     source: str
     text: str
-    shelf: str
+    corpus: str
     key: str  # of its page
     lead: str = field(default="", compare=False)  # the lines of headings that stand just before the text
 
@@ -85,7 +85,7 @@ class Piece:
         return hashlib.blake2b(self.in_context.encode(errors="replace"), digest_size=10).hexdigest()
 
 
-class Shelf(Protocol):
+class Corpus(Protocol):
     """One searchable source. Its methods may be called from several threads at once."""
 
     name: str

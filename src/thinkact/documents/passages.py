@@ -23,7 +23,7 @@ def cut_with_headings(page: Page) -> Iterator[tuple[Passage, tuple[str, ...]]]:
         yield from ((Passage(source, part), headings) for part in runs(text, PASSAGE_SIZE))
 
 
-def pieces_of(passage: Passage, title: str, headings: Sequence[str], shelf: str, key: str) -> list[Piece]:
+def pieces_of(passage: Passage, title: str, headings: Sequence[str], corpus: str, key: str) -> list[Piece]:
     """Of about equal length, so that no sentence is left to stand alone."""
     lines = passage.text.split("\n")
     while len(lines) > 1 and lines[0] in headings:
@@ -33,19 +33,19 @@ def pieces_of(passage: Passage, title: str, headings: Sequence[str], shelf: str,
     size = PIECE_SIZE // weight_of_character(text)
     size = min(size, len(text) // math.ceil(len(text) / size or 1) + size // 5)
     return [
-        Piece(title, tuple(headings), passage.source, part, shelf, key, "" if place else lead)
+        Piece(title, tuple(headings), passage.source, part, corpus, key, "" if place else lead)
         for place, part in enumerate(runs(text, size))
     ]
 
 
-def page_pieces(page: Page, shelf: str, key: str) -> list[Piece]:
+def page_pieces(page: Page, corpus: str, key: str) -> list[Piece]:
     parts = cut_with_headings(page)
-    return [piece for part, above in parts for piece in pieces_of(part, page.title, above, shelf, key)]
+    return [piece for part, above in parts for piece in pieces_of(part, page.title, above, corpus, key)]
 
 
-def pieces_among(pages: dict[str, Page], shelf: str, query: str, limit: int) -> list[Piece]:
+def pieces_among(pages: dict[str, Page], corpus: str, query: str, limit: int) -> list[Piece]:
     """For a source whose own index knows only pages: each one's opening, and the best of the rest."""
-    cut_pages = [page_pieces(page, shelf, key) for key, page in pages.items() if not page.ambiguous]
+    cut_pages = [page_pieces(page, corpus, key) for key, page in pages.items() if not page.ambiguous]
     rest = best_pieces([piece for pieces in cut_pages for piece in pieces[1:]], query, limit)
     return [*(pieces[0] for pieces in cut_pages if pieces), *rest][:limit]
 
@@ -55,16 +55,16 @@ def best_pieces(pieces: Sequence[Piece], query: str, limit: int) -> list[Piece]:
     return [pieces[at] for at in sorted(range(len(pieces)), key=lambda at: -scores[at])[:limit]]
 
 
-def opening(page: Page, shelf: str, key: str, exact: bool = True) -> Hit:
-    return Hit(page.title, tuple(cut(page)[:OPENING]), shelf, key, exact, page.ambiguous)
+def opening(page: Page, corpus: str, key: str, exact: bool = True) -> Hit:
+    return Hit(page.title, tuple(cut(page)[:OPENING]), corpus, key, exact, page.ambiguous)
 
 
-def best(page: Page, shelf: str, key: str, query: str) -> Hit:
+def best(page: Page, corpus: str, key: str, query: str) -> Hit:
     """The earliest passage that holds most of the query's rarer words."""
     passages = cut(page)
     scores = _word_scores([passage.text for passage in passages], keywords(query) - keywords(page.title))
     top = scores.index(max(scores)) if scores else 0
-    return Hit(page.title, tuple(passages[top : top + 1]), shelf, key, ambiguous=page.ambiguous)
+    return Hit(page.title, tuple(passages[top : top + 1]), corpus, key, ambiguous=page.ambiguous)
 
 
 def _word_scores(texts: list[str], wanted: set[str]) -> list[float]:

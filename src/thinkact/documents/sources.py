@@ -9,14 +9,14 @@ from pathlib import Path
 from thinkact.core.errors import Bug
 from thinkact.core.home import home
 from thinkact.documents import folder, left_out
-from thinkact.documents.pages import Progress, Shelf, Warn
+from thinkact.documents.pages import Corpus, Progress, Warn
 from thinkact.documents.readers.file import File
 from thinkact.documents.search import indexing, layout
 from thinkact.documents.search.index import Index
 from thinkact.documents.search.upgrade import upgrade_index
 
 
-def open_path(path: Path, progress: Progress, warn: Warn, excluded: Sequence[Path]) -> Iterator[Shelf]:
+def open_path(path: Path, progress: Progress, warn: Warn, excluded: Sequence[Path]) -> Iterator[Corpus]:
 
     name = hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
     if (path / folder.INDEX_MARKER).is_file():
@@ -43,11 +43,11 @@ def open_path(path: Path, progress: Progress, warn: Warn, excluded: Sequence[Pat
     except indexing.NothingToRead as error:
         if not archives:
             raise indexing.NothingToRead(error.reasons, path) from None
-        left_out.tell({reason: [reason] for reason in error.reasons}, cache, warn)
+        left_out.warn_of_reasons({reason: [reason] for reason in error.reasons}, cache, warn)
     yield from archives
 
 
-def _skipped_files(built: Index, origin: Path, progress: Progress, warn: Warn) -> Iterator[Shelf]:
+def _skipped_files(built: Index, origin: Path, progress: Progress, warn: Warn) -> Iterator[Corpus]:
     """A built index is never changed by its use, so what a bug kept out of it is indexed apart."""
 
     at_hand, gone = [], []
@@ -60,7 +60,7 @@ def _skipped_files(built: Index, origin: Path, progress: Progress, warn: Warn) -
             else:
                 gone.append(file.name)
     if gone:
-        warn(f"The index {origin} lacks {left_out.some(gone)}. Build it again with thinkact index.")
+        warn(f"The index {origin} lacks {left_out.first_names(gone)}. Build it again with thinkact index.")
     cache = home() / "indexes" / f"{built.name}-skipped-{layout.FORMAT}"
     if not at_hand:
         shutil.rmtree(cache, ignore_errors=True)

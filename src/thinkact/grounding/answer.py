@@ -4,7 +4,7 @@ import re
 
 from thinkact.grounding.claims import Claim, Text, Words
 from thinkact.grounding.quantities import Quantity
-from thinkact.grounding.question import Question, bare
+from thinkact.grounding.question import Question, without_unit
 
 _YES_OR_NO = re.compile(
     r"\W*(?:(?:yes|true|supports|(?P<no>no|false|refutes))\s*(?:$|[,.!;:–—-])"
@@ -30,7 +30,9 @@ class Answer:
         stated = [claim for claim in dict.fromkeys(text.stated) if claim not in verbs]
         # The figures and names that it adds, and its other new words.
         self.added = [claim for claim in stated if not self._repeats(claim)]
-        self.words: list[Claim] = [w for w in dict.fromkeys([*text.words, *verbs]) if w not in question.holds]
+        self.words: list[Claim] = [
+            w for w in dict.fromkeys([*text.words, *verbs]) if w not in question.claims
+        ]
         # What it takes from the question, and must still bear out.
         self.chosen = self._chosen(denies=bool(opening and opening["no"]))
 
@@ -39,10 +41,10 @@ class Answer:
         if self.added and not options:
             return []
         kept = Text(_RULED_OUT.sub(" ", self.written))
-        chosen = [claim for claim in (*kept.stated, *kept.words) if bare(claim) in options]
+        chosen = [claim for claim in (*kept.stated, *kept.words) if without_unit(claim) in options]
         # In `Do I get 30 days?` the number is the point. In `What do I do after 30 days?` it is not.
-        beside_the_point = self.words and _OPEN_QUESTION.search(self._question.written)
-        if not denies and not beside_the_point and not any(isinstance(c, Quantity) for c in self.added):
+        irrelevant = self.words and _OPEN_QUESTION.search(self._question.written)
+        if not denies and not irrelevant and not any(isinstance(c, Quantity) for c in self.added):
             chosen += filter(self._repeats, kept.figures)
         return list(dict.fromkeys(chosen))
 
@@ -57,6 +59,6 @@ class Answer:
 
     def _repeats(self, claim: Claim) -> bool:
         question = self._question
-        return claim in question.holds and (
-            not isinstance(claim, Quantity) or bare(claim) in question.figures
+        return claim in question.claims and (
+            not isinstance(claim, Quantity) or without_unit(claim) in question.figures
         )

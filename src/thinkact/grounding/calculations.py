@@ -3,11 +3,13 @@
 import re
 from decimal import Decimal
 from functools import cached_property
+from itertools import permutations
 
 from thinkact.core.steps import Call
 from thinkact.grounding.claims import Claim, Text
-from thinkact.grounding.evidence import Holdings, Observed
-from thinkact.grounding.quantities import Quantity
+from thinkact.grounding.evidence import ClaimIndex, Observed
+from thinkact.grounding.numerals import EXACT
+from thinkact.grounding.quantities import ANY, BARE, Quantity
 
 _CALCULATORS = re.compile(r"calc|^(?:add|subtract|multiply|divide|sum|power|math|compute|evaluate)$", re.I)
 _ARITHMETIC = re.compile(r"(?=.*\d[ )]*(?:[+*×^]| [-/] ))[\d\s.,e()+*/×^%-]+")
@@ -20,6 +22,8 @@ _OPERAND = re.compile(r"(?<![\w.])(\d*\.?\d+)(?=\s*[-+*/])|(?<=[\w)])\s*[-+*/][\
 _PLACES = re.compile(r"(?<=round\()(.{1,300}), ?\d\)")
 _PERCENT = re.compile(r"%|per ?cent", re.IGNORECASE)
 _AVERAGE = re.compile(r"\b(?:average|mean)\b", re.IGNORECASE)
+_MOST_OPERANDS = 4  # among more, some sum would come out right by chance
+_LEAST = 13  # and so would one that is this small
 
 
 class Calculations:
@@ -28,10 +32,10 @@ class Calculations:
         self._wording = f"{question}\n{given}"
         self._percentages = bool(_PERCENT.search(self._wording))
 
-    def admit(self, step: int, call: Call, observed: Observed) -> bool:
+    def accept(self, step: int, call: Call, observed: Observed) -> bool:
         """Whether the call's output is evidence. If so, `observed` learns where its numbers came from."""
         sources = {
-            number: observed.support(number)[:1] for number in self._inputs(call) if number not in self._told
+            number: observed.support(number)[:1] for number in self._inputs(call) if number not in self._given
         }
         invented = [number for number, found in sources.items() if not found]
         self.invented += invented
@@ -41,8 +45,8 @@ class Calculations:
         return not invented
 
     @cached_property
-    def _told(self) -> Holdings:
-        return Holdings(Text(self._wording))
+    def _given(self) -> ClaimIndex:
+        return ClaimIndex(Text(self._wording))
 
     def _inputs(self, call: Call) -> list[Quantity]:
         """The numbers that must be accounted for. A percentage brings 100 and 1, and an average its count."""
@@ -66,3 +70,18 @@ class Calculations:
                 rates = [abs(value - 1)] if self._percentages and value < 2 else []
                 inputs.append(Quantity((value, value.copy_negate(), *rates), written=text))
         return inputs
+
+
+def follows_from(figure: Claim, shown: list[Claim]) -> bool:
+    """Whether it is the sum, difference, product or mean of two of those."""
+    operands = list(dict.fromkeys(one.values[0] for one in shown if isinstance(one, Quantity)))
+    if not isinstance(figure, Quantity) or len(operands) > _MOST_OPERANDS or figure.values[0] < _LEAST:
+        return False
+    ranges = [(low, high) for measure, low, high in figure.ranges() if measure in (ANY, BARE)]
+    results = (result for a, b in permutations(operands, 2) for result in _results(a, b))
+    return any(low <= result <= high for result in results for low, high in ranges[:1])
+
+
+def _results(a: Decimal, b: Decimal) -> list[Decimal]:
+    total = EXACT.add(a, b)
+    return [total, EXACT.subtract(a, b), EXACT.multiply(a, b), EXACT.multiply(total, Decimal("0.5"))]

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import pairwise
 
-from thinkact.grounding.dates import MOMENT, read_moment
+from thinkact.grounding.dates import DATE_OR_TIME, read_date_or_time
 from thinkact.grounding.numerals import IMPLIED, LONGEST
 from thinkact.grounding.quantities import QUANTITY, Quantity, implied_quantities, read_quantity
-from thinkact.language.tongue import tongue_of
+from thinkact.language.detection import guess_language
 from thinkact.language.words import UNSPACED, fold
 
 _COMMON_WORDS = """a about above according actually additionally after all also although an and answer any
@@ -68,11 +68,11 @@ class Text:
         # What it bears out as evidence, which is more than it claims.
         self.quantities: list[Quantity] = []
         self.parts: set[str] = set()
-        self._capitals_name = tongue_of(text) != "german"
+        self._capitals_name = guess_language(text) != "german"
         if any(map(str.isdigit, text)):
             for groups in _GROUPS.findall(text):
                 self.parts.update(_in_order(groups))
-            text = _CODE.sub(self._take_code, MOMENT.sub(self._take_moment, text))
+            text = _CODE.sub(self._take_code, DATE_OR_TIME.sub(self._take_date_or_time, text))
         self._read_words(self._without_quantities(text))
 
     @property
@@ -82,8 +82,8 @@ class Text:
     def _imply(self, *numbers: int | str) -> None:
         self.quantities += [Quantity((Decimal(str(number)[:LONGEST]),)) for number in numbers]
 
-    def _take_moment(self, match: re.Match[str]) -> str:
-        moment = read_moment(match)
+    def _take_date_or_time(self, match: re.Match[str]) -> str:
+        moment = read_date_or_time(match)
         self.figures.append(Words(tuple(frozenset([reading]) for reading in moment.readings), match[0]))
         self.parts.update(moment.readings, moment.implied)
         self._imply(*moment.numbers)

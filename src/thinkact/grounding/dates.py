@@ -18,7 +18,7 @@ _MONTH = rf"(?!(?-i:may))(?:{'|'.join(sorted(_NUMBERS, key=len, reverse=True))})
 _DAY = r"(?:3[01]|[12]\d|0?[1-9])"
 _YEAR = r"[12]\d{3}(?!\d)"
 _NTH = r"(?:st|nd|rd|th|er|\.)?"
-MOMENT = re.compile(
+DATE_OR_TIME = re.compile(
     rf"(?=\d)(?<![\d.:/-])(?:(?P<y1>{_YEAR}) ?[-/.年년] ?(?P<m1>1[0-2]|0?[1-9]) ?[-/.月월] ?"
     rf"(?P<d1>{_DAY})(?!\d)[日일]?|(?P<first>{_DAY})[-/.](?P<second>{_DAY})[-/.](?P<y2>{_YEAR})"
     rf"|(?P<d3>{_DAY}){_NTH}[ -](?:of |de )?(?P<m3>{_MONTH})(?:,?[ -](?:de )?(?P<y3>{_YEAR}))?"
@@ -30,20 +30,20 @@ MOMENT = re.compile(
 )
 
 
-class Moment(NamedTuple):
+class DateOrTime(NamedTuple):
     readings: list[str]  # as a claim, one of these must have been observed
     implied: list[str]  # as evidence, it bears out these too
     numbers: list[int]
 
 
-def read_moment(match: re.Match[str]) -> Moment:
+def read_date_or_time(match: re.Match[str]) -> DateOrTime:
     def part(*names: str) -> str:
         return next((match[name] for name in names if match[name]), "")
 
     if match["hour"]:
         hour, minute, half = int(match["hour"]), int(match["minute"] or 0), part("half").lower()
         hours = [hour % 12 + 12 * (half == "p")] if half else [hour, hour + 12][: 1 + (0 < hour < 12)]
-        return Moment([f"{each}:{minute}" for each in hours], [], [hour, minute])
+        return DateOrTime([f"{each}:{minute}" for each in hours], [], [hour, minute])
     year = part("y1", "y2", "y3", "y4", "y5")
     if match["first"]:  # the day comes first in some countries, and the month in others
         first, second = int(match["first"]), int(match["second"])
@@ -53,7 +53,7 @@ def read_moment(match: re.Match[str]) -> Moment:
         days = [(_NUMBERS.get(name) or int(name if name.isdigit() else 0), int(part("d1", "d3", "d4") or 0))]
     readings = [f"{year}-{month}-{day}" for month, day in days] or [match[0]]
     numbers = [int(year or 0), *(day for _, day in days)]
-    return Moment(readings, list(_coarser(year, days)), list(filter(None, numbers)))
+    return DateOrTime(readings, list(_coarser(year, days)), list(filter(None, numbers)))
 
 
 def _coarser(year: str, days: list[tuple[int, int]]) -> Iterator[str]:

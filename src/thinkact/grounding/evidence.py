@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import islice
@@ -14,10 +14,12 @@ from thinkact.language.sentences import sentences
 
 _LONGEST_QUOTE = 400
 _MOST_SUPPORT = 30  # sentences weighed for one claim
-_RECOGNISABLE = 5  # letters; `Canadian` is about Canada
+_PREFIX_LENGTH = 5  # letters; `Canadian` is about Canada
+_MOST_CITATIONS = 8
+_MOST_COMPARED = 50  # claims, in choosing between sentences
 
 
-class Holdings:
+class ClaimIndex:
     """Which of some numbered texts hold a claim."""
 
     def __init__(self, *texts: Text) -> None:
@@ -35,7 +37,7 @@ class Holdings:
                 self._amounts[measure].append((value, number))
                 self._unsorted.add(measure)
 
-    def holders(self, claim: Claim) -> Iterator[int]:
+    def matches(self, claim: Claim) -> Iterator[int]:
         if isinstance(claim, Words):
             for reading in claim.readings:
                 fewest, *others = sorted((self._parts.get(part, set()) for part in reading), key=len)
@@ -52,10 +54,10 @@ class Holdings:
                 at += 1
 
     def __contains__(self, claim: Claim) -> bool:
-        return next(self.holders(claim), None) is not None
+        return next(self.matches(claim), None) is not None
 
-    def beginnings(self) -> set[str]:
-        return {part[:_RECOGNISABLE] for part in self._parts}
+    def prefixes(self) -> set[str]:
+        return {part[:_PREFIX_LENGTH] for part in self._parts}
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,15 +65,15 @@ class Sentence:
     number: int
     citation: Citation
     text: Text
-    echoes: Holdings | None  # the arguments of an ordinary tool, which may only be repeating them
+    echoes: ClaimIndex | None  # the arguments of an ordinary tool, which may only be repeating them
 
 
 class Observed:
-    def __init__(self, asked: Holdings) -> None:
+    def __init__(self, asked: ClaimIndex) -> None:
         self.sentences: list[Sentence] = []
         self.inputs: dict[int, list[Sentence]] = {}  # of the calculations at each step
         self._asked = asked
-        self._said, self._context = Holdings(), Holdings()
+        self._said, self._context = ClaimIndex(), ClaimIndex()
         self._names: set[frozenset[str]] = set()
         self._read: dict[str, Text] = {}
 
@@ -80,7 +82,7 @@ class Observed:
         if evidence is None:
             evidence, arguments = (Evidence(_signature(call), observation),), _arguments(call)
             self._context.add(0, arguments)
-        echoes = Holdings(arguments) if arguments else None
+        echoes = ClaimIndex(arguments) if arguments else None
         for part in evidence:
             self._context.add(0, about := Text(f"{part.about} ; {part.source}" if not arguments else ""))
             self._names.update(name.readings[0] for name in about.names)
@@ -94,18 +96,18 @@ class Observed:
 
     def support(self, claim: Claim) -> list[Sentence]:
         given = claim in self._asked
-        found = (self.sentences[number] for number in self._said.holders(claim))
+        found = (self.sentences[number] for number in self._said.matches(claim))
         own = (one for one in found if given or not one.echoes or claim not in one.echoes)
         return list(islice(own, _MOST_SUPPORT))
 
     def unmentioned(self, claims: list[Claim]) -> list[Claim]:
         """By a looser test, for names: titles, file names and a tool's arguments count too."""
         claims = [claim for claim in claims if claim not in self._said and claim not in self._context]
-        known = self._said.beginnings() | self._context.beginnings() if claims else set()
+        known = self._said.prefixes() | self._context.prefixes() if claims else set()
 
         def named(parts: frozenset[str]) -> bool:
             alone = any(frozenset([part]) in self._names for part in parts)  # as `Obama` for `Barack Obama`
-            return alone or all(part[:_RECOGNISABLE] in known and part.isalpha() for part in parts)
+            return alone or all(part[:_PREFIX_LENGTH] in known and part.isalpha() for part in parts)
 
         return [claim for claim in claims if not (isinstance(claim, Words) and named(claim.readings[0]))]
 
@@ -133,3 +135,23 @@ def _signature(call: Call) -> str:
     shown = {name: repr(value) for name, value in call.args.items()}
     arguments = (f"{name}={text if len(text) <= 120 else text[:119] + '…'}" for name, text in shown.items())
     return f"{call.tool}({', '.join(arguments)})"
+
+
+def cite(
+    claims: list[Claim], support: Mapping[Claim, list[Sentence]], nearby: Sequence[Claim], observed: Observed
+) -> tuple[Citation, ...]:
+    """Few sentences that between them hold every claim; of equals, the one with most `nearby` words."""
+    near = {part for word in nearby if isinstance(word, Words) for part in word.readings[0]}
+    chosen: list[Sentence] = []
+    while claims and len(chosen) < _MOST_CITATIONS:
+        held = {one: ClaimIndex(one.text) for one in sorted(support[claims[0]], key=lambda one: one.number)}
+        scores = {
+            one: 3 * sum(claim in index for claim in claims[:_MOST_COMPARED]) + len(near & one.text.parts)
+            for one, index in held.items()
+        }
+        chosen.append(best := max(scores, key=scores.__getitem__))
+        claims = [claim for claim in claims[1:] if claim not in held[best]]
+    for cited in chosen:  # it grows, so the inputs of inputs are traced too
+        chosen += [one for one in observed.inputs.get(cited.citation.step, ()) if one not in chosen]
+    in_order = sorted(chosen[:_MOST_CITATIONS], key=lambda one: one.number)
+    return tuple(dict.fromkeys(one.citation for one in in_order))

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from thinkact.grounding.claims import Claim, Text, Words
 from thinkact.grounding.dates import MONTHS
-from thinkact.grounding.evidence import Holdings
+from thinkact.grounding.evidence import ClaimIndex
 from thinkact.grounding.quantities import Quantity
 from thinkact.language.sentences import sentences
 
@@ -26,14 +26,14 @@ class Question:
     def __init__(self, text: str, used: str = "") -> None:
         self.written = abridged(text, used)
         self.text = Text(self.written)
-        self.holds = Holdings(self.text)
-        self.figures = set(map(bare, self.text.figures))
+        self.claims = ClaimIndex(self.text)
+        self.figures = set(map(without_unit, self.text.figures))
 
     @cached_property
     def options(self) -> set[Claim]:
         sides = [*_BEFORE_OR.findall(self.written), *_AFTER_OR.findall(self.written)]
         read = [Text(f"# {side}") for side in sides if side.lower() not in _NOT_OPTIONS]
-        return {bare(claim) for side in read for claim in (*side.stated, *side.words)}
+        return {without_unit(claim) for side in read for claim in (*side.stated, *side.words)}
 
     @cached_property
     def subjects(self) -> list[Claim]:
@@ -41,15 +41,15 @@ class Question:
         parts = sentences(_ASIDE.sub(" ", self.written))
         asking = " ".join([part for part in parts if part.endswith(("?", "？"))] or parts)
         text = Text(asking)
-        shouted = not any(word[0].islower() for word in asking.split()) and len(asking.split()) > 3
+        all_capitals = not any(word[0].islower() for word in asking.split()) and len(asking.split()) > 3
         names = [
             name
-            for name in ([] if shouted else text.names)
+            for name in ([] if all_capitals else text.names)
             if text.openers.get(name, "s") == "s" and _is_distinctive(name.written)
         ]
         numbers = {*_YEAR.findall(asking), *_CODE.findall(asking)}
         fixed = [figure for figure in text.figures if _is_year_or_code(figure, numbers)]
-        return [claim for claim in dict.fromkeys([*names, *fixed]) if bare(claim) not in self.options]
+        return [claim for claim in dict.fromkeys([*names, *fixed]) if without_unit(claim) not in self.options]
 
     @cached_property
     def asks_for_a_name(self) -> bool:
@@ -71,7 +71,7 @@ def abridged(text: str, used: str) -> str:
     return "\n".join([start, " ; ".join(sorted(numbers)[:_MOST_NUMBERS]), end])
 
 
-def bare(claim: Claim) -> Claim:
+def without_unit(claim: Claim) -> Claim:
     """Without its unit, which one of two options usually lacks."""
     return Quantity(claim.values) if isinstance(claim, Quantity) else claim
 

@@ -5,17 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from thinkact.core.steps import Citation, Step
-from thinkact.grounding.admissions import admits_nothing_found
 from thinkact.grounding.answer import Answer
-from thinkact.grounding.calculations import Calculations
-from thinkact.grounding.citations import cite
+from thinkact.grounding.calculations import Calculations, follows_from
 from thinkact.grounding.claims import Claim
-from thinkact.grounding.evidence import Observed
-from thinkact.grounding.mental_sums import follows_from
+from thinkact.grounding.evidence import Observed, cite
+from thinkact.grounding.not_found import reports_nothing_found
 from thinkact.grounding.quantities import Quantity
 from thinkact.grounding.question import Question, abridged
+from thinkact.language.detection import guess_language
 from thinkact.language.sentences import sentences
-from thinkact.language.tongue import tongue_of
 
 _MOST_NAMED = 3  # in an objection
 _SAMPLE = 20  # sentences that tell the evidence's language
@@ -33,7 +31,7 @@ def judge(question: str, answer: Any, steps: Sequence[Step], given: str = "") ->
     """`given` is what else the model was told, whose numbers it may calculate with."""
     written = answer if isinstance(answer, str) else " ".join(_leaves(answer))
     parts = sentences(written, len(written) + 1)
-    if parts and admits_nothing_found(parts[0]):
+    if parts and reports_nothing_found(parts[0]):
         return Verdict(not_found=True)
     if not any(step.calls for step in steps):
         return Verdict(objection="You have not searched yet.")
@@ -41,30 +39,30 @@ def judge(question: str, answer: Any, steps: Sequence[Step], given: str = "") ->
         [written, *(str(value) for s in steps for call in s.calls for value in call.args.values())]
     )
     asked = Question(question, used)
-    observed, calculations = Observed(asked.holds), Calculations(asked.written, abridged(given, used))
+    observed, calculations = Observed(asked.claims), Calculations(asked.written, abridged(given, used))
     for number, step in enumerate(steps, 1):
         for call in step.calls:
             if call.error or not call.observation:
                 continue
             if call.steps and not judge(question, call.observation, call.steps).grounded:
                 continue  # another agent's guess is no better than this one's
-            if calculations.admit(number, call, observed):
+            if calculations.accept(number, call, observed):
                 observed.add(number, call)
-    said = Answer("\n".join(part for part in parts if not admits_nothing_found(part)), asked)
-    return _weigh(said, asked, observed, calculations.invented)
+    said = Answer("\n".join(part for part in parts if not reports_nothing_found(part)), asked)
+    return _check_claims(said, asked, observed, calculations.invented)
 
 
-def _weigh(answer: Answer, question: Question, observed: Observed, invented: list[Claim]) -> Verdict:
+def _check_claims(answer: Answer, question: Question, observed: Observed, invented: list[Claim]) -> Verdict:
     stated, subjects = [*answer.added, *answer.chosen], question.subjects
     # An answer stands on its figures and names, or a yes on the question's. With neither, on its words.
-    pillars = stated or (subjects if answer.is_yes_or_no else [])
+    key_claims = stated or (subjects if answer.is_yes_or_no else [])
     words = answer.words
-    if not pillars and answer.is_yes_or_no:
+    if not key_claims and answer.is_yes_or_no:
         words = [*words, *question.text.words]
-    elif not pillars and not words:  # it only repeats the question
+    elif not key_claims and not words:  # it only repeats the question
         words = [*answer.text.words, *answer.text.names]
-    support = {claim: observed.support(claim) for claim in (*pillars, *words)}
-    worded = bool(words) and 2 * sum(bool(support[word]) for word in words) >= len(words)
+    support = {claim: observed.support(claim) for claim in (*key_claims, *words)}
+    words_match = bool(words) and 2 * sum(bool(support[word]) for word in words) >= len(words)
 
     names = set(answer.text.names)
     unseen = [claim for claim in stated if not support[claim]]
@@ -76,12 +74,12 @@ def _weigh(answer: Answer, question: Question, observed: Observed, invented: lis
     if 3 * len(absent) <= len(subjects):  # a long question may name a stranger
         absent = []
 
-    quoted = [claim for claim in (pillars if answer.added else [*pillars, *words]) if support[claim]]
-    grounded = bool(quoted and not unseen and not absent and (pillars or worded))
+    quoted = [claim for claim in (key_claims if answer.added else [*key_claims, *words]) if support[claim]]
+    grounded = bool(quoted and not unseen and not absent and (key_claims or words_match))
     nearby = [*answer.text.words, *answer.text.names, *question.text.names, *question.text.words]
     citations = cite(quoted, support, nearby, observed) if grounded or answer.added else ()
     # A sum that is right is no reason to send an answer back, though only a tool could make it evidence.
-    shown = [c for c in answer.text.figures if c not in unseen and (c in question.holds or support.get(c))]
+    shown = [c for c in answer.text.figures if c not in unseen and (c in question.claims or support.get(c))]
     unseen = [claim for claim in unseen if not follows_from(claim, shown)]
     if absent:
         objection = f"What you found does not mention {_listed(absent)}, which the question is about."
@@ -90,7 +88,9 @@ def _weigh(answer: Answer, question: Question, observed: Observed, invented: lis
     elif unseen:
         sums = any(isinstance(claim, Quantity) for claim in unseen)
         objection = f"What you found does not hold {_listed(unseen)}." + " A sum needs the calculator." * sums
-    elif not (pillars or worded or answer.is_yes_or_no or _is_translation(answer, question, observed)):
+    elif not (
+        key_claims or words_match or answer.is_yes_or_no or _is_translation(answer, question, observed)
+    ):
         objection = "What you found does not say that."
     else:
         objection = ""
@@ -100,7 +100,7 @@ def _weigh(answer: Answer, question: Question, observed: Observed, invented: lis
 def _is_translation(answer: Answer, question: Question, observed: Observed) -> bool:
     """It shares no words with its source, and so cannot be faulted for that."""
     seen = " ".join(one.citation.quote for one in observed.sentences[:_SAMPLE])
-    return bool(seen) and tongue_of(seen) != tongue_of(f"{question.written} {answer.written}")
+    return bool(seen) and guess_language(seen) != guess_language(f"{question.written} {answer.written}")
 
 
 def _listed(claims: list[Claim]) -> str:

@@ -1,4 +1,4 @@
-"""Spellings reduced to what a search should compare."""
+"""A text's words and identifiers, reduced to what a search should compare."""
 
 import re
 import unicodedata
@@ -21,6 +21,13 @@ STOP_WORDS = frozenset(
     into is it its many me much my of on or our s she that the their there these they this to was we were
     what when where which who whom whose why will with you your""".split()  # noqa: SIM905
 )
+_COMPOUND = re.compile(r"\w+(?:[-./:@]\w+)*(?:\+\+|#(?!\w))?", re.ASCII)
+_GROUPED = re.compile(r"(?<![\w.,])\d{1,3}([,.'’ \u00a0\u202f])\d{3}(?:\1\d{3})*(?!\d)")
+_CODE_LIKE = re.compile(r"\d|[a-z][A-Z]|\w[_+#@]|\w\w\.\w\w|^[B-HJ-Z]$")
+_SURROUNDINGS = re.compile(r"[/:@]|\.[a-z]{2,4}$|^v(?=\d+\.)|\.00$")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_HUMPED = re.compile(r"\b[A-Za-z]*?[a-z][A-Z][A-Za-z]*")
+_LONGEST_IDENTIFIER = 80
 
 
 def fold(text: str) -> str:
@@ -71,3 +78,22 @@ def keywords(text: str) -> set[str]:
 def well_formed(text: str) -> str:
     """JSON escapes and undecodable file names can hold lone surrogates, which cannot be stored."""
     return text if text.isascii() else text.encode("utf-8", "replace").decode()
+
+
+def identifiers(text: str) -> set[str]:
+    """`INV-2024-001`, `v2.1`, `C++`, `getUserById` and numbers, in lower case and without separators."""
+    found = {match[0].replace(match[1], "") for match in _GROUPED.finditer(text)}
+    for word in set(_COMPOUND.findall(_GROUPED.sub(" ", text) if found else text)):
+        if not word.isalpha() or len(word) == 1 or not (word.islower() or word.istitle()):
+            parts = (word, *_SURROUNDINGS.split(word))
+            found.update(
+                part.lower() for part in parts if len(part) <= _LONGEST_IDENTIFIER and _CODE_LIKE.search(part)
+            )
+    return found
+
+
+def words_within(text: str) -> str:
+    """The words that names such as `getUserById` are made of."""
+    return " ".join(
+        _HUMP.sub(" ", name) for name in _HUMPED.findall(text) if len(name) <= _LONGEST_IDENTIFIER
+    )

@@ -26,7 +26,7 @@ from thinkact.core.run import Run
 from thinkact.core.settings import EDITION
 from thinkact.core.steps import Call, Step, StopReason, as_text
 from thinkact.core.task import Only, Task, UnreadableReply
-from thinkact.grounding.admissions import NOT_FOUND
+from thinkact.grounding.not_found import NOT_FOUND
 from thinkact.loop.document_checks import REPEATED, DocumentChecks
 from thinkact.loop.prompt import Prompt
 from thinkact.loop.recorded_reading import UNUSABLE, recorded_reading

@@ -1,4 +1,4 @@
-"""Checks arguments against a tool's JSON Schema, and mends their types."""
+"""Checks arguments against a tool's JSON Schema, and repairs their types."""
 
 import contextlib
 import json
@@ -15,7 +15,7 @@ from thinkact.tools.signature import without_titles
 
 # OpenAI and Anthropic refuse these at the top of a tool's schema. They are still checked here.
 _NOT_SHOWN = ("$schema", "anyOf", "oneOf", "allOf", "not", "enum")
-_MOST_MENDS = 200
+_MOST_REPAIRS = 200
 _ABSENT = object()
 
 Place = tuple[str | int, ...]
@@ -36,10 +36,10 @@ class InputSchema:
     def coerce(self, args: Json) -> Json:
         if self._validator is None:
             return args
-        for _ in range(_MOST_MENDS):
-            if (mended := self._mend_one(args)) is None:
+        for _ in range(_MOST_REPAIRS):
+            if (repaired := self._repair_one(args)) is None:
                 break
-            args = mended
+            args = repaired
         if errors := self._errors(args):
             raise Mistake("; ".join(map(_describe, errors[:8])) + ".")
         return args
@@ -55,15 +55,15 @@ class InputSchema:
     def _faults(self, args: Json) -> list[ValidationError]:
         return list(_leaves(self._errors(args)))
 
-    def _mend_one(self, args: Json) -> Json | None:
+    def _repair_one(self, args: Json) -> Json | None:
         faults = self._faults(args)
         for fault in faults:
             place = tuple(fault.absolute_path)
             if not place or fault.validator not in ("type", "enum", "const"):
                 continue
             for reading in _readings(fault.instance, place):
-                mended: Json = _replaced(args, place, reading)
-                left = self._faults(mended)
+                repaired: Json = _replaced(args, place, reading)
+                left = self._faults(repaired)
                 if reading is _ABSENT:
                     better = len(left) < len(faults)  # not so if the argument is required
                 else:
@@ -71,7 +71,7 @@ class InputSchema:
                     depth = len(place) if reading == [fault.instance] else None
                     better = all(tuple(other.absolute_path)[:depth] != place for other in left)
                 if better:
-                    return mended
+                    return repaired
         return None
 
 

@@ -14,7 +14,7 @@ from thinkact.core.run import Run, together
 from thinkact.core.task import Output, Tool
 from thinkact.core.threads import in_thread
 from thinkact.tools.mcp_result import read_result
-from thinkact.tools.mcp_servers import Given, read_servers, with_trusted_tools
+from thinkact.tools.mcp_servers import ServerSpec, read_servers, with_trusted_tools
 
 if TYPE_CHECKING:
     from thinkact.tools.mcp_connection import Connection
@@ -39,7 +39,7 @@ class MCP:
 
     def __init__(
         self,
-        server: Given,
+        server: ServerSpec,
         *,
         trust: bool | str | Collection[str] = False,
         trust_hints: bool | str | Collection[str] = False,

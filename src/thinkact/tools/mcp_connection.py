@@ -135,7 +135,7 @@ class Connection:
 
     def _start(self) -> _Session:
         if self._session is None:
-            server = self.server.filled_in()
+            server = self.server.with_variables()
             self._secrets = server.secrets()
             self._session = session = _Session(asyncio.get_running_loop().create_future())
             session.task = asyncio.create_task(self._hold(server, session))
@@ -174,7 +174,7 @@ class Connection:
                 self._session = None
                 _open.discard(self)
             if not session.ready.done():
-                said = self._last_words(log)
+                said = self._last_log_line(log)
                 verb, check = ("reach", "URL and headers") if server.url else ("start", "command")
                 message = f'Cannot {verb} the MCP server "{self.name}": {why}.{said} Check its {check}.'
                 session.ready.set_exception(InputError(message))
@@ -189,7 +189,7 @@ class Connection:
             return self._quoted(f"{error.strerror}: {error.filename}")
         return self._quoted(str(error)) or type(error).__name__
 
-    def _last_words(self, log: IO[bytes]) -> str:
+    def _last_log_line(self, log: IO[bytes]) -> str:
         log.seek(max(log.seek(0, 2) - 4000, 0))
         lines = log.read().decode(errors="replace").strip().splitlines()
         return f" It said: {self._quoted(lines[-1])}." if lines else ""

@@ -19,7 +19,7 @@ from thinkact.tools.mcp_secrets import is_secret, masked, secrets_in
 _EXAMPLE = '{"mcpServers": {"NAME": {"command": "...", "args": []}}}'
 _LAUNCHERS = re.compile(r"-.*|\w+=.*|python[\d.]*|py|uvx?|npx|node|bunx?|deno|docker|pipx|env|run", re.I)
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
-_STAND_IN = "THINKACT_MCP_SECRET_"
+_SECRET_VARIABLE = "THINKACT_MCP_SECRET_"
 _MOST_FILE_BYTES = 50 * 2**20  # an editor's whole settings may be in it
 
 
@@ -36,7 +36,7 @@ class Server:
     trust_hints: bool = False
     trust_tools: frozenset[str] = frozenset()  # by the server's own names for them
 
-    def filled_in(self) -> "Server":
+    def with_variables(self) -> "Server":
         """With each `${NAME}` and `${NAME:-default}` taken from the environment."""
 
         def look_up(match: re.Match[str]) -> str:
@@ -66,10 +66,10 @@ class Server:
         return sorted(spellings, key=len, reverse=True)
 
 
-Given = str | os.PathLike[str] | Sequence[str] | Mapping[str, Any] | list[Server]
+ServerSpec = str | os.PathLike[str] | Sequence[str] | Mapping[str, Any] | list[Server]
 
 
-def read_servers(given: Given) -> list[Server]:
+def read_servers(given: ServerSpec) -> list[Server]:
     if isinstance(given, Mapping):
         return _from_settings(given, "The MCP settings")
     if not isinstance(given, str | os.PathLike):
@@ -107,13 +107,13 @@ def with_trusted_tools(servers: list[Server], names: str | Collection[str]) -> l
 
 def storable(text: str, beside: Sequence[str] = ()) -> str:
     """With a variable in place of each secret, unlike those of the servers that it is stored `beside`."""
-    taken = re.findall(rf"{_STAND_IN}(\d{{1,6}})", " ".join([text, *beside]))
+    taken = re.findall(rf"{_SECRET_VARIABLE}(\d{{1,6}})", " ".join([text, *beside]))
     numbers = count(1 + max(map(int, taken), default=0))
 
     @cache
     def variable(secret: str) -> str:
         named = _VARIABLE.fullmatch(secret.removeprefix("Bearer "))
-        return secret if named and not named[2] else f"${{{_STAND_IN}{next(numbers)}}}"
+        return secret if named and not named[2] else f"${{{_SECRET_VARIABLE}{next(numbers)}}}"
 
     return anchored(text, variable)
 

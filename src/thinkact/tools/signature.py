@@ -84,8 +84,8 @@ class Signature:
             decoded = {k: json.loads(v) if k in faulty and isinstance(v, str) else v for k, v in args.items()}
         except (ValueError, RecursionError):
             raise Mistake(explain(given)) from None
-        if isinstance(mended := self._attempt(decoded), BaseModel):
-            return mended
+        if isinstance(repaired := self._attempt(decoded), BaseModel):
+            return repaired
         raise Mistake(explain(given))
 
     def _attempt(self, args: Json) -> BaseModel | ValidationError:

@@ -8,7 +8,7 @@ from thinkact.documents.limits import Unreadable, explained
 from thinkact.documents.pages import Page
 from thinkact.documents.readers.file import File
 
-# Each reader's edition and endings. Raise the edition when what the reader gives changes, also through a
+# Each reader's version and endings. Raise the version when what the reader gives changes, also through a
 # module that it shares: its files are then read again.
 _READERS = {
     "asciidoc": (1, ".adoc .asciidoc"),
@@ -59,7 +59,7 @@ def refusal(kind: str) -> str:
     return "it is of no kind that is known; if it is text, name it directly"
 
 
-def edition(kind: str) -> str:
+def reader_version(kind: str) -> str:
     """What reads a file of this kind. An index reads the file again when this changes."""
     name = READERS.get(kind, "text")
     # An attachment may be of any kind.

@@ -118,6 +118,6 @@ def bare(root: Element) -> Element:
     return root
 
 
-def whole(text: str | None, default: int = 1) -> int:
+def as_count(text: str | None, default: int = 1) -> int:
     """An attribute that should be a count."""
     return int(text) if text and text.strip().isdecimal() and len(text) < 12 else default

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from thinkact.documents import limits
-from thinkact.documents.readers.inline import Look, written
+from thinkact.documents.readers.inline import TextStyle, written
 
 Value = str | int | float | bool | datetime.date | datetime.time | datetime.timedelta | None
 
@@ -51,7 +51,7 @@ class Sheet:
             self.rows.append(Row(number, held, texts, marked))
 
 
-def styled(runs: Iterable[tuple[str, Look]]) -> str:
+def styled(runs: Iterable[tuple[str, TextStyle]]) -> str:
     """Of a cell whose text is raised or struck out in part."""
     return " ".join(written(runs).split())
 

@@ -6,19 +6,20 @@ from html import escape
 
 from thinkact.documents import limits
 from thinkact.documents.pages import Page
-from thinkact.documents.readers.archive import Archive, Element, opened, whole
-from thinkact.documents.readers.docx_numbering import Numbering, setting
+from thinkact.documents.readers.archive import Archive, Element, as_count, opened
 from thinkact.documents.readers.file import File
 from thinkact.documents.readers.html import parse
-from thinkact.documents.readers.inline import cell_html, wrapped
-from thinkact.documents.readers.ooxml import MATH_TAGS, graphic, math
+from thinkact.documents.readers.inline import cell_html, numeral, wrapped
+from thinkact.documents.readers.office import MATH_TAGS, graphic, math
 
 _SIGNS = {"tab": " ", "ptab": " ", "br": "<br>", "cr": "<br>", "noBreakHyphen": "-"}
 _UNSHOWN = {"del", "moveFrom", "Fallback", "pPr", "rPr", "rt"}
 _HEADING_STYLE = re.compile(r"heading (\d)|title", re.IGNORECASE)
 _MARGINS = re.compile(r"word/(foot|end)notes\.xml|word/(header|footer)\d*\.xml")
 _OFF = (None, "0", "false", "off")
-_LONGEST_LINEAGE = 20  # styles, each based on the next
+_DEEPEST_STYLE = 20  # styles, each based on the next
+_STYLES = {"lowerLetter": "a", "upperLetter": "A", "lowerRoman": "i", "upperRoman": "I", "decimalZero": "01"}
+_LONGEST_LABEL = 100
 
 
 def read(file: File) -> Iterator[Page]:
@@ -79,7 +80,7 @@ class _WordDocument:
         """A setting of a style, or of one that it is based on."""
         if (style_id, path) not in self._inherited:
             value, style = None, self._styles.get(style_id) if style_id else None
-            for _ in range(_LONGEST_LINEAGE):
+            for _ in range(_DEEPEST_STYLE):
                 if style is None or (value := setting(style, path)) is not None:
                     break
                 style = self._styles.get(setting(style, "basedOn") or "")
@@ -96,7 +97,7 @@ class _WordDocument:
             return ""
         height = look("position") or "0"  # in half points; a small one only adjusts the line
         shift = {"superscript": "sup", "subscript": "sub"}.get(look("vertAlign") or "", "")
-        if not shift and whole(height.removeprefix("-"), 0) > 2:
+        if not shift and as_count(height.removeprefix("-"), 0) > 2:
             shift = "sub" if height.startswith("-") else "sup"
         struck = look("strike") not in _OFF or look("dstrike") not in _OFF
         return wrapped(self._inside(run), shift, "s" * struck, "b" * (look("b") not in _OFF))
@@ -109,7 +110,7 @@ class _WordDocument:
 
         label = ""
         if (list_id := layout("pPr/numPr/numId")) and paragraph.find("pPr/rPr/del") is None:
-            label = self._numbering.label(list_id, whole(layout("pPr/numPr/ilvl"), 0))
+            label = self._numbering.label(list_id, as_count(layout("pPr/numPr/ilvl"), 0))
         # A style's id is in the author's language, and its name is always in English.
         heading = _HEADING_STYLE.fullmatch(self._styled(style_id, "name") or "")
         level = int(heading[1] or 1) if heading else 2 * (layout("pPr/outlineLvl") not in (None, "9"))
@@ -123,10 +124,10 @@ class _WordDocument:
         html = []
         source = [row for row in _within(table, "tr") if row.find("trPr/del") is None]
         for row in source:
-            place = whole(setting(row, "trPr/gridBefore"), 0)
+            place = as_count(setting(row, "trPr/gridBefore"), 0)
             rows.append([([1, place], "")] if place else [])
             for cell in _within(row, "tc"):
-                span = [1, whole(setting(cell, "tcPr/gridSpan"))]
+                span = [1, as_count(setting(cell, "tcPr/gridSpan"))]
                 if setting(cell, "tcPr/vMerge") in ("", "continue") and place in above:
                     above[place][0] += 1
                 elif setting(cell, "tcPr/hMerge") in ("", "continue") and rows[-1]:
@@ -155,3 +156,51 @@ def _within(root: Element, tag: str) -> Iterator[Element]:
             yield child
         elif child.tag not in _UNSHOWN:
             yield from _within(child, tag)
+
+
+def setting(element: Element | None, path: str) -> str | None:
+    found = None if element is None else element.find(path)
+    return None if found is None else str(found.get("val", ""))
+
+
+class Numbering:
+    def __init__(self, root: Element) -> None:
+        self._lists = {one.get("numId"): one for one in root.iterfind("num")}
+        self._shapes = {one.get("abstractNumId"): one for one in root.iterfind("abstractNum")}
+        self._linked = {setting(one, "styleLink"): one for one in self._shapes.values()}
+        self._counts: dict[Element, dict[int, int]] = {}  # lists of one shape count together
+        self._restarted: set[tuple[str, int]] = set()
+
+    def label(self, list_id: str, depth: int) -> str:
+        """Of the next item. A bullet has none."""
+        own = self._lists.get(list_id)
+        shape = self._shapes.get(setting(own, "abstractNumId"))
+        if own is None or shape is None:
+            return ""
+        if link := setting(shape, "numStyleLink"):
+            shape = self._linked.get(link, shape)
+
+        def level(at: int) -> Element:
+            changed = own.find(f"lvlOverride[@ilvl='{at}']/lvl")
+            return shape.find(f"lvl[@ilvl='{at}']") if changed is None else changed
+
+        def start(at: int) -> int:
+            return as_count(
+                setting(own, f"lvlOverride[@ilvl='{at}']/startOverride") or setting(level(at), "start")
+            )
+
+        def number(place: re.Match[str]) -> str:
+            at = int(place[1]) - 1
+            style = "" if setting(level(depth), "isLgl") is not None else setting(level(at), "numFmt")
+            return numeral(counts.get(at, start(at)), _STYLES.get(style or "", "1"))
+
+        counts = {at: count for at, count in self._counts.get(shape, {}).items() if at <= depth}
+        restarts = own.find(f"lvlOverride[@ilvl='{depth}']/startOverride") is not None
+        if restarts and (list_id, depth) not in self._restarted:
+            self._restarted.add((list_id, depth))
+            counts.pop(depth, None)
+        counts[depth] = counts.get(depth, start(depth) - 1) + 1
+        self._counts[shape] = {at: start(at) for at in range(min(depth, 9))} | counts
+        if setting(level(depth), "numFmt") == "bullet":
+            return ""
+        return re.sub(r"%([1-9])", number, (setting(level(depth), "lvlText") or "")[:_LONGEST_LABEL])

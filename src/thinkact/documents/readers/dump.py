@@ -21,7 +21,7 @@ def read(file: File) -> Iterator[Page]:
         if b"<mediawiki" not in stream.read(4096).replace(b"\0", b""):
             raise limits.Unreadable("it is not a MediaWiki dump, the one kind of XML that can be read")
     if not find_spec("mwparserfromhell"):
-        file.read_again = True  # not part of the edition, or an index would lose its dumps with the extra
+        file.read_again = True  # not part of the version, or an index would lose its dumps with the extra
         raise MissingExtra("Reading a MediaWiki dump", "wikidump")
     from mwparserfromhell.parser import ParserError
 

@@ -9,7 +9,7 @@ from thinkact.documents.pages import Page
 from thinkact.documents.readers.archive import Archive, Element, opened, resolved
 from thinkact.documents.readers.encoding import decode
 from thinkact.documents.readers.file import File, Part
-from thinkact.documents.readers.html import Reading
+from thinkact.documents.readers.html import HtmlReader
 from thinkact.documents.readers.outline import Outline
 
 Contents = dict[tuple[str, str], str]  # each chapter's name, by its part and the id at which it starts
@@ -65,7 +65,7 @@ def _contents(archive: Archive, items: dict[str, Element], names: dict[str, str]
     }
 
 
-class _Book(Reading):
+class _Book(HtmlReader):
     def __init__(self, title: str, contents: Contents) -> None:
         super().__init__(Outline(title))
         self._title, self._contents, self._part = title, contents, ""

@@ -8,11 +8,11 @@ from lxml import etree
 
 from thinkact.documents import limits
 from thinkact.documents.pages import Page
-from thinkact.documents.readers.archive import whole
+from thinkact.documents.readers.archive import as_count
 from thinkact.documents.readers.encoding import decode
 from thinkact.documents.readers.file import File
 from thinkact.documents.readers.html_table import OpenTable
-from thinkact.documents.readers.inline import PLAIN, Look, numeral, written
+from thinkact.documents.readers.inline import PLAIN, TextStyle, numeral, written
 from thinkact.documents.readers.outline import Outline
 from thinkact.language.sentences import unwrap
 
@@ -86,8 +86,8 @@ def read(file: File) -> Iterator[Page]:
     yield parse(decode(file.read_bytes())).outline.document(file)
 
 
-def parse(html: str, title: str = "", wiki: bool = False) -> "Reading":
-    reading = Reading(Outline(title), wiki)
+def parse(html: str, title: str = "", wiki: bool = False) -> "HtmlReader":
+    reading = HtmlReader(Outline(title), wiki)
     reading.feed(html)
     return reading
 
@@ -100,7 +100,7 @@ def text_in(html: str) -> str:
 @dataclass(slots=True)
 class _OpenElement:
     tag: str
-    look: Look = PLAIN
+    look: TextStyle = PLAIN
     bold: bool = False
     children: int = 0
     numbering: str = ""  # of an ordered list
@@ -108,7 +108,7 @@ class _OpenElement:
     step: int = 1
 
 
-class Reading:
+class HtmlReader:
     """A target for lxml's parser, which closes the tags that the page left open."""
 
     def __init__(self, outline: Outline, wiki: bool = False) -> None:
@@ -118,7 +118,7 @@ class Reading:
         self._open = [_OpenElement("")]
         self._unread_from: int | None = None  # the depth of the element being passed over
         self._in_footer = False
-        self._runs: list[tuple[str, Look]] = []
+        self._runs: list[tuple[str, TextStyle]] = []
         self._bold = True  # of all the runs
         self._marker = ""  # the number of a list item that has no text yet
         self._css: list[str] = []
@@ -161,7 +161,7 @@ class Reading:
             return _OpenElement(tag, parent.look, parent.bold)
         raised = _RAISED.search(style) if tag not in _BLOCKS else None
         shift = (-1 if raised[1] else 1) if raised else parent.look.shift
-        look = Look(shift, parent.look.struck or "line-through" in style)
+        look = TextStyle(shift, parent.look.struck or "line-through" in style)
         return _OpenElement(tag, look, parent.bold or bool(_BOLD.search(style)))
 
     def _begin(self, element: _OpenElement, classes: list[str], attributes: Mapping[str, str]) -> None:
@@ -176,11 +176,11 @@ class Reading:
             case "ol" if "reversed" not in attributes or "start" in attributes:
                 element.numbering, element.number = (
                     attributes.get("type", "1"),
-                    whole(attributes.get("start")),
+                    as_count(attributes.get("start")),
                 )
                 element.step = -1 if "reversed" in attributes else 1
             case "li" if parent.numbering:
-                number = whole(attributes.get("value"), parent.number)
+                number = as_count(attributes.get("value"), parent.number)
                 self._marker, parent.number = f"{numeral(number, parent.numbering)}. ", number + parent.step
             case "input" if attributes.get("type") in ("checkbox", "radio"):
                 self.data("☒ " if "checked" in attributes else "☐ ")

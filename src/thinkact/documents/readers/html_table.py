@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from thinkact.documents import limits
-from thinkact.documents.readers.archive import whole
+from thinkact.documents.readers.archive import as_count
 from thinkact.documents.readers.cells import Merge, Sheet
-from thinkact.documents.readers.inset import table_lines
+from thinkact.documents.readers.table_lines import table_lines
 
 _WIDEST_SPAN = 1000  # HTML's own limit
 
@@ -32,7 +32,7 @@ class OpenTable:
         self._labelled: list[int] = []  # places of the rows that are one name and its value
 
     def start_cell(self, is_header: bool, attributes: Mapping[str, str]) -> None:
-        down, across = whole(attributes.get("rowspan")), whole(attributes.get("colspan"))
+        down, across = as_count(attributes.get("rowspan")), as_count(attributes.get("colspan"))
         self._cells.append(_OpenCell(is_header, down or 2**16, min(across or 1, _WIDEST_SPAN)))
         self.in_cell = True
 

@@ -21,15 +21,15 @@ _ROMAN = tuple(
 )
 
 
-class Look(NamedTuple):
+class TextStyle(NamedTuple):
     shift: int = 0  # 1 for raised, -1 for lowered
     struck: bool = False
 
 
-PLAIN = Look()
+PLAIN = TextStyle()
 
 
-def written(runs: Iterable[tuple[str, Look]]) -> str:
+def written(runs: Iterable[tuple[str, TextStyle]]) -> str:
     """`10⁶`, `3 1/2` and `~~50~~ 40`."""
     text = ""
     for struck, stretch in groupby(runs, key=lambda run: run[1].struck):

@@ -47,7 +47,7 @@ def read(file: File) -> Iterator[Page]:
                 page = _page(data, file, f"{file.name}, message {number}")
         except limits.Unreadable as error:
             file.notes.append(f"message {number} is skipped: {error}")
-            file.read_again |= isinstance(error, limits.OutOfReach)
+            file.read_again |= isinstance(error, limits.TemporarilyUnreadable)
         except Bug as bug:
             file.bugs.append(f"Skipped {file.name}, message {number}. {bug}")
         else:
@@ -158,7 +158,7 @@ def _attachment(part: EmailMessage, file: File, source: str, name: str, depth: i
         except (limits.Unreadable, MissingExtra) as error:
             passages = []
             inner.notes.append(str(error).rstrip("."))
-            inner.read_again |= isinstance(error, limits.OutOfReach)
+            inner.read_again |= isinstance(error, limits.TemporarilyUnreadable)
         except Bug as bug:
             passages = []
             inner.bugs.append(f"Skipped {source}. {bug}")

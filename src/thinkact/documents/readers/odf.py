@@ -5,25 +5,24 @@ from html import escape
 
 from thinkact.documents import limits
 from thinkact.documents.pages import Page
-from thinkact.documents.readers.archive import Element, opened, whole
+from thinkact.documents.readers.archive import Element, as_count, opened
 from thinkact.documents.readers.file import File
 from thinkact.documents.readers.html import parse, text_in
 from thinkact.documents.readers.inline import cell_html, numeral, wrapped
-from thinkact.documents.readers.opendocument import check_unlocked, look_of, text_style
-from thinkact.documents.readers.slides import Slide, deck
+from thinkact.documents.readers.office import Slide, check_not_encrypted, deck, style_of, text_properties
 
 _SIGNS = {"s": " ", "tab": " ", "line-break": "<br>"}
 _UNSHOWN = {
     *("tracked-changes", "annotation", "notes", "ruby-text", "binary-data", "title", "desc", "forms"),
     *("covered-table-cell", "table-of-content-source", "number", "page-number", "page-count"),
 }
-_FURNITURE = {"page-number", "footer", "header", "date-time"}
-_LONGEST_LINEAGE = 20  # styles, each based on the next
+_MARGIN_SHAPES = {"page-number", "footer", "header", "date-time"}
+_DEEPEST_STYLE = 20  # styles, each based on the next
 
 
 def read(file: File) -> Iterator[Page]:
     with opened(file, "ODP" if file.kind == ".odp" else "ODT") as archive:
-        check_unlocked(archive)
+        check_not_encrypted(archive)
         content, styles = archive.xml("content.xml"), archive.optional_xml("styles.xml")
     document = _OpenDocument(content, styles)
     if pages := content.findall("body/*/page"):
@@ -77,7 +76,7 @@ class _OpenDocument:
             case "table-cell":
                 return self._cell(element)
             case tag if (
-                tag in _UNSHOWN or element.get("class") in _FURNITURE or element.get("display") == "none"
+                tag in _UNSHOWN or element.get("class") in _MARGIN_SHAPES or element.get("display") == "none"
             ):
                 return ""
         return _SIGNS.get(element.tag) or self._inside(element)
@@ -89,9 +88,9 @@ class _OpenDocument:
     def _look(self, name: str) -> dict[str, str]:
         if name not in self._looks:
             look, style = dict[str, str](), self._styles.get(name)
-            for _ in range(_LONGEST_LINEAGE):
+            for _ in range(_DEEPEST_STYLE):
                 if style is not None:
-                    own = text_style(style)
+                    own = text_properties(style)
                     look = own | {"title": "yes"} | look if style.get("name") == "Title" else own | look
                     style = self._styles.get(style.get("parent-style-name", ""))
             self._looks[name] = look
@@ -101,7 +100,7 @@ class _OpenDocument:
         look = self._look(element.get("style-name", ""))
         if look.get("display") == "none":
             return ""
-        height, struck = look_of(look)
+        height, struck = style_of(look)
         shift = {1: "sup", -1: "sub"}.get(height, "")
         return wrapped(self._inside(element), shift, "s" * struck, "b" * (look.get("font-weight") == "bold"))
 
@@ -109,7 +108,7 @@ class _OpenDocument:
         label, self._label = self._label, ""
         level = int("title" in self._look(element.get("style-name", "")))
         if element.tag == "h":
-            level = min(whole(element.get("outline-level")) or 1, 10)
+            level = min(as_count(element.get("outline-level")) or 1, 10)
             if not label and element.get("is-list-header") != "true":
                 label = _next_label(self._chapters, self._chapter_counts, level, element.get("start-value"))
         return wrapped(label + self._styled(element), f"h{min(level, 6)}" if level else "div")
@@ -131,20 +130,20 @@ class _OpenDocument:
         return "".join(html)
 
     def _cell(self, cell: Element) -> str:
-        down, across = (whole(cell.get(f"number-{way}-spanned")) for way in ("rows", "columns"))
+        down, across = (as_count(cell.get(f"number-{way}-spanned")) for way in ("rows", "columns"))
         html = cell_html(self._inside(cell), down, across)
-        repeats = whole(cell.get("number-columns-repeated"))
+        repeats = as_count(cell.get("number-columns-repeated"))
         limits.check_expansion(len(html) * repeats * 100, len(html))
         return html * repeats
 
 
 def _next_label(style: Element | None, counts: list[int], depth: int, restart: str | None) -> str:
-    levels = {whole(level.get("level")): level for level in ([] if style is None else style)}
-    starts = [whole(levels[at].get("start-value")) if at in levels else 1 for at in range(1, depth + 1)]
+    levels = {as_count(level.get("level")): level for level in ([] if style is None else style)}
+    starts = [as_count(levels[at].get("start-value")) if at in levels else 1 for at in range(1, depth + 1)]
     following = counts[depth - 1] + 1 if len(counts) >= depth else starts[-1]
-    counts[:] = [*(counts + starts[len(counts) :])[: depth - 1], whole(restart, following)]
+    counts[:] = [*(counts + starts[len(counts) :])[: depth - 1], as_count(restart, following)]
     if depth not in levels or not (own := levels[depth]).get("num-format"):
         return ""
-    shown = range(max(0, depth - whole(own.get("display-levels"))), depth)
+    shown = range(max(0, depth - as_count(own.get("display-levels"))), depth)
     numbers = ".".join(numeral(counts[at], levels.get(at + 1, own).get("num-format", "1")) for at in shown)
     return escape(f"{own.get('num-prefix', '')[:50]}{numbers}{own.get('num-suffix', '')[:50]} ")

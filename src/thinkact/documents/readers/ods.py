@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 from copy import deepcopy
 
 from thinkact.documents import limits
-from thinkact.documents.readers.archive import Element, bare, opened, whole
+from thinkact.documents.readers.archive import Element, as_count, bare, opened
 from thinkact.documents.readers.cells import Merge, Sheet, Value, plain, shown, struck, styled
 from thinkact.documents.readers.file import File
-from thinkact.documents.readers.inline import PLAIN, Look
-from thinkact.documents.readers.opendocument import check_unlocked, look_of, text_style
+from thinkact.documents.readers.inline import PLAIN, TextStyle
+from thinkact.documents.readers.office import check_not_encrypted, style_of, text_properties
 
 _TABLE, _OFFICE, _TEXT, _STYLE = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("table", "office", "text", "style")
@@ -25,13 +25,13 @@ Styles = dict[str, dict[str, str]]
 
 def sheets(file: File) -> Iterator[Sheet]:
     with opened(file, "ODS", limits.SHEET_BYTES) as archive:
-        check_unlocked(archive)
+        check_not_encrypted(archive)
         sheet, number, styles = Sheet(""), 1, Styles()
         hiding = set[str]()  # the styles of hidden sheets
         for element in archive.stream("content.xml", ("style", "table-row", "table")):
             if element.tag == f"{_STYLE}style":
                 style = bare(deepcopy(element))
-                styles[style.get("name")] = text_style(style)
+                styles[style.get("name")] = text_properties(style)
                 if style.find("table-properties[@display='false']") is not None:
                     hiding.add(style.get("name"))
             elif element.tag == f"{_TABLE}table":
@@ -41,7 +41,7 @@ def sheets(file: File) -> Iterator[Sheet]:
                 sheet, number = Sheet(""), 1
             elif element.tag == f"{_TABLE}table-row":
                 values, texts, marked = _row(element, number, sheet, styles)
-                repeats = whole(element.get(f"{_TABLE}number-rows-repeated"))
+                repeats = as_count(element.get(f"{_TABLE}number-rows-repeated"))
                 limits.check_count(sheet.size + repeats * len(texts), limits.CELLS, "cells")
                 for offset in range(repeats if texts else 0):
                     sheet.add(number + offset, values, list(texts), marked)
@@ -53,16 +53,18 @@ def _row(row: Element, number: int, sheet: Sheet, styles: Styles) -> tuple[list[
     texts: list[str] = []
     place, marked = 0, True
     for cell in row:
-        repeats = whole(cell.get(f"{_TABLE}number-columns-repeated"))
+        repeats = as_count(cell.get(f"{_TABLE}number-columns-repeated"))
         value, text = _value(cell, styles) if cell.tag == f"{_TABLE}table-cell" else (None, "")
         if text:
             style = styles.get(cell.get(f"{_TABLE}style-name"), {})
-            text = struck(text, look_of(style).struck)
+            text = struck(text, style_of(style).struck)
             limits.check_count(place + repeats, limits.CELLS, "cells")
             values += [None] * (place - len(values)) + [value] * repeats
             texts += [""] * (place - len(texts)) + [text] * repeats
             marked = marked and style.get("font-weight") == "bold"
-            down, across = (whole(cell.get(f"{_TABLE}number-{way}-spanned")) for way in ("rows", "columns"))
+            down, across = (
+                as_count(cell.get(f"{_TABLE}number-{way}-spanned")) for way in ("rows", "columns")
+            )
             if down > 1 or across > 1:
                 sheet.merges.append(Merge(number, number + down - 1, place, place + across - 1))
         place += repeats
@@ -115,9 +117,9 @@ def _number_format(written: str, kind: str, value: Value) -> str:
     return "0" * len(written) if re.fullmatch(r"0\d+", written) else digits
 
 
-def _runs(element: Element, styles: Styles, look: Look) -> Iterator[tuple[str, Look]]:
+def _runs(element: Element, styles: Styles, look: TextStyle) -> Iterator[tuple[str, TextStyle]]:
     if element.tag == f"{_TEXT}span":
-        look = look_of(styles.get(element.get(f"{_TEXT}style-name"), {}))
+        look = style_of(styles.get(element.get(f"{_TEXT}style-name"), {}))
     yield " " if element.tag in _SPACES else element.text or "", look
     for child in element:
         yield from _runs(child, styles, look)

@@ -5,14 +5,13 @@ from html import escape
 
 from thinkact.documents import limits
 from thinkact.documents.pages import Page
-from thinkact.documents.readers.archive import Archive, Element, opened, whole
+from thinkact.documents.readers.archive import Archive, Element, as_count, opened
 from thinkact.documents.readers.file import File
 from thinkact.documents.readers.inline import cell_html, numeral, wrapped
-from thinkact.documents.readers.ooxml import MATH_TAGS, graphic, math
-from thinkact.documents.readers.slides import Slide, deck
+from thinkact.documents.readers.office import MATH_TAGS, Slide, deck, graphic, math
 
 _MAIN = "ppt/presentation.xml"
-_FURNITURE = {"sldNum", "ftr", "hdr", "dt", "sldImg"}
+_MARGIN_SHAPES = {"sldNum", "ftr", "hdr", "dt", "sldImg"}
 _STYLES = {"alphaLc": "a", "alphaUc": "A", "romanLc": "i", "romanUc": "I"}
 _ON = ("1", "true")
 
@@ -58,7 +57,7 @@ class _SlidePart:
                 if role in ("title", "ctrTitle") and not self._title:
                     self._title = self._inside(element)
                     return ""
-                return "" if role in _FURNITURE else self._inside(element)
+                return "" if role in _MARGIN_SHAPES else self._inside(element)
             case "txBody":
                 return self._paragraphs(element)
             case "tbl":
@@ -80,11 +79,11 @@ class _SlidePart:
         for paragraph in body.iterfind("p"):
             if not "".join(paragraph.itertext()).strip():
                 continue
-            depth = whole(next((layout.get("lvl") for layout in paragraph.iterfind("pPr")), None), 0)
+            depth = as_count(next((layout.get("lvl") for layout in paragraph.iterfind("pPr")), None), 0)
             numbered, label = paragraph.find("pPr/buAutoNum"), ""
             counts = {at: count for at, count in counts.items() if at < depth + (numbered is not None)}
             if numbered is not None:
-                counts[depth] = max(counts.get(depth, 0) + 1, whole(numbered.get("startAt")))
+                counts[depth] = max(counts.get(depth, 0) + 1, as_count(numbered.get("startAt")))
                 label = f"{numeral(counts[depth], _STYLES.get(numbered.get('type', '')[:7], '1'))}. "
             html.append(wrapped(label + self._inside(paragraph), "p"))
         return "".join(html)
@@ -96,8 +95,8 @@ class _SlidePart:
             cells = (
                 cell_html(
                     wrapped(self._inside(cell), "b" * (has_header and not place)),
-                    whole(cell.get("rowSpan")),
-                    whole(cell.get("gridSpan")),
+                    as_count(cell.get("rowSpan")),
+                    as_count(cell.get("gridSpan")),
                 )
                 for cell in row.iterfind("tc")
                 if cell.get("hMerge") not in _ON and cell.get("vMerge") not in _ON

@@ -14,7 +14,7 @@ from thinkact.documents.readers.delimited import lenient_rows, sniff
 from thinkact.documents.readers.encoding import decode
 from thinkact.documents.readers.file import File
 from thinkact.documents.readers.grid import Table, tables_on
-from thinkact.documents.readers.html import Reading
+from thinkact.documents.readers.html import HtmlReader
 from thinkact.documents.readers.html_table import OpenTable
 from thinkact.documents.readers.outline import Outline, row_text
 
@@ -99,7 +99,7 @@ def _web_page(html: str) -> Iterator[Sheet]:
     yield from reading.sheets
 
 
-class _TablesOnly(Reading):
+class _TablesOnly(HtmlReader):
     def __init__(self, outline: Outline) -> None:
         super().__init__(outline)
         self.sheets: list[Sheet] = []

@@ -11,7 +11,7 @@ from thinkact.documents import limits
 from thinkact.documents.readers.archive import ENCRYPTED
 from thinkact.documents.readers.cells import Merge, Sheet, Value, plain, shown, struck, styled
 from thinkact.documents.readers.file import File
-from thinkact.documents.readers.inline import PLAIN, Look
+from thinkact.documents.readers.inline import PLAIN, TextStyle
 
 
 def sheets(file: File) -> Iterator[Sheet]:
@@ -53,7 +53,7 @@ def _listed(table: list[Any], index: int) -> Any:
 def _rich(text: str, runs: list[tuple[int, int]], fonts: list[Any]) -> str:
     """Each run is where it starts, and its font."""
     own = (_listed(fonts, at) for _, at in runs)
-    looks = [Look({1: 1, 2: -1}.get(font.escapement, 0), bool(font.struck_out)) for font in own]
+    looks = [TextStyle({1: 1, 2: -1}.get(font.escapement, 0), bool(font.struck_out)) for font in own]
     ends = pairwise([0, *(start for start, _ in runs), len(text)])
     return styled(zip((text[start:end] for start, end in ends), [PLAIN, *looks], strict=True))
 

@@ -14,7 +14,7 @@ from thinkact.documents import limits
 from thinkact.documents.readers.archive import unzipped
 from thinkact.documents.readers.cells import Merge, Sheet, Value, plain, shown, struck, styled
 from thinkact.documents.readers.file import File
-from thinkact.documents.readers.inline import PLAIN, Look
+from thinkact.documents.readers.inline import PLAIN, TextStyle
 
 _SHIFTS = {"superscript": 1, "subscript": -1}
 _SHEET_ROWS = 2**20  # Excel's own limit
@@ -105,7 +105,7 @@ def _fill(sheet: Sheet, rows: Cells) -> None:
 
 
 def _rich(parts: list[Any]) -> str:
-    def look(font: Any) -> Look:
-        return Look(_SHIFTS.get(font.vertAlign, 0), bool(font.strike))
+    def look(font: Any) -> TextStyle:
+        return TextStyle(_SHIFTS.get(font.vertAlign, 0), bool(font.strike))
 
     return styled((part, PLAIN) if isinstance(part, str) else (part.text, look(part.font)) for part in parts)

@@ -25,7 +25,7 @@ from thinkact.documents.search import indexing, layout, vectors
 from thinkact.documents.search.index import Index
 from thinkact.documents.search.models import ENGLISH, MULTILINGUAL, SearchModels
 from thinkact.documents.search.vectors import Vectors
-from thinkact.language.tongue import tongue_of
+from thinkact.language.detection import guess_language
 
 if TYPE_CHECKING:
     from thinkact.documents.search.encoder import Encoder
@@ -114,7 +114,7 @@ class _Job:
         embedded = [entry for entry in self.entries if _version(entry) in done]
         waiting = [entry for entry in self.entries if _version(entry) not in done and entry["pages"]]
         if "asked" not in settings:
-            waiting = self._affordable(db, waiting)
+            waiting = self._within_limit(db, waiting)
         if not waiting:
             return
         name = _embedder_for(self.index, embedded + waiting, settings.get("model"))
@@ -125,7 +125,7 @@ class _Job:
                 waiting = embedded + waiting
             _embed(db, self.index, waiting, encoder, self.progress)
 
-    def _affordable(self, db: sqlite3.Connection, waiting: list[Entry]) -> list[Entry]:
+    def _within_limit(self, db: sqlite3.Connection, waiting: list[Entry]) -> list[Entry]:
         """The shortest files, so that a long one costs only itself its vectors. The rest are deferred."""
         before = dict(db.execute("SELECT number, stamp FROM deferred"))
         new = sorted((e for e in waiting if _version(e) not in before.items()), key=lambda e: e["characters"])
@@ -139,7 +139,7 @@ class _Job:
                 db.execute("DELETE FROM deferred")
                 db.executemany("INSERT INTO deferred VALUES (?, ?)", map(_version, deferred))
         if any(entry["number"] not in before for entry in deferred):
-            names = left_out.some([str(entry["stamp"][3]) for entry in deferred])
+            names = left_out.first_names([str(entry["stamp"][3]) for entry in deferred])
             characters = sum(entry["characters"] for entry in deferred)
             self.warn(
                 f"Embedding {names} ({characters:,} characters) would take long, so that text is found by "
@@ -161,7 +161,7 @@ def _embedder_for(index: Index, files: list[Entry], current: str | None) -> str:
         return current
     keys = [key for entry in files for key in _keys(entry)]
     sample = [index.pieces_at(key, 0) for key in keys[:: len(keys) // _SAMPLE + 1]]
-    foreign = sum(tongue_of(" ".join(piece.text for piece in pieces)) != "english" for pieces in sample)
+    foreign = sum(guess_language(" ".join(piece.text for piece in pieces)) != "english" for pieces in sample)
     return (MULTILINGUAL if 5 * foreign >= len(sample) else ENGLISH).embedder
 
 

@@ -89,7 +89,7 @@ def _convert(repository: str, folder: Path) -> None:
     with FileLock(f"{folder}.lock"):
         if folder.exists():
             return
-        with hub.borrowed(repository, ["config.json", "tokenizer.json", "model.safetensors"], 0.3) as source:
+        with hub.temp_copy(repository, ["config.json", "tokenizer.json", "model.safetensors"], 0.3) as source:
             from thinkact.documents.search.encoder_graph import encoder_graph
 
             partial = Path(f"{folder}.partial")

@@ -63,13 +63,13 @@ def excerpts(
         if score > ranked[0][1] - _FAR_BEHIND:  # a copy of a passage adds nothing
             near.setdefault(piece.text, (Excerpt(piece, _sentences(piece.text)), score))
     found = [excerpt for excerpt, _ in near.values()]
-    offers = [
+    candidates = [
         (score - behind, excerpt, number)
         for excerpt, score in near.values()
         for number, behind in enumerate(_behind_the_best(excerpt, read, whole=excerpt is found[0]))
         if excerpt.digest(number) not in seen and score - behind > ranked[0][1] - _FAR_BEHIND
     ]
-    for _, excerpt, number in sorted(offers, key=lambda offer: -offer[0]):
+    for _, excerpt, number in sorted(candidates, key=lambda candidate: -candidate[0]):
         excerpt.kept.add(number)
         text = written([each for each in found if each.kept])
         if len(text) * weight_of_character(text) > _ROOM and excerpt is not found[0]:

@@ -16,11 +16,10 @@ from thinkact.documents.passages import OPENING, best_pieces, pieces_of
 from thinkact.documents.readers.file import File
 from thinkact.documents.search import layout
 from thinkact.documents.search.layout import term
-from thinkact.language.identifiers import identifiers
-from thinkact.language.words import STOP_WORDS, searchable, title_key, without_suffix, words
+from thinkact.language.words import STOP_WORDS, identifiers, searchable, title_key, without_suffix, words
 
 _MOST_TERMS = 200
-_NAMESAKES = 20
+_MOST_SAME_TITLE = 20
 _LONGEST_NAME = 7  # words
 _NAME_WORD = r"[A-Z0-9À-Þ][\w'’.&-]*"
 _CAPITALISED = re.compile(rf"{_NAME_WORD}(?:[,:]? (?:(?:of|the|and|in|de|a|to|for|on|&) )*{_NAME_WORD})*")
@@ -72,7 +71,7 @@ class Index:
 
     def titled(self, title: str) -> list[Hit]:
         key = title_key(title)
-        named = self._find(term("name", key), _NAMESAKES)
+        named = self._find(term("name", key), _MOST_SAME_TITLE)
         named.sort(key=lambda found: (found.title != title, found.title.lower() != title.lower()))
         hits = [hit for found in named if (hit := self._opening(found))]
         if hits and not hits[0].ambiguous:
@@ -119,10 +118,10 @@ class Index:
         }
         return [places[place] for place in sorted(places)[:limit]]
 
-    def respelt(self, word: str) -> str | None:
+    def correct_spelling(self, word: str) -> str | None:
         """For a word that is in no document, one that is a letter away."""
         stems = self._analyzer.analyze(word)
-        if len(word) < _SHORTEST_MISSPELT or len(stems) != 1 or self.holders(word):
+        if len(word) < _SHORTEST_MISSPELT or len(stems) != 1 or self.share_containing(word):
             return None
         from rapidfuzz import process
         from rapidfuzz.distance import OSA
@@ -133,7 +132,7 @@ class Index:
         match = process.extractOne(word, variants, scorer=OSA.distance, score_cutoff=1 + (len(word) > 9))
         return match[2] if match else None
 
-    def holders(self, name: str) -> float:
+    def share_containing(self, name: str) -> float:
         """The share of the passages that hold all these words, in their text, title or headings."""
         fields = ("text", "title", "context")
         each = [_any_of([term(field, stem) for field in fields]) for stem in self._stems(name)]
@@ -239,10 +238,10 @@ class Index:
 
     def _in_text(self, stem: str) -> list[Query]:
         """BM25+: a match is worth a floor, or long passages could never beat a table's short rows."""
-        holders = self._searcher.doc_freq("text", stem)
-        if not holders:
+        frequency = self._searcher.doc_freq("text", stem)
+        if not frequency:
             return []
-        rarity = math.log(1 + (self._searcher.num_docs - holders + 0.5) / (holders + 0.5))
+        rarity = math.log(1 + (self._searcher.num_docs - frequency + 0.5) / (frequency + 0.5))
         match = term("text", stem)
         return [match, Query.const_score_query(match, _FLOOR * max(rarity, 0))]
 
@@ -252,7 +251,7 @@ class Index:
                 parts = self._find(term("page", first.key), OPENING) if first.length > 1 else []
                 return self._hit([first, *sorted(part for part in parts if part.position)], exact=True)
             target = first.redirect
-            named = self._find(term("name", title_key(target)), _NAMESAKES)
+            named = self._find(term("name", title_key(target)), _MOST_SAME_TITLE)
             if not named:
                 return None
             first = min(named, key=lambda found: (found.title != target, bool(found.redirect)))

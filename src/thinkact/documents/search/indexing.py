@@ -16,16 +16,15 @@ from thinkact.core.activity import Total
 from thinkact.core.errors import Bug, InputError, MissingExtra, StoreError
 from thinkact.documents import left_out, passages, readers
 from thinkact.documents.folder import INDEX_MARKER
-from thinkact.documents.limits import OutOfReach, OverLimit, Unreadable, explained
+from thinkact.documents.limits import OverLimit, TemporarilyUnreadable, Unreadable, explained
 from thinkact.documents.pages import Page, Passage, Progress, Warn
 from thinkact.documents.readers.file import File
 from thinkact.documents.search import layout
-from thinkact.language.forms import languages_of
-from thinkact.language.identifiers import identifiers, words_within
-from thinkact.language.words import searchable, title_key, without_suffix
+from thinkact.language.detection import stemming_languages
+from thinkact.language.words import identifiers, searchable, title_key, without_suffix, words_within
 
 _LONGEST_TITLE = 300
-_TELLING = 300  # characters
+_SHORTEST_DETECTABLE = 300  # characters
 _LOCK = "thinkact-index.lock"
 _PROVISIONAL = "provisional"  # ends the stamp of a file that is to be read again
 _ANY_ERROR = "it is damaged ("  # how 0.1.0 recorded every error of a reader, its own bugs too
@@ -69,10 +68,10 @@ def update(folder: Path, files: Sequence[File], progress: Progress, warn: Warn) 
     with open_for_update(folder, warn) as index:
         report, entries = _update(index, files, progress)
         bugs = [bug for file in files for bug in file.bugs]
-        left_out.tell_bugs(bugs, warn)
+        left_out.warn_of_bugs(bugs, warn)
         told = set(bugs)
         reasons = {path: [w for w in entry.warnings if w not in told] for path, entry in entries.items()}
-        left_out.tell({path: own for path, own in reasons.items() if own}, folder, warn)
+        left_out.warn_of_reasons({path: own for path, own in reasons.items() if own}, folder, warn)
         return report
 
 
@@ -153,7 +152,7 @@ def _update(
             done, total = 0, Total.of(sum(int(stamps[path][0]) for path in changed), "bytes", label)
             fresh = max((entry.number for entry in before.values()), default=0) + 1
             for number, path in enumerate(changed, fresh):
-                present[path].on_read = partial(_tell_position, progress, done, total)
+                present[path].on_read = partial(_report_position, progress, done, total)
                 present[path].on_read(0)
                 entries[path] = IndexedFile(before[path].number if path in before else number, stamps[path])
                 _add_file(writer, present[path], entries[path])
@@ -168,7 +167,7 @@ def _update(
     }
 
 
-def _tell_position(progress: Progress, before: int, total: int, position: int) -> None:
+def _report_position(progress: Progress, before: int, total: int, position: int) -> None:
     progress(max(0, min(before + position, total - 1)), total)  # the work is done only when committed
 
 
@@ -213,7 +212,7 @@ def _add_file(writer: tantivy.IndexWriter, file: File, entry: IndexedFile) -> No
         if isinstance(error, OverLimit):
             writer.delete_documents_by_term("file", str(entry.number))
             entry.pages = entry.characters = 0
-        file.read_again |= isinstance(error, OutOfReach)
+        file.read_again |= isinstance(error, TemporarilyUnreadable)
         entry.warnings.append(f"{skipped()}: {error}.")
     entry.warnings += [*file.bugs, *(f"In {file.name}, {note}." for note in file.notes)]
     if file.bugs or file.read_again:
@@ -245,7 +244,7 @@ def _documents(page: Page, entry: IndexedFile) -> Iterator[tantivy.Document]:
     name, stem = title_key(title), title_key(without_suffix(title))
     names = dict.fromkeys((name, *map(title_key, page.aliases)))
     title_words = searchable(" ".join((title, *page.aliases[:1])))
-    usual = languages_of(" ".join(passage.text for passage, _ in parts[:50]))
+    usual = stemming_languages(" ".join(passage.text for passage, _ in parts[:50]))
     for position, ((source, text), headings) in enumerate(parts or [(Passage("", ""), ())]):
         document = tantivy.Document()
         document.add_text("file", str(entry.number))
@@ -263,7 +262,9 @@ def _documents(page: Page, entry: IndexedFile) -> Iterator[tantivy.Document]:
             document.add_text("text", searchable(text))
             document.add_text("context", searchable(" ".join((*headings, words_within(text)))))
             # A short passage says too little of its language, and a long one may not be in its page's.
-            languages = languages_of(text) if len(text) > _TELLING and len(parts) > 1 else usual
+            languages = (
+                stemming_languages(text) if len(text) > _SHORTEST_DETECTABLE and len(parts) > 1 else usual
+            )
             if languages:
                 entry.languages = sorted({*entry.languages, *languages})
                 document.add_text(

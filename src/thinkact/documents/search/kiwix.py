@@ -101,11 +101,11 @@ class Kiwix:
         from libzim.search import Query
 
         every = list(dict.fromkeys(words(query)))
-        telling = ([word for word in every if word not in STOP_WORDS] or every)[:_MOST_WORDS]
+        distinctive = ([word for word in every if word not in STOP_WORDS] or every)[:_MOST_WORDS]
         counts = {
-            word: self._searcher.search(Query().set_query(word)).getEstimatedMatches() for word in telling
+            word: self._searcher.search(Query().set_query(word)).getEstimatedMatches() for word in distinctive
         }
-        wanted = sorted(filter(counts.get, telling), key=counts.__getitem__)
+        wanted = sorted(filter(counts.get, distinctive), key=counts.__getitem__)
         attempts = [wanted, *([word for word in wanted if word != left] for left in reversed(wanted))]
         attempts += [wanted[:length] for length in range(len(wanted) - 2, 0, -1)]
         paths: dict[str, None] = {}

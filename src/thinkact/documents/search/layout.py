@@ -14,12 +14,12 @@ from tantivy import Filter, Query
 
 from thinkact.core.errors import InputError
 from thinkact.documents.folder import INDEX_MARKER
-from thinkact.documents.readers import edition
+from thinkact.documents.readers import reader_version
 from thinkact.documents.readers.file import File
 from thinkact.language.words import fold
 
 # Raise it when the schema or the analysis changes, and teach upgrade.py the old format.
-# Each reader has an edition of its own.
+# Each reader has a version of its own.
 FORMAT = 2
 MANIFEST = "manifest"  # its value of `file`; those of real files are numbers
 
@@ -73,7 +73,7 @@ def stamp(file: File) -> list[int | str]:
     except OSError:
         return [0]
     # The change time shows a copy that kept its old date, and a file that has become readable.
-    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, file.name, edition(file.kind)]
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, file.name, reader_version(file.kind)]
 
 
 def term(field: str, value: str) -> Query:

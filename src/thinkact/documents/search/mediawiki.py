@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 CONTACT = "THINKACT_CONTACT"
 _CACHE_FORMAT = 1
 _FRESH_SECONDS = 7 * 24 * 3600
-_PATIENCE = 90.0  # seconds of waiting for one request
+_LONGEST_WAIT = 90.0  # seconds of waiting for one request
 _ATTEMPTS = 5
 _LAG_WAIT = 5.0
 _BUSY = {"maxlag", "ratelimited", "cirrussearch-too-busy-error"}
@@ -91,7 +91,7 @@ class Api:
     def _fetch(self, parameters: dict[str, str]) -> Json:
         import httpx2
 
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _LONGEST_WAIT
         trouble = "it asked for a pause"
         for attempt in range(_ATTEMPTS):
             if self._not_before > deadline:

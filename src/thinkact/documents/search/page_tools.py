@@ -18,7 +18,7 @@ from thinkact.core.steps import Evidence
 from thinkact.core.task import Output, Tool
 from thinkact.documents import passages
 from thinkact.documents.pages import Hit, Page, Passage, Unavailable
-from thinkact.documents.search.shelves import Shelves
+from thinkact.documents.search.corpora import Corpora
 from thinkact.language.sentences import excerpt, sentences
 from thinkact.language.words import fold, keywords
 
@@ -64,8 +64,8 @@ class LibraryTool(Tool):
     failures = (Unavailable,)
     timeout = 180.0  # Wikipedia may ask for a wait of a minute
 
-    def __init__(self, shelves: Shelves, name: str, parameter: str, description: str) -> None:
-        self._shelves, self._parameter = shelves, parameter
+    def __init__(self, corpora: Corpora, name: str, parameter: str, description: str) -> None:
+        self._corpora, self._parameter = corpora, parameter
         self.spec = text_spec(name, parameter, description)
 
     def bind(self, args: Json) -> Json:
@@ -85,16 +85,16 @@ class LibraryTool(Tool):
 
 
 class PageSearch(LibraryTool):
-    def __init__(self, shelves: Shelves, protocol: str = "default") -> None:
-        super().__init__(shelves, "search", "query", "Find a page by its title or by keywords, and open it.")
+    def __init__(self, corpora: Corpora, protocol: str = "default") -> None:
+        super().__init__(corpora, "search", "query", "Find a page by its title or by keywords, and open it.")
         self._paper = protocol == "paper"
 
     def observe(self, argument: str, memory: Json) -> Output:
-        hit = self._shelves.titled(argument)
+        hit = self._corpora.titled(argument)
         if hit and not hit.ambiguous:
-            _turn_to(hit, memory)
+            _open_page(hit, memory)
             return _first_five_sentences(hit) if self._paper else _passage(hit, set())
-        hits = self._shelves.search(argument, 6 if self._paper else 1 + _OTHER_TITLES)
+        hits = self._corpora.search(argument, 6 if self._paper else 1 + _OTHER_TITLES)
         hits = [hit for hit in hits if not hit.ambiguous] or hits * (not self._paper)
         if self._paper:
             similar = list(dict.fromkeys(hit.title for hit in hits))[:5]
@@ -102,7 +102,7 @@ class PageSearch(LibraryTool):
         if not hits:
             return Output("Nothing matches. Try other words, or answer that the documents do not say.", ())
         hits = self._with_first_read(hits, argument)
-        _turn_to(hits[0], memory)
+        _open_page(hits[0], memory)
         shown = _passage(hits[0], keywords(argument) - keywords(hits[0].title))
         others = dict.fromkeys(hit.title for hit in hits[1:] if hit.title != hits[0].title)
         return Output(f"{shown.text}\nOther pages: {'; '.join(others)}", shown.evidence) if others else shown
@@ -111,14 +111,14 @@ class PageSearch(LibraryTool):
         for place, hit in enumerate(hits):
             if not hit.snippet:
                 return hits[place:]
-            page = self._shelves.open(hit.shelf, hit.key, hit.title)
+            page = self._corpora.open(hit.corpus, hit.key, hit.title)
             if page and not page.ambiguous:
-                return [passages.best(page, hit.shelf, hit.key, query), *hits[place + 1 :]]
+                return [passages.best(page, hit.corpus, hit.key, query), *hits[place + 1 :]]
         return hits
 
 
-def _turn_to(hit: Hit, memory: Json) -> None:
-    memory.update(page=[hit.shelf, hit.key, hit.title], keyword=None, seen=0)
+def _open_page(hit: Hit, memory: Json) -> None:
+    memory.update(page=[hit.corpus, hit.key, hit.title], keyword=None, seen=0)
 
 
 def _passage(hit: Hit, wanted: set[str]) -> Output:
@@ -148,14 +148,14 @@ def _sentences(parts: tuple[Passage, ...]) -> Iterator[Passage]:
 class Lookup(LibraryTool):
     description = "Show the open page's next sentence with this keyword."
 
-    def __init__(self, shelves: Shelves, protocol: str = "default") -> None:
-        super().__init__(shelves, "lookup", "keyword", self.description)
+    def __init__(self, corpora: Corpora, protocol: str = "default") -> None:
+        super().__init__(corpora, "lookup", "keyword", self.description)
         self._wording, self._paper = WORDINGS[protocol], protocol == "paper"
 
     def observe(self, argument: str, memory: Json) -> Output:
         wording = self._wording
         places = memory.get("pages") or filter(None, [memory.get("page")])
-        pages = [page for place in places if (page := self._shelves.open(*place))]
+        pages = [page for place in places if (page := self._corpora.open(*place))]
         if not pages:
             return Output(wording.no_page, ())
         keyword = " ".join(fold(argument).split())

@@ -10,9 +10,9 @@ from thinkact.core.steps import Evidence
 from thinkact.core.task import Output, Tool
 from thinkact.core.threads import stoppable
 from thinkact.documents.pages import Piece, Progress
+from thinkact.documents.search.corpora import Corpora, tidy
 from thinkact.documents.search.excerpts import excerpts, written
 from thinkact.documents.search.page_tools import LibraryTool, Lookup, PageSearch
-from thinkact.documents.search.shelves import Shelves, tidy
 from thinkact.grounding.claims import Words
 from thinkact.grounding.question import Question
 from thinkact.language.words import fold
@@ -30,18 +30,18 @@ class PassageSearch(LibraryTool):
 
     def __init__(
         self,
-        shelves: Shelves,
+        corpora: Corpora,
         ranking: Callable[[Progress], "Ranker"],
         progress: Progress,
         question: str = "",
     ) -> None:
-        super().__init__(shelves, "search", "query", _DESCRIPTION)
+        super().__init__(corpora, "search", "query", _DESCRIPTION)
         self._ranking, self._progress, self._question = ranking, progress, tidy(question)
 
     def for_run(self, question: str, search: SearchStyle) -> Tool:
         if search == "page":
-            return PageSearch(self._shelves)
-        return PassageSearch(self._shelves, self._ranking, self._progress, question)
+            return PageSearch(self._corpora)
+        return PassageSearch(self._corpora, self._ranking, self._progress, question)
 
     async def prepare(self) -> None:
         await stoppable(lambda report: self._ranking(report).load_models(self._question), self._progress)
@@ -53,20 +53,20 @@ class PassageSearch(LibraryTool):
     def observe(self, argument: str, memory: Json) -> Output:
         earlier = memory.get("shown", [])
         ranker, seen = self._ranker, set(earlier)
-        read = partial(ranker.read, list(dict.fromkeys(filter(None, (tidy(argument), self._question)))))
+        read = partial(ranker.rerank, list(dict.fromkeys(filter(None, (tidy(argument), self._question)))))
         shown = excerpts(ranker.pieces(argument, self._question, seen), read, seen)
         if not shown:
             nothing = "Nothing more matches" if earlier else "Nothing matches"
             return Output(f"{nothing}. Try other words, or answer that the documents do not say.", ())
-        pages = dict.fromkeys((one.piece.shelf, one.piece.key, one.piece.title) for one in shown)
+        pages = dict.fromkeys((one.piece.corpus, one.piece.key, one.piece.title) for one in shown)
         digests = (digest for one in shown for digest in one.seen_with(seen))
         memory.update(shown=[*earlier, *digests], keyword=None, seen=0)
         memory["pages"] = [list(page) for page in pages]
         subjects = Question(self._question).subjects
         names = [name.written for name in subjects if isinstance(name, Words)][:_MOST_NAMES]
         lines = [written(shown)]
-        if strangers := [f'"{name[:40]}"' for name in names if self._ranker.is_unknown(name)]:
-            lines.append(f"No document mentions {' or '.join(strangers)}.")
+        if unknown := [f'"{name[:40]}"' for name in names if self._ranker.is_unknown(name)]:
+            lines.append(f"No document mentions {' or '.join(unknown)}.")
         evidence = (
             Evidence(one.piece.source, run, self._about(one.piece, names))
             for one in shown
@@ -78,7 +78,7 @@ class PassageSearch(LibraryTool):
         """A passage seldom names its page's subject, or the company whose handbook it is in."""
         opening = fold(self._ranker.opening(piece)) if names else ""
         implied = (
-            n for n in names if fold(n) in opening or (self._ranker.share_holding(n) or 0) > _PERVASIVE
+            n for n in names if fold(n) in opening or (self._ranker.share_containing(n) or 0) > _PERVASIVE
         )
         return " ; ".join([piece.trail, *implied])
 
@@ -88,4 +88,4 @@ class PassageLookup(Lookup):
     description = "Show the next sentence with this keyword in the documents that the last search found."
 
     def for_run(self, question: str, search: SearchStyle) -> Tool:
-        return Lookup(self._shelves) if search == "page" else self
+        return Lookup(self._corpora) if search == "page" else self

@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from thinkact.documents.tables.dates import Day, read_day
-from thinkact.documents.tables.numbers import Amount, Number, decimal_mark, is_code, read_amount
+from thinkact.documents.tables.values import Amount, Day, Number, decimal_mark, is_code, read_amount, read_day
 
 Value = str | Number | None
 
@@ -26,7 +25,7 @@ class Column:
     warning: str = ""  # for the result of a query that names it
 
 
-class Filled(NamedTuple):
+class TypedColumn(NamedTuple):
     column: Column
     values: list[Value]
 
@@ -46,7 +45,7 @@ class Cell(NamedTuple):
         return Amount(exact, exact, unit)
 
 
-def typed_columns(names: Sequence[str], cells: Iterable[Sequence[Cell]]) -> list[Filled]:
+def typed_columns(names: Sequence[str], cells: Iterable[Sequence[Cell]]) -> list[TypedColumn]:
     """`cells` are by column. One that cannot show how its numbers or dates are written follows the rest.
 
     A column of mixed units, or with some cells of another type, gets a second column that keeps them.
@@ -80,7 +79,7 @@ class _Cells:
             return "NUMBER"
         return "DATE" if self._count(self.days) >= needed else "TEXT"
 
-    def filled(self, mark: str, order: str) -> Iterator[Filled]:
+    def filled(self, mark: str, order: str) -> Iterator[TypedColumn]:
         if self.type == "NUMBER":
             yield from self._as_numbers(decimal_mark(self.amounts.values()) or mark)
         elif self.type == "DATE":
@@ -91,15 +90,15 @@ class _Cells:
     def _count(self, cells: Iterable[Cell]) -> int:
         return sum(self._counts[cell] for cell in cells)
 
-    def _holding(self, column: Column, values: Mapping[Cell, Value]) -> Filled:
-        return Filled(column, list(map(values.get, self._cells)))
+    def _holding(self, column: Column, values: Mapping[Cell, Value]) -> TypedColumn:
+        return TypedColumn(column, list(map(values.get, self._cells)))
 
-    def _as_text(self, warning: str = "") -> Filled:
-        return Filled(
+    def _as_text(self, warning: str = "") -> TypedColumn:
+        return TypedColumn(
             Column(self._name, "TEXT", warning=warning), [cell.text or None for cell in self._cells]
         )
 
-    def _as_numbers(self, mark: str) -> Iterator[Filled]:
+    def _as_numbers(self, mark: str) -> Iterator[TypedColumn]:
         name, amounts = self._name, self.amounts
         read = {
             cell: amount.value(mark or ("," if amount.continental and "." in cell.text else "."))
@@ -110,13 +109,13 @@ class _Cells:
         column = Column(name, "NUMBER", warning=guess)
         units = sorted({amount.unit for amount in amounts.values()} - {""})
         if len(units) <= 1:
-            yield from self._with_misfits(replace(column, unit="".join(units)), read)
+            yield from self._with_untyped_cells(replace(column, unit="".join(units)), read)
             return
         warning = f"{guess} {name} mixes {', '.join(units[:5])}: see {name}_unit.".strip()
-        yield from self._with_misfits(replace(column, warning=warning), read)
+        yield from self._with_untyped_cells(replace(column, warning=warning), read)
         yield self._holding(Column(f"{name}_unit", "TEXT"), {c: a.unit for c, a in amounts.items() if a.unit})
 
-    def _as_dates(self, order: str) -> Iterator[Filled]:
+    def _as_dates(self, order: str) -> Iterator[TypedColumn]:
         if not order and (unsure := next((cell for cell, day in self.days.items() if day.ambiguous), None)):
             yield self._as_text(
                 f"{self._name} is text and does not sort as dates: nothing shows whether the day or the "
@@ -127,19 +126,19 @@ class _Cells:
             cell: (order == "month" and day.month_first) or day.day_first or day.month_first
             for cell, day in self.days.items()
         }
-        yield from self._with_misfits(Column(self._name, "DATE"), read)
+        yield from self._with_untyped_cells(Column(self._name, "DATE"), read)
 
-    def _with_misfits(self, column: Column, read: Mapping[Cell, Value]) -> Iterator[Filled]:
+    def _with_untyped_cells(self, column: Column, read: Mapping[Cell, Value]) -> Iterator[TypedColumn]:
         """SQLite would count a word as 0, and as more than any number."""
-        name, misfits = self._name, {cell: cell.text for cell in self._counts if cell not in read}
-        if not misfits:
+        name, untyped = self._name, {cell: cell.text for cell in self._counts if cell not in read}
+        if not untyped:
             yield self._holding(column, read)
             return
-        left_out = f"{name} leaves out {self._count(misfits):,} of its cells as no {column.type.lower()}"
+        left_out = f"{name} leaves out {self._count(untyped):,} of its cells as no {column.type.lower()}"
         yield self._holding(
             replace(column, warning=f"{column.warning} {left_out}: see {name}_text.".strip()), read
         )
-        yield self._holding(Column(f"{name}_text", "TEXT"), misfits)
+        yield self._holding(Column(f"{name}_text", "TEXT"), untyped)
 
 
 def _order(days: Iterable[Day]) -> str:

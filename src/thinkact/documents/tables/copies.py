@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import math
 import os
+import re
 import secrets
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -11,24 +13,30 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from thinkact.documents import limits
-from thinkact.documents.readers import edition
+from thinkact.documents.readers import reader_version
 from thinkact.documents.readers.file import File
 from thinkact.documents.readers.sheets import Table, read_tables
-from thinkact.documents.tables.columns import Cell, Column, Filled, typed_columns
+from thinkact.documents.tables.columns import Cell, Column, TypedColumn, typed_columns
 from thinkact.documents.tables.databases import connect, read_only
 from thinkact.documents.tables.relations import ROW, Relation, distinct, identifier, quoted
-from thinkact.documents.tables.totals import total_rows
 
 FORMAT = 2  # raise it when the same file would give other tables
 _MOST_COLUMNS = 1999  # SQLite's limit, less the row's number
 _STORED_AS = {"TEXT": "TEXT COLLATE NOCASE", "DATE": "TEXT", "NUMBER": "NUMERIC"}
+_TOTAL = (
+    r"(?:(?:grand|sub)[- ]?)?tota(?:ls?|le|al|ux)|sum|(?:gesamt|zwischen)?summe|(?:ins)?gesamt"
+    r"|sous-total|somme|suma|razem|итого|всего|合计|总计|合計|小計|합계"
+)
+_TOTAL_LABEL = re.compile(rf"\W*(?:{_TOTAL})\b|.*\b(?:{_TOTAL})\W*$", re.IGNORECASE)
+_ONLY_TOTAL = re.compile(rf"\W*(?:{_TOTAL})\W*", re.IGNORECASE)
+_LONGEST_LABEL = 60
 
 
 def copy_of(file: File, folder: Path) -> Path:
     """Where the copy of the file as it is now belongs."""
     status = file.path.stat()
     stamp = ascii((file.path, file.name, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-    stamp += edition(file.kind)
+    stamp += reader_version(file.kind)
     return folder / f"{hashlib.sha256(stamp.encode()).hexdigest()[:24]}-{FORMAT}.db"
 
 
@@ -78,7 +86,7 @@ def _stored(
     if len(columns) > _MOST_COLUMNS:
         raise limits.OverLimit(f"a table has over {_MOST_COLUMNS:,} columns")
     totals = total_rows(columns)
-    numbers = Filled(
+    numbers = TypedColumn(
         Column(ROW, "NUMBER", note=f"the first is {table.rows[0].number}"), [row.number for row in table.rows]
     )
     names = distinct(column.name for column, _ in [*columns, numbers])
@@ -121,7 +129,7 @@ def _stored(
         )
 
 
-def _columns(table: Table) -> list[Filled]:
+def _columns(table: Table) -> list[TypedColumn]:
     def cell(text: str, value: object) -> Cell:
         return Cell(text, value if isinstance(value, int | float) and not isinstance(value, bool) else None)
 
@@ -133,3 +141,38 @@ def _columns(table: Table) -> list[Filled]:
     return [
         each for each in filled if each.column.name not in unnamed or any(v is not None for v in each.values)
     ]
+
+
+def total_rows(columns: Sequence[TypedColumn]) -> set[int]:
+    """A label is not enough, since a firm may be named Total: the figures must add up too."""
+    labels: dict[int, str] = {}
+    for _, values in (each for each in columns if each.column.type == "TEXT"):
+        found = {
+            t
+            for t in set(values)
+            if isinstance(t, str) and len(t) <= _LONGEST_LABEL and _TOTAL_LABEL.match(t)
+        }
+        labels |= {place: str(text) for place, text in enumerate(values) if text in found}
+    numbers = [values for column, values in columns if column.type == "NUMBER"]
+    if not labels or not numbers:
+        return set()
+    totals, last = set(), len(numbers[0]) - 1
+    whole, section = [0.0] * len(numbers), [0.0] * len(numbers)
+    for place, cells in enumerate(zip(*numbers, strict=True)):
+        row = [cell if isinstance(cell, int | float) else 0 for cell in cells]
+        if place in labels and place:
+            # A typed total is often a little off. At the end, with no other words, it is one still.
+            filled = sum(bool(values[place]) for column, values in columns if column.type != "NUMBER")
+            closing = place == last and filled == 1 and _ONLY_TOTAL.fullmatch(labels[place])
+            if closing or _adds_up(row, whole) or _adds_up(row, section):
+                totals.add(place)
+                section = [0.0] * len(numbers)
+                continue
+        whole, section = ([a + b for a, b in zip(sums, row, strict=True)] for sums in (whole, section))
+    return totals
+
+
+def _adds_up(row: Sequence[float], sums: Sequence[float]) -> bool:
+    return any(
+        cell and math.isclose(cell, total, rel_tol=1e-3) for cell, total in zip(row, sums, strict=True)
+    )

@@ -29,7 +29,7 @@ class Sandbox:
         self._stopped.set()
 
     @contextmanager
-    def holding(self, tables: Mapping[str, Relation]) -> Iterator[sqlite3.Connection]:
+    def open(self, tables: Mapping[str, Relation]) -> Iterator[sqlite3.Connection]:
         files = list(dict.fromkeys(table.database for table in tables.values()))
         with closing(connect(":memory:")) as connection:
             if len(files) > (most := connection.getlimit(sqlite3.SQLITE_LIMIT_ATTACHED)):

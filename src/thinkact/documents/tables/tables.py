@@ -17,7 +17,7 @@ from thinkact.core.task import Tool
 from thinkact.core.threads import in_thread
 from thinkact.documents import folder, left_out
 from thinkact.documents.library import existing
-from thinkact.documents.limits import OutOfReach, Unreadable
+from thinkact.documents.limits import TemporarilyUnreadable, Unreadable
 from thinkact.documents.pages import Warn
 from thinkact.documents.readers.file import File
 from thinkact.documents.tables import copies, databases
@@ -74,7 +74,7 @@ class Tables:
                     found.setdefault(file.resolve(), relations)
         if bugs and not found and self._needs_tables:
             raise Bug(bugs[0])
-        left_out.tell_bugs(bugs, self._warn)
+        left_out.warn_of_bugs(bugs, self._warn)
         return named_apart([relation for own in found.values() for relation in own]), reasons
 
     def _under(
@@ -106,7 +106,7 @@ class Tables:
         if copy not in self._unreadable:
             try:
                 return copies.relations_in(file, copy)
-            except OutOfReach:
+            except TemporarilyUnreadable:
                 raise
             except Unreadable as error:
                 self._unreadable[copy] = str(error)

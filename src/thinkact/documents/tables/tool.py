@@ -39,7 +39,7 @@ _SAMPLES = 5
 _LONGEST_SAMPLE = 60  # characters
 _ONLY_READS = "The tables are read-only. Give one SELECT."
 
-Held = dict[tuple[str, str], str]  # a column and a text in it, and that text without case or accents
+ColumnTexts = dict[tuple[str, str], str]  # a column and a text in it, and that text without case or accents
 
 
 class SqlTool(Tool):
@@ -69,7 +69,7 @@ class SqlTool(Tool):
         if not statement.only_reads:
             raise Mistake(_ONLY_READS)
         try:
-            with sandbox.holding(statement.tables) as connection:
+            with sandbox.open(statement.tables) as connection:
                 rows = QueryResult.of(connection.execute(statement.sql))
                 read = {name: table for name, table in statement.tables.items() if name in sandbox.read}
                 held = _texts(connection, read) if rows.found_nothing and statement.sought else {}
@@ -119,8 +119,8 @@ def _cautions(columns: Sequence[Column], statement: Statement) -> Iterator[str]:
             yield f"That counts rows. To add up {column.name}, use SUM."
 
 
-def _texts(connection: sqlite3.Connection, tables: dict[str, Relation]) -> Held:
-    held: Held = {}
+def _texts(connection: sqlite3.Connection, tables: dict[str, Relation]) -> ColumnTexts:
+    held: ColumnTexts = {}
     with suppress(sqlite3.OperationalError):  # the time may run out
         for name, table in tables.items():
             for column in (each.name for each in table.columns if each.type != "NUMBER"):
@@ -129,7 +129,7 @@ def _texts(connection: sqlite3.Connection, tables: dict[str, Relation]) -> Held:
     return held
 
 
-def _near_misses(held: Held, missed: Sequence[str]) -> Iterator[str]:
+def _near_misses(held: ColumnTexts, missed: Sequence[str]) -> Iterator[str]:
     """Where a text that was not found may be: in another spelling, or in another column."""
     from rapidfuzz import fuzz, process
 
@@ -143,7 +143,7 @@ def _near_misses(held: Held, missed: Sequence[str]) -> Iterator[str]:
             yield f"Nearest to {literal(text)}: {nearest}."
 
 
-def _samples(held: Held, named: Sequence[str]) -> Iterator[str]:
+def _samples(held: ColumnTexts, named: Sequence[str]) -> Iterator[str]:
     """Show how the query's own columns are written, since the prompt does not."""
     for name in named:
         values = (value for column, value in held if column == name and len(value) <= _LONGEST_SAMPLE)

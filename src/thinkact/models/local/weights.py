@@ -111,7 +111,7 @@ def _obtained(repository: str, kind: str | None, target: Path) -> Path:
     """The repository's GGUF file, or its publisher's, or else its safetensors converted to `target`."""
     known = _KNOWN.get(repository, _Known())
     if known.published:
-        with contextlib.suppress(hub.NotOffered, _NoSuchFile):
+        with contextlib.suppress(hub.RepositoryNotFound, _NoSuchFile):
             return _fetch_gguf(known.published, hub.files_of(known.published), kind)
     files = hub.files_of(repository)
     if any(name.lower().endswith(".gguf") for name in files):
@@ -127,9 +127,9 @@ def _obtained(repository: str, kind: str | None, target: Path) -> Path:
     with FileLock(_cached(repository).with_suffix(".download-lock")):
         if target.exists():
             return target
-        with hub.borrowed(repository, _SETTINGS_FILES[:2]) as folder:  # checked before gigabytes are fetched
+        with hub.temp_copy(repository, _SETTINGS_FILES[:2]) as folder:  # checked before gigabytes are fetched
             network_of(repository, *(json.loads((folder / n).read_bytes()) for n in _SETTINGS_FILES[:2]))
-        with hub.borrowed(repository, needed, _CONVERTED_KINDS[kind]) as folder:
+        with hub.temp_copy(repository, needed, _CONVERTED_KINDS[kind]) as folder:
             return _converted(folder, target, kind)
 
 

@@ -33,9 +33,9 @@ class ReadingLesson(Lesson):
 
     def __init__(self, case: Case, chance: random.Random, library: Library) -> None:
         super().__init__(case, chance)
-        self.question, self.shelves = case.question, library.shelves()
-        self.search = PageSearch(self.shelves, library.protocol)
-        self.lookup = Lookup(self.shelves, library.protocol)
+        self.question, self.corpora = case.question, library.corpora()
+        self.search = PageSearch(self.corpora, library.protocol)
+        self.lookup = Lookup(self.corpora, library.protocol)
         self.tools = (self.search.spec, self.lookup.spec)
         self.memory: Json = {}
 

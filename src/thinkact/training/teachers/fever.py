@@ -97,7 +97,7 @@ class Checking(ReadingLesson):
         return [re.sub(r"'s$|\.$", "", name) for name in _NAME.findall(self._claim)]
 
     def _is_title(self, name: str) -> bool:
-        titles = (hit.title for hit in self.shelves.search(name, 5))
+        titles = (hit.title for hit in self.corpora.search(name, 5))
         return any(
             title_key(name) in (title_key(title), title_key(without_suffix(title))) for title in titles
         )
@@ -107,12 +107,12 @@ class Checking(ReadingLesson):
         return page.passages if page else ()
 
     def _page_of(self, query: str) -> str:
-        hit = self.shelves.titled(query)
+        hit = self.corpora.titled(query)
         return title_key(hit.title) if hit else ""
 
     def _after_a_miss(self, searched: list[Step]) -> Step | None:
         missed, tried = argument(self.steps[-1]), set(map(argument, searched))
-        listed = [hit.title for hit in self.shelves.search(missed, 6) if hit.title in self.seen]
+        listed = [hit.title for hit in self.corpora.search(missed, 6) if hit.title in self.seen]
         named = [
             title for title in listed if set() < keywords(without_suffix(title)) <= keywords(self._claim)
         ]

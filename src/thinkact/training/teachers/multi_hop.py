@@ -197,8 +197,8 @@ class Hopping(ReadingLesson):
 
     def _keyword(self, goal: PageGoal) -> str:
         """A word of the question whose first match on the open page is the supporting sentence."""
-        hit = self.shelves.titled(goal.page)
-        place = hit and [hit.shelf, hit.key, hit.title]
+        hit = self.corpora.titled(goal.page)
+        place = hit and [hit.corpus, hit.key, hit.title]
         words: list[str] = [
             word for word in re.findall(r"\w+", self._whole) if keywords(word) - keywords(goal.page)
         ]

@@ -43,7 +43,7 @@ class OwnDocuments:
             await library.aclose()
 
     def note(self, library: Library) -> None:
-        self.left_out, self.problem = library.shelves().left_out(), ""
+        self.left_out, self.problem = library.corpora().left_out(), ""
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Located:
 
 
 def pages_shown(entries: Sequence[Entry], cited: Citation) -> list[list[str]]:
-    """The pages that were open when the quote was observed, each as its shelf, key and title."""
+    """The pages that were open when the quote was observed, each as its corpus, key and title."""
     found: list[list[str]] = []
     for entry in TOOL.among(entries):
         if any(part["source"] == cited.source for part in entry.result.get("evidence") or ()):
@@ -65,24 +65,24 @@ def pages_shown(entries: Sequence[Entry], cited: Citation) -> list[list[str]]:
 
 
 def is_from_a_document(entries: Sequence[Entry], cited: Citation) -> bool:
-    """Not from a tool, a query or live Wikipedia, whose shelves are named by their addresses."""
-    return any("://" not in shelf for shelf, _, _ in pages_shown(entries, cited))
+    """Not from a tool, a query or live Wikipedia, whose corpora are named by their addresses."""
+    return any("://" not in corpus for corpus, _, _ in pages_shown(entries, cited))
 
 
 def locate(docs: Sequence[str], shown: list[list[str]], cited: Citation) -> Located:
     """Only an index is asked, so nothing else can be reached, whatever a run's record names."""
     library = Library(*docs, progress=activity.reporter(INDEXING), warn=lambda message: None)
-    shelves = library.shelves()
+    corpora = library.corpora()
     try:
         found = [
-            (span is None, Located(page, at, span, shelves.file_of(shelf, key)))
-            for shelf, key, page in _candidates(library, shown, cited)
+            (span is None, Located(page, at, span, corpora.file_of(corpus, key)))
+            for corpus, key, page in _candidates(library, shown, cited)
             for at, passage in enumerate(page.passages)
             if passage.source == cited.source
             for span in [_span(passage.text, cited.quote, page.title)]
         ]
     finally:
-        shelves.close()
+        corpora.close()
     if not found:
         raise InputError(
             f"{cited.source} is no longer among the documents. It may have been moved or changed."
@@ -92,16 +92,16 @@ def locate(docs: Sequence[str], shown: list[list[str]], cited: Citation) -> Loca
 
 def _candidates(library: Library, shown: list[list[str]], cited: Citation) -> Iterator[tuple[str, str, Page]]:
     """A key can lead elsewhere once the files have changed, so the quote is searched for too."""
-    shelves = library.shelves()
+    corpora = library.corpora()
     searched = (
-        (piece.shelf, piece.key)
-        for ranking in shelves.pieces(cited.quote, 20)
+        (piece.corpus, piece.key)
+        for ranking in corpora.pieces(cited.quote, 20)
         for piece in ranking
         if piece.source == cited.source
     )
-    for shelf, key in dict.fromkeys([*((shelf, key) for shelf, key, _ in shown), *searched]):
-        if shelf in shelves.by_name and (page := shelves.by_name[shelf].open(key)):
-            yield shelf, key, page
+    for corpus, key in dict.fromkeys([*((corpus, key) for corpus, key, _ in shown), *searched]):
+        if corpus in corpora.by_name and (page := corpora.by_name[corpus].open(key)):
+            yield corpus, key, page
 
 
 def _span(text: str, quote: str, title: str) -> tuple[int, int] | None:

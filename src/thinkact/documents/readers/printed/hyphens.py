@@ -4,8 +4,8 @@ import re
 from collections.abc import Container, Iterable
 from functools import cache
 
+from thinkact.language.detection import guess_language
 from thinkact.language.sentences import unwrap
-from thinkact.language.tongue import tongue_of
 
 CUT = "\ufffe"  # stands for such a hyphen until the whole document is known
 _AT_END = re.compile(r"(?<=\w)[-‐]\n(?=\w)(?!(?:and|or|to|und|oder|bis|et|ou|en) )")
@@ -13,12 +13,12 @@ _CUT_WORD = re.compile(f"(?<!\\w)(\\w*){CUT}(?=(\\w*))")
 _WORD = re.compile(r"\w+(?=(-\w+)?)")
 
 
-def flowed(lines: Iterable[str]) -> str:
+def join_lines(lines: Iterable[str]) -> str:
     """Lines joined into paragraphs. An empty line always parts two."""
     return unwrap(_AT_END.sub(CUT, "\n".join(lines)))
 
 
-def mended(texts: list[str]) -> list[str]:
+def resolve_hyphens(texts: list[str]) -> list[str]:
     """The document's own spelling decides, and failing that an English word list."""
     whole = "\n".join(texts)
     if CUT not in whole:
@@ -26,9 +26,9 @@ def mended(texts: list[str]) -> list[str]:
     spellings = {
         each for word in _WORD.finditer(whole.lower()) for each in (word[0], word[0] + (word[1] or ""))
     }
-    is_english = tongue_of(whole[:20_000]) == "english"
+    is_english = guess_language(whole[:20_000]) == "english"
 
-    def mend(cut: re.Match[str]) -> str:
+    def resolve(cut: re.Match[str]) -> str:
         first, second = cut[1].lower(), cut[2].lower()
         if not (first[-1:].isalpha() and second[:1].isalpha()):
             is_own = True
@@ -41,7 +41,7 @@ def mended(texts: list[str]) -> list[str]:
             is_own = first + second not in known and first in known and second in known
         return cut[1] + "-" * is_own
 
-    return [_CUT_WORD.sub(mend, text) for text in texts]
+    return [_CUT_WORD.sub(resolve, text) for text in texts]
 
 
 @cache

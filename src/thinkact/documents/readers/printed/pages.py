@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from thinkact.documents.readers.cells import Sheet
-from thinkact.documents.readers.inset import table_lines
 from thinkact.documents.readers.printed.aligned import aligned_tables
-from thinkact.documents.readers.printed.hyphens import flowed, mended
+from thinkact.documents.readers.printed.hyphens import join_lines, resolve_hyphens
 from thinkact.documents.readers.printed.ruled import ruled_tables
 from thinkact.documents.readers.printed.spans import Rule, Span, Word, lines_of, spans_of
+from thinkact.documents.readers.table_lines import table_lines
 
 _MARGIN = 0.12  # of the page's height
 _MOST_SPANS = 5000  # on a page; more make a map, with no tables to find
@@ -101,12 +101,12 @@ def texts_of(layouts: Sequence[Layout]) -> list[str]:
             before, width = width, max((len(row.texts) for row in block.rows), default=0)
             if block is not body[0] or width != before:
                 names = []  # else it goes on from the page before, whose header holds
-            parts += [flowed(lines), *table_lines(block, names=names)]
+            parts += [join_lines(lines), *table_lines(block, names=names)]
             lines = []
         if not body or not isinstance(body[-1], Sheet):
             width = 0
-        texts.append("\n".join(filter(None, [*parts, flowed(lines)])))
-    return mended(texts)
+        texts.append("\n".join(filter(None, [*parts, join_lines(lines)])))
+    return resolve_hyphens(texts)
 
 
 def _without_running_lines(layouts: Sequence[Layout]) -> Iterator[Layout]:

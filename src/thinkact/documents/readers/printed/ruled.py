@@ -7,7 +7,7 @@ from itertools import pairwise, product
 
 from thinkact.documents.readers.cells import Merge, Row, Sheet
 from thinkact.documents.readers.header import kind_of
-from thinkact.documents.readers.printed.hyphens import flowed
+from thinkact.documents.readers.printed.hyphens import join_lines
 from thinkact.documents.readers.printed.spans import Rule, Span, Word, is_bold, lines_of, spans_of
 
 _NEAR = 2.5  # points
@@ -144,4 +144,4 @@ def _sheet(grid: _Grid, cells: Cells) -> Sheet:
 
 
 def cell_text(spans: list[Span]) -> str:
-    return " ".join(flowed(" ".join(span.text for span in line) for line in lines_of(spans)).split())
+    return " ".join(join_lines(" ".join(span.text for span in line) for line in lines_of(spans)).split())

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from thinkact.documents.readers.inline import Look, written
+from thinkact.documents.readers.inline import TextStyle, written
 
 _GAP = 0.85  # of the type's size; the spaces of justified text stay below it
 _MARKER = re.compile(r"[^\w\s]|o|\(?(?:\d{1,2}(?:\.\d{1,2})*|[a-zA-Z]|[ivx]{2,4})[.)]")
@@ -68,11 +68,11 @@ class Span:
 
     @cached_property
     def text(self) -> str:
-        runs: list[tuple[str, Look]] = []
+        runs: list[tuple[str, TextStyle]] = []
         for word in self.words:
             if word.spaced and runs:
-                runs.append((" ", Look(0, word.struck and runs[-1][1].struck)))
-            runs.append((word.text, Look(self._shift(word), word.struck)))
+                runs.append((" ", TextStyle(0, word.struck and runs[-1][1].struck)))
+            runs.append((word.text, TextStyle(self._shift(word), word.struck)))
         return " ".join(written(runs).split())
 
     def _shift(self, word: Word) -> int:

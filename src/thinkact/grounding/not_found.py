@@ -4,7 +4,7 @@ import re
 
 NOT_FOUND = "I could not find it in the documents."
 
-_ADMISSION = re.compile(
+_NOT_FOUND_PHRASE = re.compile(
     r"\b(?:I|we)(?: \w+)?(?: not|n['’]t| cannot| unable to|['’]m unable to) (?:\w+ ){0,3}?"
     r"(?:find|know|determine|answer|tell|locate|say|information)\b"
     r"|\b(?:documents?|documentation|sources?|pages?|passages?|results?|notes|text|context|observations?|search"
@@ -26,5 +26,5 @@ _ADMISSION = re.compile(
 )
 
 
-def admits_nothing_found(sentence: str) -> bool:
-    return bool(_ADMISSION.search(sentence))
+def reports_nothing_found(sentence: str) -> bool:
+    return bool(_NOT_FOUND_PHRASE.search(sentence))

@@ -1,11 +1,16 @@
-"""What Word and PowerPoint files share: formulas, charts and diagrams, as HTML."""
+"""What the readers of office files share: formulas, charts, slides and OpenDocument styles."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from html import escape
+from typing import NamedTuple
 
-from thinkact.documents.readers.archive import Archive, Element
+from thinkact.documents import limits
+from thinkact.documents.pages import Page
+from thinkact.documents.readers.archive import ENCRYPTED, Archive, Element
 from thinkact.documents.readers.cells import shown
-from thinkact.documents.readers.inline import wrapped
+from thinkact.documents.readers.file import File, Part
+from thinkact.documents.readers.html import text_in
+from thinkact.documents.readers.inline import TextStyle, wrapped
 
 # The parts of a formula, with what is written around each.
 _MATH = {"sup": "<sup>{}</sup>", "sub": "<sub>{}</sub>", "d": "({})", "rad": "√({})"}
@@ -48,3 +53,36 @@ def _is_number(text: str) -> bool:
     except ValueError:
         return False
     return True
+
+
+class Slide(NamedTuple):
+    title: str  # each is HTML
+    body: str
+    notes: str
+
+
+def deck(file: File, slides: Iterable[Slide]) -> Page:
+    parts: list[Part] = []
+    name = ""
+    for number, slide in enumerate(slides, 1):
+        title = " ".join(text_in(slide.title).split())
+        headings = (title,) if 0 < len(title) <= 150 else ()
+        name = "".join(headings) if number == 1 else name
+        parts.append((f"slide {number}", f"{title}\n{text_in(slide.body)}".strip(), headings))
+        parts.append((f"notes of slide {number}", text_in(slide.notes), headings))
+    return file.page(name, parts)
+
+
+def check_not_encrypted(archive: Archive) -> None:
+    if archive.optional_xml("META-INF/manifest.xml").find(".//encryption-data") is not None:
+        raise limits.Unreadable(ENCRYPTED)
+
+
+def text_properties(style: Element) -> dict[str, str]:
+    return {key: value for part in style.iterfind("text-properties") for key, value in part.items()}
+
+
+def style_of(style: dict[str, str]) -> TextStyle:
+    height = style.get("text-position", "0").partition(" ")[0].rstrip("%")
+    shift = 0 if height == "0" else -1 if height.startswith(("-", "sub")) else 1
+    return TextStyle(shift, style.get("text-line-through-style", "none") != "none")

@@ -5,21 +5,21 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
-from thinkact.documents.pages import Hit, Page, Piece, Shelf, Unavailable, Warn
+from thinkact.documents.pages import Corpus, Hit, Page, Piece, Unavailable, Warn
 from thinkact.language.words import keywords, well_formed
 
 T = TypeVar("T")
 _LONGEST_QUERY = 2000
 
 
-class Shelves:
-    def __init__(self, shelves: Iterable[Shelf], warn: Warn) -> None:
-        self.by_name = {shelf.name: shelf for shelf in shelves}
+class Corpora:
+    def __init__(self, corpora: Iterable[Corpus], warn: Warn) -> None:
+        self.by_name = {corpus.name: corpus for corpus in corpora}
         self._warn = warn
 
     def close(self) -> None:
-        for shelf in self.by_name.values():
-            if close := getattr(shelf, "close", None):
+        for corpus in self.by_name.values():
+            if close := getattr(corpus, "close", None):
                 close()
 
     def search(self, query: str, limit: int) -> list[Hit]:
@@ -28,20 +28,20 @@ class Shelves:
         if not query or limit < 1:
             return []
         failed: dict[str, Unavailable] = {}
-        titled = [hit for hits in self._ask(lambda shelf: shelf.titled(query), failed) for hit in hits]
+        titled = [hit for hits in self._ask(lambda corpus: corpus.titled(query), failed) for hit in hits]
         titled.sort(key=lambda hit: (hit.ambiguous, not hit.exact))
         hits = _distinct(titled)
         if len(hits) < limit:
-            rankings = list(self._ask(lambda shelf: shelf.matching(query, limit), failed))
+            rankings = list(self._ask(lambda corpus: corpus.matching(query, limit), failed))
             hits = _distinct([*hits, *_merge(query, rankings)])
-        self._tell(failed, bool(hits))
+        self._report_failures(failed, bool(hits))
         return hits[:limit]
 
     def titled(self, title: str) -> Hit | None:
         """The page of exactly this title, from the first source that has one."""
         title = tidy(title)
         failed: dict[str, Unavailable] = {}
-        for hits in self._ask(lambda shelf: shelf.titled(title), failed) if title else ():
+        for hits in self._ask(lambda corpus: corpus.titled(title), failed) if title else ():
             if hits and hits[0].exact:
                 return hits[0]
         if len(failed) == len(self.by_name):
@@ -51,39 +51,39 @@ class Shelves:
     def pieces(self, query: str, limit: int) -> list[list[Piece]]:
         """Each source's best, by their words."""
         failed: dict[str, Unavailable] = {}
-        rankings = list(self._ask(lambda shelf: shelf.pieces(query, limit), failed))
-        self._tell(failed, any(rankings))
+        rankings = list(self._ask(lambda corpus: corpus.pieces(query, limit), failed))
+        self._report_failures(failed, any(rankings))
         return rankings
 
-    def open(self, shelf: str, key: str, title: str) -> Page | None:
+    def open(self, corpus: str, key: str, title: str) -> Page | None:
         """The page that a hit named, even if its source has changed or moved since."""
-        shelves = self.by_name
-        if shelf in shelves and (page := shelves[shelf].open(key)) and page.title == title:
+        corpora = self.by_name
+        if corpus in corpora and (page := corpora[corpus].open(key)) and page.title == title:
             return page
         hit = self.titled(title)
-        return shelves[hit.shelf].open(hit.key) if hit else None
+        return corpora[hit.corpus].open(hit.key) if hit else None
 
     def left_out(self) -> list[str]:
         """A sentence for each file, or part of one, that could not be read, with its name and the reason."""
-        return [reason for shelf in self.by_name.values() for reason in getattr(shelf, "left_out", list)()]
+        return [reason for corpus in self.by_name.values() for reason in getattr(corpus, "left_out", list)()]
 
-    def file_of(self, shelf: str, key: str) -> Path | None:
+    def file_of(self, corpus: str, key: str) -> Path | None:
         """The indexed file behind a hit or a piece, if it is still as it was indexed.
 
         A PDF's passages have the source `NAME, page N`. An attachment's file is its message's.
         """
-        find = getattr(self.by_name.get(shelf), "file_of", None)
+        find = getattr(self.by_name.get(corpus), "file_of", None)
         return find(key) if find else None
 
-    def _ask(self, ask: Callable[[Shelf], T], failed: dict[str, Unavailable]) -> Iterator[T]:
-        for name, shelf in self.by_name.items():
+    def _ask(self, ask: Callable[[Corpus], T], failed: dict[str, Unavailable]) -> Iterator[T]:
+        for name, corpus in self.by_name.items():
             try:
                 if name not in failed:
-                    yield ask(shelf)
+                    yield ask(corpus)
             except Unavailable as error:
                 failed[name] = error
 
-    def _tell(self, failed: dict[str, Unavailable], found: bool) -> None:
+    def _report_failures(self, failed: dict[str, Unavailable], found: bool) -> None:
         for error in failed.values():
             if not found:
                 raise error
@@ -97,7 +97,7 @@ def tidy(query: str) -> str:
 def _distinct(hits: Iterable[Hit]) -> list[Hit]:
     first: dict[tuple[str, str], Hit] = {}
     for hit in hits:
-        first.setdefault((hit.shelf, hit.key), hit)
+        first.setdefault((hit.corpus, hit.key), hit)
     return list(first.values())
 
 
