@@ -11,13 +11,13 @@ from thinkact.core.errors import InputError
 from thinkact.core.model import Json
 from thinkact.core.shapes import MISREAD, fits, row
 from thinkact.core.steps import Evidence
+from thinkact.language.fever import LABELS
 
 OFFICIAL = {
     "dev": "https://fever.ai/download/fever/paper_dev.jsonl",
     "test": "https://fever.ai/download/fever/paper_test.jsonl",
     "train": "https://fever.ai/download/fever/train.jsonl",
 }
-LABELS = ("SUPPORTS", "REFUTES", "NOT ENOUGH INFO")
 _DEV_SIZE = 9999
 _BY_NORMAL_FORM = {normalise(label): label for label in LABELS}
 _IN_TITLES = {"_": " ", "-LRB-": "(", "-RRB-": ")", "-COLON-": ":"}

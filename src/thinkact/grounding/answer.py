@@ -5,9 +5,10 @@ import re
 from thinkact.grounding.claims import Claim, Text, Words
 from thinkact.grounding.quantities import Quantity
 from thinkact.grounding.question import Question, without_unit
+from thinkact.language import fever
 
 _YES_OR_NO = re.compile(
-    r"\W*(?:(?:yes|true|supports|(?P<no>no|false|refutes))\s*(?:$|[,.!;:–—-])"
+    rf"\W*(?:(?:yes|true|{fever.SUPPORTS}|(?P<no>no|false|{fever.REFUTES}))\s*(?:$|[,.!;:–—-])"
     r"|(?:是的?|不是|はい|いいえ|네|예|아니[요오])\b)",
     re.IGNORECASE,
 )

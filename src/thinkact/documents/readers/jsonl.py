@@ -11,16 +11,12 @@ from thinkact.documents import limits
 from thinkact.documents.pages import Page, Passage
 from thinkact.documents.readers.encoding import text_of
 from thinkact.documents.readers.file import File
+from thinkact.language import fever
 from thinkact.language.words import well_formed
 
 _TITLES = ("title", "name", "id", "_id")
 _TEXTS = ("text", "contents", "content", "body", "page_content")
 _ENTITY = re.compile(r"&#?\w+;")  # with its semicolon, so that `Barnes&noble` stays as it is
-_FEVER_TOKENS = {
-    **{"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}", "-COLON-": ":"},
-    **{"`` ": '"', " ''": '"', " -- ": " – "},
-}
-_FEVER_SPACE = re.compile(r" (?=[,.;:!?%)\]}](?: |$)|'s\b|n't\b)|(?<=[(\[{$]) ")
 _NAMED_LINES = 5
 
 
@@ -83,7 +79,7 @@ def _other_layout(record: dict[str, Any]) -> tuple[str, str]:
     fields = {name.strip().lower(): value for name, value in record.items()}
     title = next((_flat(fields[name]) for name in _TITLES if fields.get(name) not in (None, "")), "")
     if "lines" in fields and "id" in fields and isinstance(fields.get("text"), str):
-        return _detokenize(title.replace("_", " ")), _detokenize(fields["text"])
+        return fever.detokenize(title.replace("_", " ")), fever.detokenize(fields["text"])
     for name in _TEXTS:
         if fields.get(name) is not None:
             return title, _flat(fields[name])
@@ -102,9 +98,3 @@ def _flat(value: Any, depth: int = 0) -> str:
     if isinstance(value, list):
         return " ".join(_flat(item, depth + 1).strip() for item in value)
     return "" if value is None else str(value)
-
-
-def _detokenize(text: str) -> str:
-    for token, plain in _FEVER_TOKENS.items():
-        text = text.replace(token, plain)
-    return _FEVER_SPACE.sub("", text)
