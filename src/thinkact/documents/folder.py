@@ -20,8 +20,9 @@ _HIDDEN_ON_WINDOWS, _HIDDEN_ON_MACOS = 0x2, 0x8000
 _NO_DOCUMENTS = frozenset(
     """bat c cc cfg class conf cpp cs css dll dylib exe go h hpp ini jar java js jsx kt lnk lock lua map o php
     ps1 py pyc pyi rb rs scss sh so sql swift tmp toml ts tsx typed vue wasm yaml yml avi flac m4a mkv mov mp3
-    mp4 ogg wav webm eot otf ttf woff woff2 gif ico svg db db3 sqlite sqlite3""".split()  # noqa: SIM905
+    mp4 ogg wav webm eot otf ttf woff woff2 gif ico svg db db3 sqlite sqlite3""".split()
 )
+_NO_DOCUMENT_NAMES = ("Makefile", "Dockerfile", "Icon\r")
 
 Rules = list[tuple[Path, "GitIgnoreSpec"]]
 
@@ -53,11 +54,7 @@ def without(files: list[File], excluded: Sequence[Path]) -> list[File]:
 
 
 def _is_no_document(file: File) -> bool:
-    return file.kind.removeprefix(".") in _NO_DOCUMENTS or file.path.name in (
-        "Makefile",
-        "Dockerfile",
-        "Icon\r",
-    )
+    return file.kind.removeprefix(".") in _NO_DOCUMENTS or file.path.name in _NO_DOCUMENT_NAMES
 
 
 def _found(folder: Path) -> Iterator[File]:
@@ -107,7 +104,7 @@ def _is_hidden(entry: os.DirEntry[str]) -> bool:
 
 def _is_ignored(path: Path, is_folder: bool, rules: Rules) -> bool:
     for base, patterns in reversed(rules):
-        ignored = patterns.check_file(path.relative_to(base).as_posix() + "/" * is_folder).include
+        ignored = patterns.check_file(path.relative_to(base).as_posix() + ("/" if is_folder else "")).include
         if ignored is not None:
             return ignored
     return False

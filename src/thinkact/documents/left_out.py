@@ -12,13 +12,13 @@ _LONGEST_REASON = 200
 
 def first_names(names: list[str]) -> str:
     more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + f" and {more:,} more" * (more > 0)
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def warn_of_bugs(bugs: list[str], warn: Warn) -> None:
     """Apart from the other reasons, so that they are never only counted."""
     if bugs:
-        warn(bugs[0] + f"\nThe log has {len(bugs) - 1:,} more such errors." * (len(bugs) > 1))
+        warn(bugs[0] + (f"\nThe log has {len(bugs) - 1:,} more such errors." if len(bugs) > 1 else ""))
 
 
 def warn_of_reasons(reasons: dict[str, list[str]], folder: Path, warn: Warn) -> None:

@@ -5,6 +5,7 @@ import threading
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -14,7 +15,7 @@ from thinkact.core.threads import stoppable
 from thinkact.documents.pages import Corpus, Hit, Page, Progress, Warn
 from thinkact.documents.search.corpora import Corpora
 from thinkact.documents.search.models import SearchModels
-from thinkact.documents.search.page_tools import WORDINGS, Lookup, PageSearch
+from thinkact.documents.search.page_tools import Lookup, PageSearch
 from thinkact.documents.search.passage_tools import PassageLookup, PassageSearch
 
 if TYPE_CHECKING:
@@ -40,8 +41,8 @@ class Library:
         embed: bool = False,
         exclude: Sequence[str | os.PathLike[str]] = (),
     ) -> None:
-        if protocol not in WORDINGS:
-            raise InputError(f'There is no protocol "{protocol}". Use one of: {", ".join(WORDINGS)}.')
+        if protocol not in ("default", "paper"):
+            raise InputError(f'There is no protocol "{protocol}". Use one of: default, paper.')
         self.paths = tuple(dict.fromkeys(map(existing, paths)))
         self.wikis = _wiki_addresses(wiki)
         self.protocol, self.excluded = protocol, [Path(path).resolve() for path in exclude]
@@ -116,12 +117,8 @@ class Library:
                 corpora = self.corpora(progress)
                 indexes = [corpus for corpus in corpora.by_name.values() if isinstance(corpus, Index)]
                 report = progress or self._progress
-                vectors = [
-                    each
-                    for index in indexes
-                    for each in vectors_of(index, self._models, self._embed, report, self._warn)
-                ]
-                ranker = self._ranker = Ranker(corpora, vectors, self._models)
+                held = (vectors_of(index, self._models, self._embed, report, self._warn) for index in indexes)
+                ranker = self._ranker = Ranker(corpora, list(chain.from_iterable(held)), self._models)
             return ranker
 
 

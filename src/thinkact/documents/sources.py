@@ -51,7 +51,7 @@ def _skipped_files(built: Index, origin: Path, progress: Progress, warn: Warn) -
     """A built index is never changed by its use, so what a bug kept out of it is indexed apart."""
 
     at_hand, gone = [], []
-    for path, stored in built.files().items():
+    for path, stored in built.files.items():
         entry = indexing.IndexedFile(**stored)
         if entry.is_provisional and len(entry.stamp) > 3:
             file = File(Path(path), str(entry.stamp[3]))

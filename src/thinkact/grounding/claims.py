@@ -138,7 +138,7 @@ class Text:
         text, start = tokens[0].string, tokens[0].start()
         name = Words.of([_stem(token[0]) for token in tokens], text[start : tokens[-1].end()])
         self.names.append(name)
-        before = f"{'x' * (start > 8)}{text[max(0, start - 8) : start]}"
+        before = f"x{text[start - 8 : start]}" if start > 8 else text[:start]
         if len(tokens) == 1 and tokens[0][0].istitle() and _OPENS_SENTENCE.search(before):
             self.openers[name] = following
 

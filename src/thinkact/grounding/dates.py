@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-MONTHS = """january february march april may june july august september october november
-    december""".split()  # noqa: SIM905
+from thinkact.language.words import MONTHS
+
 _OTHER_MONTHS = (
     "januar februar märz april mai juni juli august september oktober november dezember",
     "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
@@ -42,7 +42,7 @@ def read_date_or_time(match: re.Match[str]) -> DateOrTime:
 
     if match["hour"]:
         hour, minute, half = int(match["hour"]), int(match["minute"] or 0), part("half").lower()
-        hours = [hour % 12 + 12 * (half == "p")] if half else [hour, hour + 12][: 1 + (0 < hour < 12)]
+        hours = [hour % 12 + 12 * (half == "p")] if half else [hour, hour + 12] if 0 < hour < 12 else [hour]
         return DateOrTime([f"{each}:{minute}" for each in hours], [], [hour, minute])
     year = part("y1", "y2", "y3", "y4", "y5")
     if match["first"]:  # the day comes first in some countries, and the month in others

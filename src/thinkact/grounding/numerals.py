@@ -7,7 +7,7 @@ LONGEST = 400  # characters
 EXACT = Context(prec=LONGEST + 30)
 
 _SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
-    sixteen seventeen eighteen nineteen""".split()  # noqa: SIM905
+    sixteen seventeen eighteen nineteen""".split()
 _TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
 _VALUES = {word: value for value, word in enumerate(_SMALL)} | {w: 20 + 10 * n for n, w in enumerate(_TENS)}
 _VALUES |= {sign: value for value, sign in enumerate("零一二三四五六七八九")} | {"两": 2, "〇": 0}

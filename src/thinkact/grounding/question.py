@@ -4,10 +4,10 @@ import re
 from functools import cached_property
 
 from thinkact.grounding.claims import Claim, Text, Words
-from thinkact.grounding.dates import MONTHS
 from thinkact.grounding.evidence import ClaimIndex
 from thinkact.grounding.quantities import Quantity
 from thinkact.language.sentences import sentences
+from thinkact.language.words import MONTHS
 
 _DAYS = {"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday", *MONTHS}
 _ASIDE = re.compile(r"\([^()]{0,200}\)")

@@ -35,9 +35,8 @@ def judge(question: str, answer: Any, steps: Sequence[Step], given: str = "") ->
         return Verdict(not_found=True)
     if not any(step.calls for step in steps):
         return Verdict(objection="You have not searched yet.")
-    used = " ".join(
-        [written, *(str(value) for s in steps for call in s.calls for value in call.args.values())]
-    )
+    arguments = (str(value) for step in steps for call in step.calls for value in call.args.values())
+    used = " ".join([written, *arguments])
     asked = Question(question, used)
     observed, calculations = Observed(asked.claims), Calculations(asked.written, abridged(given, used))
     for number, step in enumerate(steps, 1):
@@ -66,10 +65,7 @@ def _check_claims(answer: Answer, question: Question, observed: Observed, invent
 
     names = set(answer.text.names)
     unseen = [claim for claim in stated if not support[claim]]
-    unseen = [
-        *(c for c in unseen if c not in names),
-        *observed.unmentioned([c for c in unseen if c in names]),
-    ]
+    unseen = [c for c in unseen if c not in names] + observed.unmentioned([c for c in unseen if c in names])
     absent = observed.unmentioned(subjects)
     if 3 * len(absent) <= len(subjects):  # a long question may name a stranger
         absent = []
@@ -86,8 +82,8 @@ def _check_claims(answer: Answer, question: Question, observed: Observed, invent
     elif unseen and invented:
         objection = f"You calculated with {_listed(invented)}, which is not in what you found."
     elif unseen:
-        sums = any(isinstance(claim, Quantity) for claim in unseen)
-        objection = f"What you found does not hold {_listed(unseen)}." + " A sum needs the calculator." * sums
+        advice = " A sum needs the calculator." if any(isinstance(c, Quantity) for c in unseen) else ""
+        objection = f"What you found does not hold {_listed(unseen)}.{advice}"
     elif not (
         key_claims or words_match or answer.is_yes_or_no or _is_translation(answer, question, observed)
     ):

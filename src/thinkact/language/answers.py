@@ -5,6 +5,8 @@ import unicodedata
 from decimal import Decimal
 from functools import lru_cache
 
+from thinkact.language.words import MONTHS
+
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # in these scripts each character counts as a word
 _LETTER = rf"(?:[^\W\d_{_UNSPACED}] | [\u0300-\u036f\u0900-\u0963\u0980-\u0e7f])"
 _MINUS = r"(?:(?<![\w-])-)?"
@@ -52,10 +54,7 @@ _RESPELLINGS = [
 _CASED_UNIT = re.compile(r"(?<=\d) ?(?:([kKMGT])b|M(W|Wh|J|Pa|V|Ω))\b")
 _ARTICLE = re.compile(r"(?<![\w-])(?:an?|the) +(?!(?:and|or)\b)(?=[\"'“‘*(]*\w)")
 _MEANINGLESS_SIGNS = "`|©®´¨"
-_MONTHS = re.findall(
-    r"\w+", "january february march april may june july august september october november december"
-)
-_MONTH = rf"(?P<month>{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in _MONTHS)}|sept)\.?"
+_MONTH = rf"(?P<month>{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in MONTHS)}|sept)\.?"
 _DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<year>\d{4})"
 _DATES = [
     re.compile(rf"\b{layout}\b")
@@ -141,7 +140,7 @@ def _spell_unit(unit: re.Match[str]) -> str:
 
 def _spell_date(date: re.Match[str]) -> str:
     month = date["month"]
-    name = _MONTHS[int(month) - 1] if month.isdecimal() else next(m for m in _MONTHS if m.startswith(month))
+    name = MONTHS[int(month) - 1] if month.isdecimal() else next(m for m in MONTHS if m.startswith(month))
     return f"{date['day']} {name} {date['year']}"
 
 

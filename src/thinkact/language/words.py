@@ -16,10 +16,11 @@ _TITLE_WORD = re.compile(f"{_WORD.pattern}[+#]*")  # C, C++ and C# are three pag
 _OWN_NUMBER = re.compile(r"(?<=[0-9])(?=[⁰¹²³⁴-⁹₀-₉¼-¾⅐-⅞])|(?<=[⁰¹²³⁴-⁹])(?=[0-9])")
 _SUFFIX = re.compile(r"(?<=[^\s(（]) ?[(（][^()（）]*[)）]\s*$")
 
+MONTHS = "january february march april may june july august september october november december".split()
 STOP_WORDS = frozenset(
     """a about also an and are as at be been by can did do does for from had has have he her his how i if in
     into is it its many me much my of on or our s she that the their there these they this to was we were
-    what when where which who whom whose why will with you your""".split()  # noqa: SIM905
+    what when where which who whom whose why will with you your""".split()
 )
 _COMPOUND = re.compile(r"\w+(?:[-./:@]\w+)*(?:\+\+|#(?!\w))?", re.ASCII)
 _GROUPED = re.compile(r"(?<![\w.,])\d{1,3}([,.'’ \u00a0\u202f])\d{3}(?:\1\d{3})*(?!\d)")

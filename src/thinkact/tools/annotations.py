@@ -87,11 +87,9 @@ def usable(kind: Any, copies: dict[type, Any] | None = None) -> Any:
         return Annotated[kind, BeforeValidator(functools.partial(_member, type(args[0])))]
     if origin in (None, typing.Literal) or (inner := tuple(usable(arg, copies) for arg in args)) == args:
         return kind
-    return (
-        functools.reduce(operator.or_, inner)
-        if origin in _UNIONS
-        else origin[inner[0] if len(inner) == 1 else inner]
-    )
+    if origin in _UNIONS:
+        return functools.reduce(operator.or_, inner)
+    return origin[inner[0] if len(inner) == 1 else inner]
 
 
 def _typed_dict(kind: Any, copies: dict[type, Any]) -> Any:
@@ -102,9 +100,8 @@ def _typed_dict(kind: Any, copies: dict[type, Any]) -> Any:
         setattr(copy, name, getattr(kind, name))
     if hasattr(kind, "__pydantic_config__"):
         copy.__pydantic_config__ = kind.__pydantic_config__
-    for name, field in typing.get_type_hints(
-        kind, localns={kind.__name__: kind}, include_extras=True
-    ).items():
+    hints = typing.get_type_hints(kind, localns={kind.__name__: kind}, include_extras=True)
+    for name, field in hints.items():
         note, field = note_in(field), usable(field, copies)
         copy.__annotations__[name] = Annotated[field, Field(description=note)] if note else field
     return copy

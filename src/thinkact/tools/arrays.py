@@ -100,10 +100,7 @@ _READERS: tuple[tuple[str, Callable[[Any], Any]], ...] = (
     ("to_dicts", lambda frame: frame.to_dicts()),  # polars
     ("to_list", lambda column: column.to_list()),  # polars, a pandas index, a Hugging Face dataset
     ("tocoo", _from_sparse),
-    (
-        "to_series",
-        lambda array: _from_pandas(array.to_series()) if array.ndim else _from_numpy(array),
-    ),  # xarray
+    ("to_series", lambda xarray: _from_pandas(xarray.to_series()) if xarray.ndim else _from_numpy(xarray)),
     ("__array_struct__", _from_numpy),
     ("tolist", lambda array: array.tolist()),  # torch, jax, array.array
     ("__array__", _from_numpy),

@@ -22,10 +22,8 @@ def schema_of(item: Any) -> Json:
     """`tool_call_schema` leaves out the arguments that a program injects."""
     schema = getattr(item, "tool_call_schema", None) or getattr(item, "args_schema", None)
     if schema is None or (getattr(item, "args_schema", None) is None and hasattr(item, "func")):
-        schema = {
-            "properties": item.args,
-            "required": [n for n, p in item.args.items() if "default" not in p],
-        }
+        required = [name for name, about in item.args.items() if "default" not in about]
+        schema = {"properties": item.args, "required": required}
     elif not isinstance(schema, dict):
         schema = schema.model_json_schema() if hasattr(schema, "model_json_schema") else schema.schema()
     # The tool itself would take an injected argument from the model too.

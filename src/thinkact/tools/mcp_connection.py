@@ -129,9 +129,9 @@ class Connection:
             raise Mistake(f'The MCP server "{self.name}" refused the call: {why}.')
         fault = "stopped answering" if lost and not failed else f"gave no result ({why})"
         effect = "" if repeatable else " The call may or may not have taken effect."
-        raise (ConnectionError if repeatable else EffectUnknown)(
-            f'The MCP server "{self.name}" {fault}.{effect}{" The next call connects again." * lost}'
-        )
+        retry = " The next call connects again." if lost else ""
+        kind = ConnectionError if repeatable else EffectUnknown
+        raise kind(f'The MCP server "{self.name}" {fault}.{effect}{retry}')
 
     def _start(self) -> _Session:
         if self._session is None:

@@ -214,10 +214,8 @@ def _from_entry(name: str, entry: Any, where: str) -> Server:
         if url := take("url", str, "text") or take("serverUrl", str, "text") or take("httpUrl", str, "text"):
             return replace(server, url=url, headers=strings("headers"), sse=entry.get("type") == "sse")
         if command := take("command", str, "text"):
-            words = (
-                command,
-                *(_as_word(a) for a in take("args", list | tuple, "a list") or () if a is not None),
-            )
+            args = take("args", list | tuple, "a list") or ()
+            words = (command, *(_as_word(arg) for arg in args if arg is not None))
             return replace(server, command=words, env=strings("env"), cwd=take("cwd", str, "text"))
     raise InputError(f'{where} needs a "command" or a "url".')
 

@@ -5,6 +5,7 @@ import inspect
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from inspect import Parameter
 from types import GenericAlias
 from typing import Annotated, Any
 
@@ -37,7 +38,7 @@ class Signature:
     description: str
     schema: Json
     model: type[BaseModel]
-    parameters: dict[str, inspect.Parameter]  # by field of the model
+    parameters: dict[str, Parameter]  # by field of the model
     fixed: frozenset[str]  # by `functools.partial`, or to the run's context
     contexts: frozenset[str]  # the keys of `parameters` that take the context, and are no field
 
@@ -61,14 +62,13 @@ class Signature:
 
     def arguments(self, args: Json, context: Context | None = None) -> tuple[list[Any], Json]:
         given = self._validate(args)
-        values: list[tuple[inspect.Parameter, Any]] = [
+        values: list[tuple[Parameter, Any]] = [
             (parameter, context if field in self.contexts else getattr(given, field))
             for field, parameter in self.parameters.items()
         ]
         rest = [item for p, value in values if p.kind is p.VAR_POSITIONAL for item in value]
         by_name = (
-            inspect.Parameter.KEYWORD_ONLY,
-            *([] if rest else [inspect.Parameter.POSITIONAL_OR_KEYWORD]),
+            [Parameter.KEYWORD_ONLY] if rest else [Parameter.KEYWORD_ONLY, Parameter.POSITIONAL_OR_KEYWORD]
         )
         positional = [value for p, value in values if p.kind not in (*by_name, p.VAR_POSITIONAL)] + rest
         named = {p.name: value for p, value in values if p.kind in by_name}
@@ -136,7 +136,7 @@ def read_signature(function: Callable[..., Any], name: str) -> Signature:
         ) from error
 
 
-def _plain_type(parameter: inspect.Parameter) -> type | None:
+def _plain_type(parameter: Parameter) -> type | None:
     """Any other annotation of `**kwargs` is passed over, since it need not be one that JSON has."""
     return _PLAIN.get(inspect.formatannotation(parameter.annotation).strip("'"))
 
@@ -162,7 +162,7 @@ def _read(function: Callable[..., Any]) -> Signature:
     bound, fixed = getattr(annotated, "__self__", instance), fixed_names(function)
     everything = inspect.signature(function).parameters.values()
     open_ended = any(parameter.kind is parameter.VAR_KEYWORD for parameter in everything)
-    parameters: dict[str, inspect.Parameter] = {}
+    parameters: dict[str, Parameter] = {}
     fields: dict[str, Any] = {}
     contexts: dict[str, str] = {}
     for index, parameter in enumerate(everything):

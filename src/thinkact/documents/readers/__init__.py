@@ -65,4 +65,4 @@ def reader_version(kind: str) -> str:
     # An attachment may be of any kind.
     number = sum(number for number, _ in _READERS.values()) if name == "mail" else _READERS[name][0]
     extra = {"ocr": "rapidocr", "pdf": "rapidocr", "mail": "rapidocr", "zim": "libzim"}.get(name)
-    return f"{name} {number}" + f" with {extra}" * bool(extra and find_spec(extra))
+    return f"{name} {number} with {extra}" if extra and find_spec(extra) else f"{name} {number}"

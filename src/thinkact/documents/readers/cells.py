@@ -36,9 +36,7 @@ class Sheet:
     rows: list[Row] = field(default_factory=list)  # those that hold something, less their last blanks
     merges: list[Merge] = field(default_factory=list)
     hidden: bool = False
-    uncalculated: list[tuple[int, int]] = field(
-        default_factory=list
-    )  # row and place of formulas with no value
+    uncalculated: list[tuple[int, int]] = field(default_factory=list)  # row and place of valueless formulas
     size: int = 0  # cells
 
     def add(self, number: int, cells: list[Value], texts: list[str], marked: bool = False) -> None:
@@ -82,9 +80,8 @@ def shown(value: Value, number_format: str = "") -> str:
             return _number(value, *_style(number_format))
         case datetime.timedelta():
             minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
-            return f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}" + f":{seconds:02}" * bool(
-                seconds
-            )
+            clock = f"{'-' if value.days < 0 else ''}{minutes // 60}:{minutes % 60:02}"
+            return f"{clock}:{seconds:02}" if seconds else clock
         case datetime.datetime() | datetime.time():
             return value.isoformat(timespec="seconds" if value.second else "minutes").replace("T", " ")
     return value.isoformat()
@@ -102,7 +99,9 @@ def _style(number_format: str) -> tuple[str, str, int, int]:
     if currency := _CURRENCY.search(re.sub(r"\[\$-[^\]]*\]", "", positive)):
         sign = currency[currency.lastindex or 0]
         before = not re.search("[0#]", _LITERAL.sub("", positive[: currency.start()]))
-        return (sign + " " * sign.isalpha(), "", places, 0) if before else ("", f" {sign}", places, 0)
+        return (
+            (f"{sign} " if sign.isalpha() else sign, "", places, 0) if before else ("", f" {sign}", places, 0)
+        )
     return "", "", places, len(digits) if re.fullmatch("0{2,30}", digits) else 0
 
 
@@ -112,4 +111,4 @@ def _number(value: float, before: str, after: str, places: int, least_digits: in
     # A format that hides much of a number would make it read as another.
     if abs(float(text) - size) > (size / 200 if places else 0):
         text = f"{size:.2f}" if size > 1 and after != "%" and (before or after) else f"{size:.13g}"
-    return f"{'-' * (value < 0)}{before}{text.zfill(least_digits)}{after}"
+    return f"{'-' if value < 0 else ''}{before}{text.zfill(least_digits)}{after}"

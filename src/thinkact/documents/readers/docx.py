@@ -100,7 +100,7 @@ class _WordDocument:
         if not shift and as_count(height.removeprefix("-"), 0) > 2:
             shift = "sub" if height.startswith("-") else "sup"
         struck = look("strike") not in _OFF or look("dstrike") not in _OFF
-        return wrapped(self._inside(run), shift, "s" * struck, "b" * (look("b") not in _OFF))
+        return wrapped(self._inside(run), shift, struck=struck, bold=look("b") not in _OFF)
 
     def _paragraph(self, paragraph: Element) -> str:
         style_id = setting(paragraph, "pPr/pStyle")
@@ -113,9 +113,9 @@ class _WordDocument:
             label = self._numbering.label(list_id, as_count(layout("pPr/numPr/ilvl"), 0))
         # A style's id is in the author's language, and its name is always in English.
         heading = _HEADING_STYLE.fullmatch(self._styled(style_id, "name") or "")
-        level = int(heading[1] or 1) if heading else 2 * (layout("pPr/outlineLvl") not in (None, "9"))
+        level = int(heading[1] or 1) if heading else 0 if layout("pPr/outlineLvl") in (None, "9") else 2
         html = self._inside(paragraph)
-        bold = "b" * (self._styled(style_id, "rPr/b") not in _OFF)
+        bold = "" if self._styled(style_id, "rPr/b") in _OFF else "b"
         return wrapped(html and f"{escape(label)} {html}", bold, f"h{min(level, 6)}" if level else "div")
 
     def _table(self, table: Element) -> str:
@@ -141,7 +141,7 @@ class _WordDocument:
         stands_out = styled and look is not None and look.get("firstRow") not in _OFF
         for place, (row, cells) in enumerate(zip(source, rows, strict=True)):
             is_header = setting(row, "trPr/tblHeader") not in _OFF
-            bold = "b" * (stands_out and not place)
+            bold = "b" if stands_out and not place else ""
             parts = (
                 cell_html(wrapped(inner, bold), down, across, is_header) for (down, across), inner in cells
             )

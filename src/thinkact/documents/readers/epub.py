@@ -42,7 +42,7 @@ def read(file: File) -> Iterator[Page]:
                 book.add(name, decode(archive.read(name)))
     authors = ", ".join(filter(None, (one.text for one in package.iterfind("metadata/creator"))))
     parts = list(book.parts())
-    yield file.page(title, [("", f"{title}\n{authors}".strip(), ())] * bool(parts and authors) + parts)
+    yield file.page(title, [("", f"{title}\n{authors}".strip(), ()), *parts] if parts and authors else parts)
 
 
 def _contents(archive: Archive, items: dict[str, Element], names: dict[str, str]) -> Contents:

@@ -62,7 +62,7 @@ def header_place(rows: Sequence[Row]) -> int | None:
     """Of the row just above the data. In doubt a row is data, since no label is better than a wrong one."""
     rows = rows[:SAMPLE]
     widths = Counter(map(filled, rows))
-    usual = max(widths, key=lambda width: (widths[width] * (width > 1), width), default=0)
+    usual = max(widths, key=lambda width: (widths[width] if width > 1 else 0, width), default=0)
     best, best_merit, data_rows = None, (0.0, 0), 0
     for place, row in enumerate(rows[: min(_DEEPEST, len(rows) - 1)]):
         is_wide = 3 * filled(row) > 2 * usual or (filled(row) >= max(2, usual - 2) and not row.texts[0])

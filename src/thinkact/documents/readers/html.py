@@ -17,57 +17,14 @@ from thinkact.documents.readers.outline import Outline
 from thinkact.language.sentences import unwrap
 
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
-_UNREAD_TAGS = {
-    "script",
-    "style",
-    "noscript",
-    "template",
-    "nav",
-    "svg",
-    "iframe",
-    "select",
-    "annotation",
-    "rt",
-}
-_UNREAD_CLASSES = {
-    "headerlink",
-    "mw-editsection",
-    "mw-ref",
-    "mw-references-wrap",
-    "navbox",
-    "hatnote",
-    "noprint",
-}
+_UNREAD_TAGS = set("script style noscript template nav svg iframe select annotation rt".split())
+_UNREAD_CLASSES = set("headerlink mw-editsection mw-ref mw-references-wrap navbox hatnote noprint".split())
 _UNREAD_IN_WIKIS = {"reference", "references", "reflist", "sidebar", "ambox", "toc", "thumb", "zim-footer"}
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
-_BLOCKS = {
-    "p",
-    "div",
-    "li",
-    "dt",
-    "dd",
-    "pre",
-    "blockquote",
-    "section",
-    "article",
-    "header",
-    "footer",
-    "main",
-}
-_BLOCKS |= {
-    "aside",
-    "figcaption",
-    "caption",
-    "summary",
-    "address",
-    "hr",
-    "ul",
-    "ol",
-    "body",
-    "center",
-    "button",
-}
-_BLOCKS |= {"table", "tr", "td", "th", "title", *_HEADINGS}
+_BLOCKS = _HEADINGS.keys() | set(
+    """p div li dt dd pre blockquote section article header footer main aside figcaption caption summary
+    address hr ul ol body center button table tr td th title""".split()
+)
 _STYLES = {
     "sup": "vertical-align:super",
     "sub": "vertical-align:sub",
@@ -156,7 +113,7 @@ class HtmlReader:
         parent = self._open[-1]
         style = _STYLES.get(tag, "") + attributes.get("style", "").lower()
         style += "".join(self._class_styles.get(name, "") for name in classes)
-        style += _SECOND_PARTS.get(parent.tag, "") * (parent.children == 1)
+        style += _SECOND_PARTS.get(parent.tag, "") if parent.children == 1 else ""
         if not style:
             return _OpenElement(tag, parent.look, parent.bold)
         raised = _RAISED.search(style) if tag not in _BLOCKS else None
@@ -167,17 +124,15 @@ class HtmlReader:
     def _begin(self, element: _OpenElement, classes: list[str], attributes: Mapping[str, str]) -> None:
         parent = self._open[-1]
         if parent.tag == "mfrac":
-            self.data(("/" if parent.children else " ") + "(" * (element.tag == "mrow"))
+            self.data(("/" if parent.children else " ") + ("(" if element.tag == "mrow" else ""))
         match element.tag:
             case "br":
                 self._runs.append(("\n", PLAIN))
             case "msqrt":
                 self.data("√(")
             case "ol" if "reversed" not in attributes or "start" in attributes:
-                element.numbering, element.number = (
-                    attributes.get("type", "1"),
-                    as_count(attributes.get("start")),
-                )
+                element.numbering = attributes.get("type", "1")
+                element.number = as_count(attributes.get("start"))
                 element.step = -1 if "reversed" in attributes else 1
             case "li" if parent.numbering:
                 number = as_count(attributes.get("value"), parent.number)

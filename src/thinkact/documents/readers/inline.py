@@ -12,13 +12,7 @@ _FRACTION = re.compile(
     r"(?<![⁰¹²³⁴-⁹])([⁰¹²³⁴-⁹]{1,4})[/⁄]([₀-₉]{1,4})|(?<=\d)([⁰¹²³⁴-⁹]{1,4})[/⁄](\d\d?)(?!\d)"
 )
 _ORDINAL = re.compile(r"st|nd|rd|th|e|er|re|ème|[oaºª]|TM|SM", re.IGNORECASE)
-_ROMAN = tuple(
-    zip(
-        (1000, 900, 500, 400, 100, 90, 50, 40, 10, 9, 5, 4, 1),
-        ("M", "CM", "D", "CD", "C", "XC", "L", "XL", "X", "IX", "V", "IV", "I"),
-        strict=True,
-    )
-)
+_ROMAN = dict(M=1000, CM=900, D=500, CD=400, C=100, XC=90, L=50, XL=40, X=10, IX=9, V=5, IV=4, I=1)  # noqa: C408
 
 
 class TextStyle(NamedTuple):
@@ -52,13 +46,13 @@ def _shifted(text: str, shift: int, before: str) -> str:
 
 
 def _fraction(found: re.Match[str]) -> str:
-    apart = " " * found.string[found.start() - 1 : found.start()].isdigit()
+    apart = " " if found.string[found.start() - 1 : found.start()].isdigit() else ""
     return f"{apart}{found[1] or found[3]}/{found[2] or found[4]}".translate(_LEVEL)
 
 
-def wrapped(html: str, *tags: str) -> str:
+def wrapped(html: str, *tags: str, struck: bool = False, bold: bool = False) -> str:
     """Within each of these tags that is not empty, the first innermost."""
-    for tag in filter(None, tags):
+    for tag in filter(None, (*tags, "s" if struck else "", "b" if bold else "")):
         html = f"<{tag}>{html}</{tag}>"
     return html
 
@@ -74,7 +68,7 @@ def numeral(number: int, style: str) -> str:
     if style in ("a", "A") and 0 < number < 27 * 26:
         text = chr(ord("A") + (number - 1) % 26) * ((number + 25) // 26)
     elif style in ("i", "I") and 0 < number < 4000:
-        for value, letters in _ROMAN:
+        for letters, value in _ROMAN.items():
             times, number = divmod(number, value)
             text += letters * times
-    return (text.lower() if style.islower() else text) or str(number).zfill(2 * (style == "01"))
+    return (text.lower() if style.islower() else text) or str(number).zfill(2 if style == "01" else 0)

@@ -38,7 +38,8 @@ def read(file: File) -> Iterator[Page]:
     if not is_installed():
         raise MissingExtra(PURPOSE, "ocr")
     texts = texts_of([layout_of(drawing_of(pixels, file, at)) for at, pixels in enumerate(_frames(file), 1)])
-    yield file.page("", ((f"page {at}" * (len(texts) > 1), text, ()) for at, text in enumerate(texts, 1)))
+    parts = ((f"page {at}" if len(texts) > 1 else "", text, ()) for at, text in enumerate(texts, 1))
+    yield file.page("", parts)
 
 
 def _frames(file: File) -> Iterator[Any]:

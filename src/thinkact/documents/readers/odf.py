@@ -102,7 +102,7 @@ class _OpenDocument:
             return ""
         height, struck = style_of(look)
         shift = {1: "sup", -1: "sub"}.get(height, "")
-        return wrapped(self._inside(element), shift, "s" * struck, "b" * (look.get("font-weight") == "bold"))
+        return wrapped(self._inside(element), shift, struck=struck, bold=look.get("font-weight") == "bold")
 
     def _paragraph(self, element: Element) -> str:
         label, self._label = self._label, ""

@@ -104,7 +104,7 @@ def _number_format(written: str, kind: str, value: Value) -> str:
     """Excel's format for a number that is shown like this, in whatever country's way."""
     numeral = _NUMERAL.search(written)
     if not numeral or not isinstance(value, int | float):
-        return "0%" * (kind == "percentage")
+        return "0%" if kind == "percentage" else ""
     size = abs(value) * (100 if kind == "percentage" else 1)
     last = re.search(r"[.,](\d+)$", numeral[0])
     is_grouped = abs(float(re.sub(r"\D", "", numeral[0])) - size) < 1 <= size
@@ -112,8 +112,10 @@ def _number_format(written: str, kind: str, value: Value) -> str:
     before, after = written[: numeral.start()].strip("-−( \u00a0"), written[numeral.end() :].strip(") \u00a0")
     if kind == "percentage":
         return f"{digits}%"
-    if before or after:
-        return f"[${before}]{digits}" if before else f"{digits}[${after}]" * (after[0] not in "E/")
+    if before:
+        return f"[${before}]{digits}"
+    if after:
+        return "" if after[0] in "E/" else f"{digits}[${after}]"
     return "0" * len(written) if re.fullmatch(r"0\d+", written) else digits
 
 

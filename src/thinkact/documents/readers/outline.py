@@ -13,15 +13,7 @@ _WIKI_HEADING = re.compile(r"(={2,6})\s*(.+?)\s*\1")
 _MAY_REFER = re.compile(
     r".{0,200}\b(?:may|can|might|commonly|often) (?:also )?refers? to(?: the following)?:"
 )
-_APPENDICES = {
-    "references",
-    "notes",
-    "external links",
-    "see also",
-    "further reading",
-    "citations",
-    "footnotes",
-}
+_APPENDICES = set("references,notes,external links,see also,further reading,citations,footnotes".split(","))
 
 
 class Outline:

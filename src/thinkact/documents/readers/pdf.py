@@ -49,7 +49,7 @@ def read(file: File) -> Iterator[Page]:
         raise MissingExtra(ocr.PURPOSE, "ocr")
     for numbers, why in ((scans, "scanned pages need the ocr extra"), (damaged, "damaged pages are skipped")):
         if numbers:
-            file.notes.append(f"{why}: {', '.join(map(str, numbers[:10]))}{', …' * (len(numbers) > 10)}")
+            file.notes.append(f"{why}: {', '.join(map(str, numbers[:10]))}{', …' if numbers[10:] else ''}")
     parts = ((f"page {number}", text, ()) for number, text in enumerate(texts, 1))
     yield file.page("" if _PLACEHOLDER_TITLE.fullmatch(title) else title, parts)
 

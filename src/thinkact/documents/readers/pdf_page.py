@@ -112,7 +112,7 @@ def _add_words(text: Any, quarter: int, turn: Turn, drawing: Drawing) -> None:
             continue
         raw.FPDFText_GetMatrix(handle, at, matrix)
         if abs((_direction(matrix) - quarter + 2) % 4 - 2) > 0.12:
-            askew.append(" " * bool(gap) + letter)
+            askew.append(f" {letter}" if gap else letter)
             gap, height = "", 0.0
             continue
         size = abs(raw.FPDFText_GetFontSize(handle, at)) * math.hypot(matrix.c, matrix.d)
@@ -127,7 +127,7 @@ def _add_words(text: Any, quarter: int, turn: Turn, drawing: Drawing) -> None:
         gap = ""
     for word in words:
         if not (word.text.isascii() and word.text.isprintable()):
-            word.text = _spelt(word.text) or "•" * ("\ue000" <= word.text[0] <= "\uf8ff")
+            word.text = _spelt(word.text) or ("•" if "\ue000" <= word.text[0] <= "\uf8ff" else "")
     words[:] = [word for word in words if word.text]
     drawing.loose += filter(None, [_spelt("".join(askew))])
 
@@ -161,7 +161,7 @@ def _strokes(path: Any) -> Iterator[tuple[float, float, float, float]]:
             shapes.append([])
         shapes[-1].append((x.value, y.value))
     for points in shapes:
-        for part in pairwise(points) if stroked.value else [points] * bool(fill.value):
+        for part in pairwise(points) if stroked.value else [points] if fill.value else []:
             xs, ys = zip(*part, strict=True)
             yield min(xs), min(ys), max(xs), max(ys)
 

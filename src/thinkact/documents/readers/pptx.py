@@ -51,7 +51,7 @@ class _SlidePart:
                 height = look.get("baseline", "0")
                 shift = "" if height in ("0", "0%") else "sub" if height.startswith("-") else "sup"
                 struck = look.get("strike", "noStrike") != "noStrike"
-                return wrapped(self._inside(element), shift, "s" * struck, "b" * (look.get("b") in _ON))
+                return wrapped(self._inside(element), shift, struck=struck, bold=look.get("b") in _ON)
             case "sp":
                 role = next((holder.get("type") for holder in element.iterfind("nvSpPr/nvPr/ph")), None)
                 if role in ("title", "ctrTitle") and not self._title:
@@ -94,7 +94,7 @@ class _SlidePart:
         for place, row in enumerate(table.iterfind("tr")):
             cells = (
                 cell_html(
-                    wrapped(self._inside(cell), "b" * (has_header and not place)),
+                    wrapped(self._inside(cell), bold=has_header and not place),
                     as_count(cell.get("rowSpan")),
                     as_count(cell.get("gridSpan")),
                 )

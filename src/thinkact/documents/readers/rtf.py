@@ -18,30 +18,10 @@ _TOKEN = re.compile(
     rb"|(?P<brace>[{}])|(?P<text>[^\\{}\r\n]+)|[\r\n]+|.",
     re.DOTALL,
 )
-_SIGNS = {
-    **{"line": "\n", "tab": " ", "emdash": "—", "endash": "–", "emspace": " ", "enspace": " ", "bullet": "•"},
-    **{
-        "lquote": "‘",
-        "rquote": "’",
-        "ldblquote": "“",
-        "rdblquote": "”",
-        "~": " ",
-        "_": "-",
-        "nestcell": "; ",
-    },
-}
-_UNSHOWN = {
-    "fonttbl",
-    "colortbl",
-    "stylesheet",
-    "info",
-    "pict",
-    "fldinst",
-    "nonshppict",
-    "shprslt",
-    "objdata",
-    "sp",
-}
+_SIGNS = {"line": "\n", "tab": " ", "emspace": " ", "enspace": " ", "~": " ", "_": "-", "nestcell": "; "}
+_SIGNS |= {"lquote": "‘", "rquote": "’", "ldblquote": "“", "rdblquote": "”"}
+_SIGNS |= {"emdash": "—", "endash": "–", "bullet": "•"}
+_UNSHOWN = set("fonttbl colortbl stylesheet info pict fldinst nonshppict shprslt objdata sp".split())
 _SHOWN_THOUGH_OPTIONAL = {"shpinst", "footnote", "listtext"}
 _MARGINS = re.compile(r"footnote|(?:header|footer)[lrf]?")
 _CHARSETS = {
@@ -207,7 +187,7 @@ class _RichText:
         group = self._groups[-1]
         if group.story and not group.hidden and not group.deleted:
             html = escape(re.sub("[\uf000-\uf0ff]", "", tidied(text))).replace("\n", "<br>")  # symbol bullets
-            group.story.runs.append(wrapped(html, group.shift, "s" * group.struck, "b" * group.bold))
+            group.story.runs.append(wrapped(html, group.shift, struck=group.struck, bold=group.bold))
 
     def _obey(self, word: str, number: int) -> None:
         group = self._groups[-1]
@@ -247,7 +227,7 @@ class _RichText:
             case "super" | "sub" | "nosupersub":
                 group.shift = {"super": "sup", "sub": "sub"}.get(word, "")
             case "up" | "dn":
-                group.shift = ("sup" if word == "up" else "sub") * (number > 2 or number == 1)
+                group.shift = ("sup" if word == "up" else "sub") if number > 2 or number == 1 else ""
             case "strike" | "striked":
                 group.struck = bool(number)
             case "b":

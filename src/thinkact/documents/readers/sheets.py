@@ -9,7 +9,7 @@ from zipfile import BadZipFile, ZipFile
 from thinkact.documents import limits
 from thinkact.documents.pages import Page
 from thinkact.documents.readers.archive import OLE
-from thinkact.documents.readers.cells import Row, Sheet, Value
+from thinkact.documents.readers.cells import Sheet
 from thinkact.documents.readers.delimited import lenient_rows, sniff
 from thinkact.documents.readers.encoding import decode
 from thinkact.documents.readers.file import File
@@ -17,8 +17,6 @@ from thinkact.documents.readers.grid import Table, tables_on
 from thinkact.documents.readers.html import HtmlReader
 from thinkact.documents.readers.html_table import OpenTable
 from thinkact.documents.readers.outline import Outline, row_text
-
-__all__ = ["Row", "Table", "Value", "read", "read_tables", "sheets_of"]
 
 _MARKUP = re.compile(r"\s*<(?:!doctype|\?xml|html|head|meta|style|body|div|table)\b", re.IGNORECASE)
 

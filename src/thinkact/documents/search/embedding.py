@@ -56,7 +56,7 @@ def vectors_of(
 def update(index: Index, models: SearchModels, asked: bool, progress: Progress, warn: Warn) -> None:
     """Embed what has changed. Unless `asked`, now or ever before, embed only a few minutes' worth."""
     with indexing.locked(index.folder, warn):
-        _Job(index, list(index.files().values()), models, asked, progress, warn).write(
+        _Job(index, list(index.files.values()), models, asked, progress, warn).write(
             index.folder / vectors.FILE
         )
 
@@ -67,7 +67,7 @@ def _lacking(index: Index) -> list[Entry]:
         # The file may be absent or damaged, and 0.1.0 wrote no second table.
         with contextlib.suppress(sqlite3.Error), vectors.connect(index.folder / vectors.FILE) as db:
             settled |= set(db.execute(f"SELECT number, stamp FROM {table}"))
-    return [entry for entry in index.files().values() if entry["pages"] and _version(entry) not in settled]
+    return [entry for entry in index.files.values() if entry["pages"] and _version(entry) not in settled]
 
 
 @dataclass

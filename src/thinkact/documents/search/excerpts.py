@@ -36,7 +36,7 @@ class Excerpt:
     @property
     def text(self) -> str:
         before, after = 0 not in self.kept, len(self.sentences) - 1 not in self.kept
-        return "… " * before + " … ".join(self.runs) + " …" * after
+        return ("… " if before else "") + " … ".join(self.runs) + (" …" if after else "")
 
     def sentence(self, number: int) -> Piece:
         return replace(self.piece, text=self.piece.text[slice(*self.sentences[number])])

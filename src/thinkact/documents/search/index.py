@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tantivy import Occur, Query
 
@@ -62,10 +62,8 @@ class Index:
         self._searcher = layout.open_index(folder).searcher()
         if not self._searcher.num_docs:
             raise InputError(f"The index {folder} was never finished. Run thinkact index again.")
-        self._files = layout.manifest(self._searcher) or {}
-        self._languages = sorted(
-            {name for file in self._files.values() for name in file.get("languages", ())}
-        )
+        self.files = layout.manifest(self._searcher) or {}
+        self._languages = sorted({name for file in self.files.values() for name in file.get("languages", ())})
         self._analyzer = layout.analyzer()
         self._stop_stems = frozenset(self._analyzer.analyze(" ".join(STOP_WORDS)))
 
@@ -143,16 +141,13 @@ class Index:
             wanted = _any_of([wanted, _all_of(inflected)])
         return int(getattr(self._searcher.search(wanted, 1), "count", 0)) / self._searcher.num_docs
 
-    def files(self) -> dict[str, Any]:
-        return self._files
-
     def left_out(self) -> list[str]:
         """A sentence for each file, or part of one, that could not be read, with its name and the reason."""
-        return [reason for _, file in sorted(self.files().items()) for reason in file["warnings"]]
+        return [reason for _, file in sorted(self.files.items()) for reason in file["warnings"]]
 
     def file_of(self, key: str) -> Path | None:
         """The file that gave the page with this key, if it is still as it was then."""
-        for name, file in self.files().items():
+        for name, file in self.files.items():
             if str(file["number"]) == key.partition(":")[0] and file["pages"]:
                 is_same = layout.stamp(File(Path(name), ""))[:3] == file["stamp"][:3]
                 return Path(name) if is_same else None
@@ -164,9 +159,8 @@ class Index:
             yield from ((part.position, piece) for piece in self._cut(part) if piece.text)
 
     def pieces_at(self, key: str, position: int) -> list[Piece]:
-        return [
-            piece for found in self._find(term("place", f"{key}:{position}"), 1) for piece in self._cut(found)
-        ]
+        found = self._find(term("place", f"{key}:{position}"), 1)
+        return self._cut(found[0]) if found else []
 
     def _passages(self, key: str) -> list[_Stored]:
         some = self._find(term("page", key), 1)

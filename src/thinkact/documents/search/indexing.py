@@ -148,7 +148,7 @@ def _update(
         with transaction(index, entries) as writer:
             for path in before.keys() - entries.keys():
                 writer.delete_documents_by_term("file", str(before[path].number))
-            label = f"Reading {len(changed):,} file{'s' * (len(changed) != 1)}"
+            label = "Reading 1 file" if len(changed) == 1 else f"Reading {len(changed):,} files"
             done, total = 0, Total.of(sum(int(stamps[path][0]) for path in changed), "bytes", label)
             fresh = max((entry.number for entry in before.values()), default=0) + 1
             for number, path in enumerate(changed, fresh):
@@ -162,9 +162,8 @@ def _update(
             progress(total, total)
     _check_not_empty(entries, files)
     held = [entry.pages for entry in entries.values() if entry.pages]
-    return Report(len(held), sum(held), len(changed), len(before.keys() - present.keys())), {
-        path: entries[path] for path in present
-    }
+    report = Report(len(held), sum(held), len(changed), len(before.keys() - present.keys()))
+    return report, {path: entries[path] for path in present}
 
 
 def _report_position(progress: Progress, before: int, total: int, position: int) -> None:
@@ -199,7 +198,7 @@ def _check_not_empty(entries: dict[str, IndexedFile], files: Sequence[File]) -> 
 
 def _add_file(writer: tantivy.IndexWriter, file: File, entry: IndexedFile) -> None:
     def skipped() -> str:
-        return f"Skipped {'the rest of ' * bool(entry.pages)}{file.name}"
+        return f"Skipped the rest of {file.name}" if entry.pages else f"Skipped {file.name}"
 
     try:
         for document in _read(file, entry):

@@ -115,7 +115,7 @@ class Api:
                 trouble = code or f"HTTP {response.status_code}"
                 asked = retry_after(response.headers)
                 pause = 2.0**attempt if asked is None else asked
-                self._not_before = time.monotonic() + max(pause, _LAG_WAIT * (code == "maxlag"))
+                self._not_before = time.monotonic() + max(pause, _LAG_WAIT if code == "maxlag" else 0)
             elif response.status_code == 200 and body and not code and fits(body.get("query", {}), _QUERY):
                 return dict(body.get("query", {}))
             else:

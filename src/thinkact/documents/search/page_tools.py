@@ -7,7 +7,6 @@ observations, so their wording must not change.
 import re
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 
 from thinkact.core.errors import Mistake
@@ -24,23 +23,7 @@ from thinkact.language.words import fold, keywords
 
 _SHOWN = 600  # characters; a small model on a CPU takes seconds to read as many
 _OTHER_TITLES = 3
-
-
-@dataclass(frozen=True)
-class Wording:
-    no_page: str
-    no_match: str
-    no_more: str
-
-
-WORDINGS = {
-    "default": Wording(
-        no_page="No page is open. Use search first.",
-        no_match='"{title}" does not mention "{keyword}". Try another keyword, or search.',
-        no_more='No more results in "{title}". Try another keyword, or search.',
-    ),
-    "paper": Wording("No more results.", "No more results.", "No more results."),
-}
+_NO_MORE = "No more results."  # all that the paper's `lookup` says when it has no sentence to show
 
 
 def text_spec(name: str, parameter: str, description: str) -> ToolSpec:
@@ -95,7 +78,7 @@ class PageSearch(LibraryTool):
             _open_page(hit, memory)
             return _first_five_sentences(hit) if self._paper else _passage(hit, set())
         hits = self._corpora.search(argument, 6 if self._paper else 1 + _OTHER_TITLES)
-        hits = [hit for hit in hits if not hit.ambiguous] or hits * (not self._paper)
+        hits = [hit for hit in hits if not hit.ambiguous] or ([] if self._paper else hits)
         if self._paper:
             similar = list(dict.fromkeys(hit.title for hit in hits))[:5]
             return Output(f"Could not find {argument}. Similar: {similar}.", ())
@@ -150,21 +133,21 @@ class Lookup(LibraryTool):
 
     def __init__(self, corpora: Corpora, protocol: str = "default") -> None:
         super().__init__(corpora, "lookup", "keyword", self.description)
-        self._wording, self._paper = WORDINGS[protocol], protocol == "paper"
+        self._paper = protocol == "paper"
 
     def observe(self, argument: str, memory: Json) -> Output:
-        wording = self._wording
         places = memory.get("pages") or filter(None, [memory.get("page")])
         pages = [page for place in places if (page := self._corpora.open(*place))]
         if not pages:
-            return Output(wording.no_page, ())
+            return Output(_NO_MORE if self._paper else "No page is open. Use search first.", ())
         keyword = " ".join(fold(argument).split())
         results = self._results(pages, keyword, roughly=False) or self._results(pages, keyword, roughly=True)
         seen = memory.get("seen", 0) if memory.get("keyword") == keyword else 0
         memory.update(keyword=keyword, seen=min(seen + 1, len(results)))
         if seen >= len(results):
-            message = wording.no_more if results else wording.no_match
-            return Output(message.format(title="; ".join(page.title for page in pages), keyword=argument), ())
+            titles = "; ".join(page.title for page in pages)
+            why = f'No more results in "{titles}"' if results else f'"{titles}" does not mention "{argument}"'
+            return Output(_NO_MORE if self._paper else f"{why}. Try another keyword, or search.", ())
         title, (source, sentence) = results[seen]
         where = f"\n(In {source})" if len(pages) > 1 else ""
         text = f"(Result {seen + 1} / {len(results)}) {sentence}{where}"

@@ -173,13 +173,9 @@ class Ranker:
         return " ".join([query, *filter(None, map(self._spelling, unknown))])
 
     def _pieces_of(self, hit: Hit) -> list[Piece]:
-        if (index := self.corpora.by_name[hit.corpus]) in self._indexes and hit.exact:
-            return index.pieces_at(hit.key, 0) if isinstance(index, Index) else []
-        return [
-            p
-            for part in hit.passages[:1]
-            for p in passages.pieces_of(part, hit.title, (), hit.corpus, hit.key)
-        ]
+        if isinstance(index := self.corpora.by_name[hit.corpus], Index) and hit.exact:
+            return index.pieces_at(hit.key, 0)
+        return passages.pieces_of(hit.passages[0], hit.title, (), hit.corpus, hit.key) if hit.passages else []
 
     def _scored(
         self, pool: list[Piece], phrasings: list[str], candidates: Candidates, named: list[Piece]
@@ -191,9 +187,8 @@ class Ranker:
         terms = sum(word.lower() not in STOP_WORDS for word in phrasings[0].split())
         exact_weight = _EXACT_WEIGHT / (1 + terms if terms > 1 else 1)
         scored, by_meaning_alone = [], set()
-        for place, (piece, text, read) in enumerate(
-            zip(pool, texts, self.rerank(phrasings, texts), strict=True)
-        ):
+        odds = self.rerank(phrasings, texts)
+        for place, (piece, text, read) in enumerate(zip(pool, texts, odds, strict=True)):
             held, shares_a_word = len(exact and exact & identifiers(text)), bool(asked & keywords(text))
             # A source with a search of its own knows redirects and spellings that the text does not show.
             matched_otherwise = piece in named or self.corpora.by_name[piece.corpus] not in self._indexes

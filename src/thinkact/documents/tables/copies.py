@@ -15,7 +15,8 @@ from pathlib import Path
 from thinkact.documents import limits
 from thinkact.documents.readers import reader_version
 from thinkact.documents.readers.file import File
-from thinkact.documents.readers.sheets import Table, read_tables
+from thinkact.documents.readers.grid import Table
+from thinkact.documents.readers.sheets import read_tables
 from thinkact.documents.tables.columns import Cell, Column, TypedColumn, typed_columns
 from thinkact.documents.tables.databases import connect, read_only
 from thinkact.documents.tables.relations import ROW, Relation, distinct, identifier, quoted
@@ -86,14 +87,11 @@ def _stored(
     if len(columns) > _MOST_COLUMNS:
         raise limits.OverLimit(f"a table has over {_MOST_COLUMNS:,} columns")
     totals = total_rows(columns)
-    numbers = TypedColumn(
-        Column(ROW, "NUMBER", note=f"the first is {table.rows[0].number}"), [row.number for row in table.rows]
-    )
-    names = distinct(column.name for column, _ in [*columns, numbers])
-    described = [
-        replace(column, name=name) for name, (column, _) in zip(names, [*columns, numbers], strict=True)
-    ]
-    rows = list(zip(*(values for _, values in [*columns, numbers]), strict=True))
+    numbers = Column(ROW, "NUMBER", note=f"the first is {table.rows[0].number}")
+    columns.append(TypedColumn(numbers, [row.number for row in table.rows]))
+    names = distinct(column.name for column, _ in columns)
+    described = [replace(column, name=name) for name, (column, _) in zip(names, columns, strict=True)]
+    rows = list(zip(*(values for _, values in columns), strict=True))
 
     def fill(name: str, kept: Sequence[Sequence[object]]) -> None:
         declared = ", ".join(f"{quoted(column.name)} {_STORED_AS[column.type]}" for column in described)
@@ -105,18 +103,10 @@ def _stored(
     source = f'{file.name}, sheet "{table.sheet}"' if table.sheet else file.name
     in_folder = identifier(f"{file.name.rpartition('/')[0].rpartition('/')[2]} {whole}")
     aliases = [in_folder, whole, *map(identifier, (table.sheet, file.stem, file.path.name))]
-    relation = Relation(
-        name,
-        Path(),
-        key,
-        source,
-        described,
-        len(rows) - len(totals),
-        " ".join(table.title.split())[:300],
-        aliases,
-    )
+    title = " ".join(table.title.split())[:300]
+    relation = Relation(name, Path(), key, source, described, len(rows) - len(totals), title, aliases)
     fill(key, [row for place, row in enumerate(rows) if place not in totals])
-    yield replace(relation, remark=f"Its rows of totals are set apart, in {name}_totals." * bool(totals))
+    yield replace(relation, remark=f"Its rows of totals are set apart, in {name}_totals." if totals else "")
     if totals:
         fill(f"{key}_totals", [rows[place] for place in sorted(totals)])
         yield replace(

@@ -61,7 +61,7 @@ class QueryResult:
                 break
             shown.append(line)
         size = f"{'' if self.counted else 'More than '}{self.count:,} rows"
-        clipped = f", of which the first {len(shown)} are shown" * (len(shown) < self.count)
+        clipped = f", of which the first {len(shown)} are shown" if len(shown) < self.count else ""
         yield f"{size}{clipped}:", [size]
         yield header, []
         yield from shown
@@ -74,16 +74,11 @@ def written(value: object) -> str:
     if isinstance(value, bytes):
         return f"({len(value):,} bytes)"
     text = "NULL" if value is None else " ".join(str(value).split())
-    return (
-        text
-        if len(text) <= _LONGEST_CELL
-        else f"{text[:_LONGEST_CELL].rpartition(' ')[0] or text[:_LONGEST_CELL]}…"
-    )
+    start = text[:_LONGEST_CELL]
+    return text if text == start else f"{start.rpartition(' ')[0] or start}…"
 
 
 def _line(separator: str, cells: list[tuple[str, str]], own: set[str]) -> tuple[str, list[str]]:
-    line, real = (
-        separator.join(text for text, _ in cells),
-        [text for text, value in cells if value not in own],
-    )
+    line = separator.join(text for text, _ in cells)
+    real = [text for text, value in cells if value not in own]
     return line, [line] if len(real) == len(cells) else real

@@ -97,10 +97,8 @@ def describe_all(relations: Sequence[Relation]) -> str:
 
 
 def describe(relation: Relation, *, with_source: bool = False) -> str:
-    facts = [
-        relation.source if with_source else "",
-        "" if relation.rows is None else f"{relation.rows:,} rows",
-    ]
+    size = "" if relation.rows is None else f"{relation.rows:,} rows"
+    facts = [relation.source if with_source else "", size]
     columns = ", ".join(map(_described, relation.columns))
     about = f" ({'; '.join(filter(None, facts))})" if any(facts) else ""
     return f"{shown(relation.name)}{about}: {columns}. {relation.remark}".strip()

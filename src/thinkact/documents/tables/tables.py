@@ -51,7 +51,7 @@ class Tables:
 
     async def tools(self) -> Sequence[Tool]:
         relations, reasons = await in_thread(self._read)
-        listed = " ".join(reasons[:_MOST_REASONS]) + " …" * (len(reasons) > _MOST_REASONS)
+        listed = " ".join(reasons[:_MOST_REASONS]) + (" …" if len(reasons) > _MOST_REASONS else "")
         if not relations:
             where = ", ".join(map(str, self.paths))
             raise InputError(f"There is no table in {where}. {listed or _KINDS}")
@@ -116,12 +116,9 @@ class Tables:
         files = table_files(path)
         if not files and path.is_file():
             if (file := File(path, path.name)).kind not in ("", ".txt", ".tab", ".dat"):
-                what = (
-                    "is not a SQLite file, or is encrypted"
-                    if file.kind in databases.KINDS
-                    else "holds no tables that can be read"
-                )
-                raise InputError(f"{path} {what}. {_KINDS}")
+                if file.kind in databases.KINDS:
+                    raise InputError(f"{path} is not a SQLite file, or is encrypted. {_KINDS}")
+                raise InputError(f"{path} holds no tables that can be read. {_KINDS}")
             return [file]
         return files
 

@@ -14,6 +14,7 @@ from thinkact.core.steps import Evidence
 from thinkact.core.task import Output, Tool
 from thinkact.documents.search.page_tools import sole_text, text_spec
 from thinkact.documents.tables.columns import Column
+from thinkact.documents.tables.databases import Sandbox
 from thinkact.documents.tables.query_result import QueryResult
 from thinkact.documents.tables.relations import (
     Relation,
@@ -24,7 +25,6 @@ from thinkact.documents.tables.relations import (
     quoted,
     shown,
 )
-from thinkact.documents.tables.sandbox import Sandbox
 from thinkact.documents.tables.statement import Statement
 from thinkact.language.words import fold
 

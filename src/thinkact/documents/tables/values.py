@@ -65,7 +65,7 @@ def read_amount(text: str) -> Amount | None:
     if unit and not (money or units_named(unit)):
         return None
     power = int(cell["power"] or 0) + _SCALES.get((scale or "").lower(), 0)
-    sign = "-" * bool("-" in signs or "(" in signs or cell["minus"])
+    sign = "-" if "-" in signs or "(" in signs or cell["minus"] else ""
     readings = [
         _value(sign, digits, power) for digits in (cell["digits"], cell["digits"].translate(_SWAPPED))
     ]

@@ -39,7 +39,7 @@ def resolve_hyphens(texts: list[str]) -> list[str]:
         else:
             known = _english() if is_english else ()
             is_own = first + second not in known and first in known and second in known
-        return cut[1] + "-" * is_own
+        return f"{cut[1]}-" if is_own else cut[1]
 
     return [_CUT_WORD.sub(resolve, text) for text in texts]
 

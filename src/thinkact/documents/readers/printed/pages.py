@@ -78,7 +78,7 @@ def _lines(spans: list[Span], margins: dict[Span, str]) -> Iterator[tuple[float,
     for above, line in zip([None, *lines], lines, strict=False):
         text = line[0].text
         for span in line[1:]:
-            text += f"{';' * (text[-1].isdigit() and span.text[0].isdigit())} {span.text}"
+            text += f"; {span.text}" if text[-1].isdigit() and span.text[0].isdigit() else f" {span.text}"
         first = line[0]
         is_near = above and 0 < first.base - above[0].base < 1.9 * first.size
         is_alike = above and abs(first.size / above[0].size - 1) < 0.15 and len(line) == len(above) == 1
@@ -96,7 +96,7 @@ def texts_of(layouts: Sequence[Layout]) -> list[str]:
         body = [block for block in layout if isinstance(block, Sheet) or not block.margin]
         for block in layout:
             if isinstance(block, _Line):
-                lines += [""] * block.apart + [block.text]
+                lines += ["", block.text] if block.apart else [block.text]
                 continue
             before, width = width, max((len(row.texts) for row in block.rows), default=0)
             if block is not body[0] or width != before:

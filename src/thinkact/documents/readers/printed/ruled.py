@@ -87,7 +87,8 @@ def _edges(rules: list[Rule], crossing: list[Rule]) -> list[float]:
     """A table may have no outer frame."""
     inner = sorted({rule.at for rule in rules})
     first, last = min(rule.start for rule in crossing), max(rule.end for rule in crossing)
-    return [first] * (first < inner[0] - 2 * _NEAR) + inner + [last] * (last > inner[-1] + 2 * _NEAR)
+    edges = [first, *inner] if first < inner[0] - 2 * _NEAR else inner
+    return [*edges, last] if last > inner[-1] + 2 * _NEAR else edges
 
 
 def _grids(across: list[Rule], down: list[Rule]) -> Iterator[_Grid]:
