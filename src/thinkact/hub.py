@@ -31,7 +31,7 @@ def files_of(repository: str) -> list[str]:
 
 
 def cached_files(repository: str) -> dict[str, Path]:
-    """The files of the repository's main branch that the hub's cache holds, by name."""
+    """Return the files of the repository's main branch that the hub's cache holds, by name."""
     from huggingface_hub import CacheNotFound, scan_cache_dir
 
     try:
@@ -68,7 +68,7 @@ def fetch(repository: str, names: Sequence[str], folder: Path | None = None, spa
 
 @contextlib.contextmanager
 def temp_copy(repository: str, names: Sequence[str], spare: float = 0) -> Iterator[Path]:
-    """A folder with these files, to convert. What had to be downloaded is deleted once that has worked.
+    """Yield a folder with these files, to convert. Delete what was downloaded once that has worked.
 
     The caller holds a lock for the repository.
     """
@@ -147,7 +147,7 @@ def _bar(report: Callable[[int, int], None], before: int, total: int) -> Any:
             super().update(n or 0)
 
         def update_transfer(self, *args: Any, **options: Any) -> None:
-            """Without these two, Xet would make a second bar, which counts the compressed bytes."""
+            """Do nothing. Without these two methods, Xet would make a second bar for the compressed bytes."""
 
         set_transfer_postfix_str = update_transfer
 
@@ -164,7 +164,7 @@ def _explaining_errors(repository: str) -> Iterator[None]:
         yield
     except errors.HFValidationError as error:
         raise RepositoryNotFound(
-            f"There is no folder {repository}, and that is no repository's name."
+            f"There is no folder {repository}, and that is not a valid name on the model hub."
         ) from error
     except errors.GatedRepoError as error:
         raise RepositoryNotFound(
@@ -177,7 +177,9 @@ def _explaining_errors(repository: str) -> Iterator[None]:
                 "Unset that variable for one run."
             ) from error
         if isinstance(error, OSError) and error.errno:
-            raise InputError(f"Cannot save {repository}: {error}. Check the disk and its rights.") from error
+            raise InputError(
+                f"Cannot save {repository}: {error}. Check the free disk space and the permissions."
+            ) from error
         if _status(error) in (401, 403, 404):
             raise RepositoryNotFound(
                 f"There is no folder {repository}, and the model hub does not offer it ({_cause(error)})."

@@ -28,7 +28,7 @@ Rules = list[tuple[Path, "GitIgnoreSpec"]]
 
 
 def documents(path: Path) -> list[File]:
-    """The file itself, or what a folder holds in a fixed order, with a `refusal` on what will not be read.
+    """Return the file itself, or a folder's files in a fixed order. Unreadable ones have a `refusal`.
 
     `path` is absolute.
     """
@@ -42,7 +42,7 @@ def documents(path: Path) -> list[File]:
 
 
 def files_in(path: Path) -> list[File]:
-    """Of every kind, that may be opened."""
+    """Return the files of every kind at `path` that may be opened."""
     if not path.is_dir():
         return [File(path, well_formed(path.name))]
     return [file for file in _found(path) if not file.refusal]

@@ -16,13 +16,13 @@ def first_names(names: list[str]) -> str:
 
 
 def warn_of_bugs(bugs: list[str], warn: Warn) -> None:
-    """Apart from the other reasons, so that they are never only counted."""
+    """Warn of bugs apart from the other reasons, so that they are never only counted."""
     if bugs:
         warn(bugs[0] + (f"\nThe log has {len(bugs) - 1:,} more such errors." if len(bugs) > 1 else ""))
 
 
 def warn_of_reasons(reasons: dict[str, list[str]], folder: Path, warn: Warn) -> None:
-    """`reasons` are sentences, by file. What the message has no room for is listed in the index's folder."""
+    """Warn of each file's reasons. If the message has no room for all, list them in the index's folder."""
     every = [reason for own in reasons.values() for reason in own]
     listing, text = folder / LISTING, "".join(f"{reason}\n" for reason in every)
     named = [own[0] for own in reasons.values() if len(own[0]) <= _LONGEST_REASON][:_MOST_NAMED]

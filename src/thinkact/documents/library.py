@@ -68,28 +68,28 @@ class Library:
             corpora.close()
 
     def search(self, query: str, limit: int = 5) -> list[Hit]:
-        """Pages with this title, then the most relevant. The query is plain text, never syntax."""
+        """Return pages with this title, then the most relevant. The query is plain text, never syntax."""
         if self.protocol == "paper":
             hits = self.corpora().search(query, limit)
             return [replace(hit, score=1 / place) for place, hit in enumerate(hits, 1)]
         return self._ranking().pages(query, limit)
 
     def titled(self, title: str) -> Hit | None:
-        """The page of exactly this title, from the first source that has one."""
+        """Return the page of exactly this title, from the first source that has one."""
         hit = self.corpora().titled(title)
         return hit and replace(hit, score=1.0)
 
     def page(self, title: str) -> Page | None:
-        """The whole page of this title, give or take case, accents and punctuation."""
+        """Return the whole page of this title, give or take case, accents and punctuation."""
         hit = self.titled(title)
         return self.open(hit.corpus, hit.key, hit.title) if hit else None
 
     def open(self, corpus: str, key: str, title: str) -> Page | None:
-        """The page that a hit named, even if its source has changed or moved since."""
+        """Return the page that a hit named, even if its source has changed or moved since."""
         return self.corpora().open(corpus, key, title)
 
     def corpora(self, progress: Progress | None = None) -> Corpora:
-        """The sources, opened and searched by words alone."""
+        """Open the sources if need be, and return them for search by words alone."""
         with self._lock:
             corpora = self._corpora
             if corpora is None:

@@ -44,7 +44,7 @@ class TemporarilyUnreadable(Unreadable):
 
 @contextmanager
 def explained() -> Iterator[None]:
-    """What is wrong with a file becomes `Unreadable`. Any other error is logged, and becomes a `Bug`."""
+    """Raise what is wrong with a file as `Unreadable`. Log any other error, and raise it as a `Bug`."""
     try:
         yield
     except (Unreadable, ThinkactError):

@@ -45,7 +45,7 @@ class Hit:
     title: str
     passages: tuple[Passage, ...]
     corpus: str
-    key: str  # opens the page on its corpus
+    key: str  # opens the page in its corpus
     exact: bool = False  # the query is its title or an alias, give or take case, accents and punctuation
     ambiguous: bool = False
     snippet: bool = False  # its text is a search engine's fragments, so open the page before quoting it
@@ -86,17 +86,17 @@ class Piece:
 
 
 class Corpus(Protocol):
-    """One searchable source. Its methods may be called from several threads at once."""
+    """An index, a ZIM archive or a live wiki. Its methods may be called from several threads at once."""
 
     name: str
 
     def titled(self, title: str) -> list[Hit]:
-        """The pages of this title, then those whose title differs only in its bracketed suffix."""
+        """Return the pages of this title, then those whose title differs only in its bracketed suffix."""
 
     def matching(self, query: str, limit: int) -> list[Hit]:
-        """Pages by relevance."""
+        """Return the pages that match the query, most relevant first."""
 
     def pieces(self, query: str, limit: int) -> list[Piece]:
-        """By the words that they share with the query."""
+        """Return the pieces that match the query's words best."""
 
     def open(self, key: str) -> Page | None: ...

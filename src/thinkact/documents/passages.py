@@ -24,7 +24,7 @@ def cut_with_headings(page: Page) -> Iterator[tuple[Passage, tuple[str, ...]]]:
 
 
 def pieces_of(passage: Passage, title: str, headings: Sequence[str], corpus: str, key: str) -> list[Piece]:
-    """Of about equal length, so that no sentence is left to stand alone."""
+    """Cut a passage into pieces of about equal length, so that no sentence is left to stand alone."""
     lines = passage.text.split("\n")
     while len(lines) > 1 and lines[0] in headings:
         del lines[0]
@@ -44,7 +44,7 @@ def page_pieces(page: Page, corpus: str, key: str) -> list[Piece]:
 
 
 def pieces_among(pages: dict[str, Page], corpus: str, query: str, limit: int) -> list[Piece]:
-    """For a source whose own index knows only pages: each one's opening, and the best of the rest."""
+    """Return each page's opening and the best of the rest, for a corpus whose index knows only pages."""
     cut_pages = [page_pieces(page, corpus, key) for key, page in pages.items() if not page.ambiguous]
     rest = best_pieces([piece for pieces in cut_pages for piece in pieces[1:]], query, limit)
     return [*(pieces[0] for pieces in cut_pages if pieces), *rest][:limit]
@@ -60,7 +60,7 @@ def opening(page: Page, corpus: str, key: str, exact: bool = True) -> Hit:
 
 
 def best(page: Page, corpus: str, key: str, query: str) -> Hit:
-    """The earliest passage that holds most of the query's rarer words."""
+    """Return the earliest passage that holds most of the query's rarer words."""
     passages = cut(page)
     scores = _word_scores([passage.text for passage in passages], keywords(query) - keywords(page.title))
     top = scores.index(max(scores)) if scores else 0

@@ -1,1 +1,1 @@
-"""Whether the observations bear an answer out, and which sentences do."""
+"""Whether the observations support an answer, and which sentences do."""

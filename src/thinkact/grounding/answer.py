@@ -34,7 +34,7 @@ class Answer:
         self.words: list[Claim] = [
             w for w in dict.fromkeys([*text.words, *verbs]) if w not in question.claims
         ]
-        # What it takes from the question, and must still bear out.
+        # What it takes from the question, and must still be supported.
         self.chosen = self._chosen(denies=bool(opening and opening["no"]))
 
     def _chosen(self, *, denies: bool) -> list[Claim]:

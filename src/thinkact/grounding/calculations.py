@@ -33,7 +33,7 @@ class Calculations:
         self._percentages = bool(_PERCENT.search(self._wording))
 
     def accept(self, step: int, call: Call, observed: Observed) -> bool:
-        """Whether the call's output is evidence. If so, `observed` learns where its numbers came from."""
+        """Return whether the call's output is evidence. If so, tell `observed` its numbers' sources."""
         sources = {
             number: observed.support(number)[:1] for number in self._inputs(call) if number not in self._given
         }
@@ -73,7 +73,7 @@ class Calculations:
 
 
 def follows_from(figure: Claim, shown: list[Claim]) -> bool:
-    """Whether it is the sum, difference, product or mean of two of those."""
+    """Return whether the figure is the sum, difference, product or mean of two that the answer shows."""
     operands = list(dict.fromkeys(one.values[0] for one in shown if isinstance(one, Quantity)))
     if not isinstance(figure, Quantity) or len(operands) > _MOST_OPERANDS or figure.values[0] < _LEAST:
         return False

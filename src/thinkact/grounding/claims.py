@@ -65,7 +65,7 @@ class Text:
         self.names: list[Words] = []
         self.openers: dict[Words, str] = {}  # names that may only be opening a sentence, and the next word
         self.words: list[Words] = []
-        # What it bears out as evidence, which is more than it claims.
+        # What it supports as evidence, which is more than it claims.
         self.quantities: list[Quantity] = []
         self.parts: set[str] = set()
         self._capitals_name = guess_language(text) != "german"

@@ -32,7 +32,7 @@ DATE_OR_TIME = re.compile(
 
 class DateOrTime(NamedTuple):
     readings: list[str]  # as a claim, one of these must have been observed
-    implied: list[str]  # as evidence, it bears out these too
+    implied: list[str]  # as evidence, it supports these too
     numbers: list[int]
 
 

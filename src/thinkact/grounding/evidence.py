@@ -101,7 +101,7 @@ class Observed:
         return list(islice(own, _MOST_SUPPORT))
 
     def unmentioned(self, claims: list[Claim]) -> list[Claim]:
-        """By a looser test, for names: titles, file names and a tool's arguments count too."""
+        """Return the names that no text, title, file name or tool argument mentions, even loosely."""
         claims = [claim for claim in claims if claim not in self._said and claim not in self._context]
         known = self._said.prefixes() | self._context.prefixes() if claims else set()
 
@@ -140,7 +140,7 @@ def _signature(call: Call) -> str:
 def cite(
     claims: list[Claim], support: Mapping[Claim, list[Sentence]], nearby: Sequence[Claim], observed: Observed
 ) -> tuple[Citation, ...]:
-    """Few sentences that between them hold every claim; of equals, the one with most `nearby` words."""
+    """Choose a few observed sentences that hold every claim, preferring those with most `nearby` words."""
     near = {part for word in nearby if isinstance(word, Words) for part in word.readings[0]}
     chosen: list[Sentence] = []
     while claims and len(chosen) < _MOST_CITATIONS:

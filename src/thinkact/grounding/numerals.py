@@ -29,7 +29,7 @@ DIGITS = (
     r"|(?<![\d,])\d+,\d{1,2}(?![.,]?\d)|\d+(?:\.\d+)?|(?<![\w.])\.\d+"
 )
 
-# Words that bear out a number, though an answer that uses one is not held to it.
+# Words that imply a number, though an answer that uses one is not held to it.
 _IMPLYING = {
     "0.25": "quarter",
     "0.5": "half halve",
@@ -64,7 +64,7 @@ def spelled_value(text: str) -> Decimal:
 
 
 def digit_values(text: str) -> list[Decimal]:
-    """`1.250` has two readings."""
+    """Return the values that the digits may stand for. `1.250` has two."""
     text = re.sub("[ '’]", "", text[:LONGEST])
     if re.search(r",\d{1,2}$|\.\d{3},", text):
         return [Decimal(text.replace(".", "").replace(",", "."))]

@@ -51,7 +51,7 @@ class Quantity:
     written: str = field(default="", compare=False)
 
     def keys(self) -> Iterator[Key]:
-        """Under which an observed quantity is found."""
+        """Yield the keys under which an observed quantity is indexed."""
         for value in self.values:
             yield ANY, value
             if not self.units:
@@ -62,7 +62,7 @@ class Quantity:
                     yield ANY, EXACT.multiply(value, size / 100)
 
     def ranges(self) -> Iterator[tuple[str, Decimal, Decimal]]:
-        """The keys that would bear out a stated quantity: those that round to it."""
+        """Yield the ranges of keys that would support a stated quantity: those that round to it."""
         for value in self.values:
             _, digits, exponent = value.as_tuple()
             half = Decimal(f"5e{int(exponent) - 1}" if len(digits) > 1 else 0)  # one digit may be a guess
@@ -75,7 +75,7 @@ class Quantity:
 
 
 def read_quantity(match: re.Match[str]) -> tuple[Quantity, int]:
-    """With the place where it ends, after its unit."""
+    """Return the matched quantity and the position where it ends, after its unit."""
     text, end = match.string, match.end()
     if match["digits"]:
         values = digit_values(match["digits"])
@@ -97,7 +97,7 @@ def read_quantity(match: re.Match[str]) -> tuple[Quantity, int]:
 
 
 def implied_quantities(word: re.Match[str]) -> list[Quantity]:
-    """What a word such as `twice` bears out. `After a year` is one year, but `25 days a year` is not."""
+    """Return what a word such as `twice` implies. `After a year` is one year, but `25 days a year` is not."""
     unit = _UNIT.match(word.string, word.end())
     units = units_named(unit[1]) if unit else ()
     is_article = word[0].lower() in ("a", "an", "ein", "eine", "einen", "einem", "un", "une")

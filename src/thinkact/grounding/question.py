@@ -37,7 +37,7 @@ class Question:
 
     @cached_property
     def subjects(self) -> list[Claim]:
-        """The names, years and codes of the sentences that ask. What leads up to them is the asker's own."""
+        """Return the names, years and codes in the sentences that ask, not in those before them."""
         parts = sentences(_ASIDE.sub(" ", self.written))
         asking = " ".join([part for part in parts if part.endswith(("?", "？"))] or parts)
         text = Text(asking)
@@ -72,7 +72,7 @@ def abridged(text: str, used: str) -> str:
 
 
 def without_unit(claim: Claim) -> Claim:
-    """Without its unit, which one of two options usually lacks."""
+    """Return the claim without its unit, which one of two options usually lacks."""
     return Quantity(claim.values) if isinstance(claim, Quantity) else claim
 
 

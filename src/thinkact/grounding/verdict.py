@@ -1,4 +1,4 @@
-"""Whether a run's observations bear its answer out."""
+"""Whether a run's observations support its answer."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class Verdict:
 
 
 def judge(question: str, answer: Any, steps: Sequence[Step], given: str = "") -> Verdict:
-    """`given` is what else the model was told, whose numbers it may calculate with."""
+    """Judge whether the steps support the answer. Calculations may also use the numbers in `given`."""
     written = answer if isinstance(answer, str) else " ".join(_leaves(answer))
     parts = sentences(written, len(written) + 1)
     if parts and reports_nothing_found(parts[0]):
@@ -67,7 +67,7 @@ def _check_claims(answer: Answer, question: Question, observed: Observed, invent
     unseen = [claim for claim in stated if not support[claim]]
     unseen = [c for c in unseen if c not in names] + observed.unmentioned([c for c in unseen if c in names])
     absent = observed.unmentioned(subjects)
-    if 3 * len(absent) <= len(subjects):  # a long question may name a stranger
+    if 3 * len(absent) <= len(subjects):  # a long question may name something that no document does
         absent = []
 
     quoted = [claim for claim in (key_claims if answer.added else [*key_claims, *words]) if support[claim]]

@@ -83,7 +83,7 @@ _OF_AMOUNTS = re.compile(
 
 
 def words(text: str, versions: re.Pattern[str] | None = None) -> list[str]:
-    """Lower-case words without articles, each number and date by its value, and signs such as `<` and `$`.
+    """Return lower-case words without articles, numbers and dates by value, and signs such as `<` and `$`.
 
     A number that `versions` matches is kept as it is written.
     """
@@ -101,7 +101,7 @@ _remembered = lru_cache(maxsize=1024)(words)  # a vote compares each answer with
 
 
 def side_by_side(first: str, second: str, question: str = "") -> tuple[list[str], list[str]]:
-    """The words of each, for comparing. A currency or a `%` counts only if both give one."""
+    """Return the words of each answer, for comparing. A currency or a `%` counts only if both give one."""
     everything = f"{question[:_QUESTION_END]}\n{question[-_QUESTION_END:]}\n{first}\n{second}"
     amounts = _OF_AMOUNTS.search(everything) or any(map(_is_unit, first + second))
     versions = _COULD_BE_VERSION if _OF_VERSIONS.search(everything) else None if amounts else _LIKELY_VERSION

@@ -64,7 +64,7 @@ _MOST_LIKELY = 4
 
 
 def guess_language(text: str) -> str:
-    """`english`, `german` or `other`. A text that gives no sign, such as a table, counts as English."""
+    """Return `english`, `german` or `other`. A text with no sign, such as a table, counts as English."""
     words = _LETTERS.findall(text.lower())
     if not text.isascii() and 5 * len(_NOT_LATIN.findall(text)) > sum(map(len, words)):
         return "other"
@@ -73,14 +73,14 @@ def guess_language(text: str) -> str:
 
 
 def guess_script(text: str) -> str:
-    """Such as `CYRILLIC` or `CJK`. Latin letters count for less, since texts of every script hold some."""
+    """Return a script such as `CYRILLIC` or `CJK`. Latin letters count less, since every text has some."""
     names = (unicodedata.name(letter, "").partition(" ")[0] for letter in text[:200] if letter.isalpha())
     counts = Counter("CJK" if name.startswith(("HIRAGANA", "KATAKANA")) else name for name in names)
     return max(counts, key=lambda name: counts[name] * (1 if name == "LATIN" else 4), default="LATIN")
 
 
 def stemming_languages(text: str) -> list[str]:
-    """Besides English. A short text may give several, and to stem by one too many does little harm."""
+    """Return the likely languages besides English that tantivy can stem. One too many does little harm."""
     sample = text[:_SAMPLE].lower()
     if 120 * sum(map(sample.count, _PLAINLY_ENGLISH)) > len(sample):
         return []

@@ -19,7 +19,7 @@ _LONGEST = 500  # a log line or a text with no punctuation is cut at a space
 
 
 def spans(text: str, longest: int = _LONGEST) -> Iterator[Span]:
-    """Where each sentence starts and ends. Only white space lies between them."""
+    """Yield where each sentence starts and ends. Only white space lies between them."""
     start = 0
     for end in _END.finditer(text):
         if following := end[1]:
@@ -49,7 +49,7 @@ def sentences(text: str, longest: int = _LONGEST) -> list[str]:
 
 
 def runs(text: str, size: int) -> Iterator[str]:
-    """Runs of whole sentences, each of about `size` characters at most."""
+    """Yield runs of whole sentences, each of about `size` characters at most."""
     if len(text) <= size:
         yield text
         return
@@ -63,7 +63,7 @@ def runs(text: str, size: int) -> Iterator[str]:
 
 
 def excerpt(text: str, wanted: set[str], size: int) -> str:
-    """The earliest run of sentences, within `size`, that holds most of the wanted keywords."""
+    """Return the earliest run of sentences, within `size`, that holds most of the wanted keywords."""
     if len(text) <= size:
         return text
     found = list(spans(text))

@@ -32,7 +32,7 @@ _LONGEST_IDENTIFIER = 80
 
 
 def fold(text: str) -> str:
-    """Lower case with no accents, and full-width and other compatibility forms made plain."""
+    """Return the text in lower case, with no accents and no full-width or other compatibility forms."""
     if text.isascii():
         return text.lower()
     bare = _MARKS.sub("", unicodedata.normalize("NFKD", _OWN_NUMBER.sub(" ", text)).casefold())
@@ -40,7 +40,7 @@ def fold(text: str) -> str:
 
 
 def searchable(text: str) -> str:
-    """Text ready for a tokenizer that splits at spaces: unspaced scripts become characters and pairs."""
+    """Prepare text for a tokenizer that splits at spaces: unspaced scripts become characters and pairs."""
     return text if text.isascii() else _UNSPACED_RUN.sub(_pairs, fold(text))
 
 
@@ -50,13 +50,13 @@ def _pairs(match: re.Match[str]) -> str:
 
 
 def weight_of_character(text: str) -> int:
-    """How many English letters' worth of a model's reading one of this text's characters takes."""
+    """Return how many English letters one of this text's characters costs a model to read."""
     unspaced = 0 if text.isascii() else sum(map(len, _UNSPACED_RUN.findall(text)))
     return 2 if 3 * unspaced > len(text) else 1
 
 
 def words(text: str) -> list[str]:
-    """Lower-case words and nothing else, for search engines that would read the rest as syntax."""
+    """Return lower-case words and nothing else, for search engines that would read the rest as syntax."""
     return _WORD.findall(unicodedata.normalize("NFC", text).lower())
 
 
@@ -66,23 +66,23 @@ def title_key(title: str) -> str:
 
 
 def without_suffix(title: str) -> str:
-    """`Mercury (planet)` gives `Mercury`."""
+    """Drop a title's bracketed suffix: `Mercury (planet)` becomes `Mercury`."""
     return _SUFFIX.sub("", title)
 
 
 def keywords(text: str) -> set[str]:
-    """Rough stems, good enough to choose between a few passages."""
+    """Return rough stems, good enough to choose between a few passages."""
     every = _WORD.findall(searchable(text).lower())
     return {word if word.isdigit() else word.rstrip("s")[:6] for word in every if word not in STOP_WORDS}
 
 
 def well_formed(text: str) -> str:
-    """JSON escapes and undecodable file names can hold lone surrogates, which cannot be stored."""
+    """Replace the lone surrogates of JSON escapes and undecodable file names, which cannot be stored."""
     return text if text.isascii() else text.encode("utf-8", "replace").decode()
 
 
 def identifiers(text: str) -> set[str]:
-    """`INV-2024-001`, `v2.1`, `C++`, `getUserById` and numbers, in lower case and without separators."""
+    """Return the terms that must match exactly, such as `INV-2024-001`, `v2.1` and numbers, in lower case."""
     found = {match[0].replace(match[1], "") for match in _GROUPED.finditer(text)}
     for word in set(_COMPOUND.findall(_GROUPED.sub(" ", text) if found else text)):
         if not word.isalpha() or len(word) == 1 or not (word.islower() or word.istitle()):
@@ -94,7 +94,7 @@ def identifiers(text: str) -> set[str]:
 
 
 def words_within(text: str) -> str:
-    """The words that names such as `getUserById` are made of."""
+    """Return the words that names such as `getUserById` are made of."""
     return " ".join(
         _HUMP.sub(" ", name) for name in _HUMPED.findall(text) if len(name) <= _LONGEST_IDENTIFIER
     )

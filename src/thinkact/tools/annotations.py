@@ -22,7 +22,7 @@ _UNIONS = (typing.Union, types.UnionType)
 
 
 def declared_type(parameter: inspect.Parameter, owner: Any, instance: Any) -> Any:
-    """`owner` is the function or class that has the parameter, and `instance` what it is bound to."""
+    """Return the type of a parameter of `owner`, a function or class that may be bound to `instance`."""
     if parameter.annotation is parameter.empty:
         return type(parameter.default) if isinstance(parameter.default, str | int | float) else Any
     module = sys.modules.get(getattr(owner, "__module__", ""))
@@ -34,7 +34,7 @@ def declared_type(parameter: inspect.Parameter, owner: Any, instance: Any) -> An
 
 
 def is_context(parameter: inspect.Parameter, owner: Any, instance: Any) -> bool:
-    """The type of its `deps` is not looked up, since it may be imported only for type checking."""
+    """Return whether it takes the `Context`, without looking up `deps`, which may exist only for typing."""
     if isinstance(written := parameter.annotation, str):
         bare = re.sub(r"(?<=\bContext)\[(?:[^\[\]]|\[[^\[\]]*\])*\]", "", written)
         parameter = parameter.replace(annotation=bare)
@@ -66,7 +66,7 @@ def _types_near(owner: Any, instance: Any, outer: dict[str, Any]) -> dict[str, A
 
 
 def note_in(kind: Any) -> str:
-    """The text in `Annotated[kind, "text"]`, which may itself be optional."""
+    """Return the text in `Annotated[kind, "text"]`, which may itself be optional."""
     if get_origin(kind) in (*_UNIONS, typing.Required, typing.NotRequired):
         return next(filter(None, map(note_in, get_args(kind))), "")
     notes = (getattr(item, "documentation", item) for item in getattr(kind, "__metadata__", ()))
@@ -74,7 +74,7 @@ def note_in(kind: Any) -> str:
 
 
 def usable(kind: Any, copies: dict[type, Any] | None = None) -> Any:
-    """The type, with each enum taking its names too, and each TypedDict one that pydantic accepts."""
+    """Return the type, with each enum taking its names too, and each TypedDict one that pydantic accepts."""
     copies = {} if copies is None else copies
     origin, args = get_origin(kind), get_args(kind)
     if origin is None and inspect.isclass(kind) and issubclass(kind, enum.Enum):

@@ -40,7 +40,7 @@ class ApprovalRule:
 
     @classmethod
     def of_schema(cls, condition: Condition, spec: ToolSpec) -> "ApprovalRule":
-        """For a tool that has only a schema, whose names need not be Python's."""
+        """Make the rule for a tool that has only a schema, whose names need not be Python's."""
         described = spec.parameters.get("properties", {}).items()
         parameters = [
             Parameter(name, Parameter.KEYWORD_ONLY, default=about.get("default"))
@@ -50,7 +50,7 @@ class ApprovalRule:
         return cls(condition, spec.name, inspect.Signature(parameters))
 
     async def applies(self, context: Context, arguments: Callable[[], tuple[Sequence[Any], Json]]) -> bool:
-        """A function that raises has not said that the call is safe, so the call waits."""
+        """Return whether the call must wait for approval. It must if the function raises."""
         try:
             values = self._by_name(*arguments()) | dict.fromkeys(self._contexts, context)
             taken = {name: value for name, value in values.items() if self._takes_all or name in self._names}

@@ -14,7 +14,7 @@ def is_array(value: object) -> bool:
 
 
 def count_values(array: Any) -> int:
-    """How many it holds, known before any is read."""
+    """Return how many values the array holds, without reading any."""
     if hasattr(type(array), "tocoo"):
         return int(array.nnz)
     shape = getattr(array, "shape", None)
@@ -24,7 +24,7 @@ def count_values(array: Any) -> int:
 
 
 def read_array(array: Any) -> Any:
-    """Its values, or its text if it will not give them up, as a number with a unit will not."""
+    """Return the array's values, or its text if it will not give them up, like a number with a unit."""
     reader = _reader_of(array)
     values = reader(array) if reader else array
     return str(array) if type(values) is type(array) else values

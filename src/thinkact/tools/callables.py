@@ -15,7 +15,7 @@ def _layers(function: Any) -> Iterator[Any]:
 
 
 def unwrapped(function: Any) -> Any:
-    """The function that carries the name, documentation and annotations."""
+    """Return the function that carries the name, documentation and annotations."""
     return list(_layers(function))[-1]
 
 
@@ -25,13 +25,13 @@ def name_of(function: Any) -> str:
 
 
 def attribute_of(function: Any, name: str) -> Any:
-    """From the outermost layer that has it. A partial application passes none on."""
+    """Return an attribute from the outermost layer that has it. A partial application passes none on."""
     inside = [layer.func for layer in _layers(function) if isinstance(layer, functools.partial)]
     return next((getattr(layer, name) for layer in (function, *inside) if hasattr(layer, name)), None)
 
 
 def fixed_names(function: Any) -> frozenset[str]:
-    """The arguments that the program has given already. Python would let a caller replace them."""
+    """Return the arguments that the program has given already, which Python would let a caller replace."""
     fixed: set[str] = set()
     for layer in _layers(function):
         if isinstance(layer, functools.partial):

@@ -12,14 +12,14 @@ def is_langchain_tool(item: object) -> bool:
 
 
 def is_async(item: Any) -> bool:
-    """Every tool has `ainvoke`, but the one that it inherits only moves `invoke` to a thread."""
+    """Return whether the tool is really async. The `ainvoke` that it inherits only uses a thread."""
     if hasattr(item, "coroutine"):
         return item.coroutine is not None
     return sum("_arun" in vars(kind) for kind in type(item).__mro__) > 1
 
 
 def schema_of(item: Any) -> Json:
-    """`tool_call_schema` leaves out the arguments that a program injects."""
+    """Return the tool's JSON Schema, without the arguments that a program injects."""
     schema = getattr(item, "tool_call_schema", None) or getattr(item, "args_schema", None)
     if schema is None or (getattr(item, "args_schema", None) is None and hasattr(item, "func")):
         required = [name for name, about in item.args.items() if "default" not in about]

@@ -81,7 +81,7 @@ class Connection:
         await _on_own_loop(self._stop(self._session))
 
     def without_secrets(self, text: str, shortest: int = 4) -> str:
-        """A secret of a letter or two is left in a result, which could not be read without them."""
+        """Mask the secrets in a text. Very short ones stay, or a result would be unreadable."""
         for secret in self._secrets:
             if len(secret) > 8:
                 text = text.replace(secret, "[key]")
@@ -105,7 +105,9 @@ class Connection:
             await self._stop(session)
             if raised_by_us(error):
                 raise
-            raise InputError(f'The MCP server "{self.name}" lists no tools: {self._why(error)}.') from None
+            raise InputError(
+                f'Cannot list the tools of the MCP server "{self.name}": {self._why(error)}.'
+            ) from None
         return list(tools.values())
 
     async def _call_tool(self, name: str, args: Json, repeatable: bool, again: bool = True) -> Any:

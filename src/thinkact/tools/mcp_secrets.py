@@ -57,12 +57,12 @@ def is_secret(name: str, value: str) -> bool:
 
 
 def secrets_in(words: Sequence[str]) -> list[str]:
-    """Those that are surely secrets, and so are to be taken out of whatever the server says."""
+    """Return the parts that are surely secrets, and so must be removed from whatever the server says."""
     return [word[s.start : s.end] for i, word in enumerate(words) for s in _spans(words, i) if s.certain]
 
 
 def masked(words: Sequence[str], mask: Callable[[str], str]) -> list[str]:
-    """The words, with whatever may be a secret replaced."""
+    """Return the words, with whatever may be a secret replaced."""
     result = []
     for index, word in enumerate(words):
         merged: list[list[int]] = []

@@ -37,7 +37,7 @@ class Server:
     trust_tools: frozenset[str] = frozenset()  # by the server's own names for them
 
     def with_variables(self) -> "Server":
-        """With each `${NAME}` and `${NAME:-default}` taken from the environment."""
+        """Return the server with each `${NAME}` and `${NAME:-default}` taken from the environment."""
 
         def look_up(match: re.Match[str]) -> str:
             value = os.environ.get(match[1], match[2])
@@ -57,7 +57,7 @@ class Server:
         )
 
     def secrets(self) -> list[str]:
-        """The longest first, since one may hold another."""
+        """Return the server's secrets, the longest first, since one may hold another."""
         given = [*self.env.items(), *self.headers.items()]
         found = [value.removeprefix("Bearer ") for name, value in given if is_secret(name, value)]
         found += secrets_in([*self.command, self.url, *(value for _, value in given)])
@@ -87,7 +87,7 @@ def read_servers(given: ServerSpec) -> list[Server]:
 
 
 def with_trusted_tools(servers: list[Server], names: str | Collection[str]) -> list[Server]:
-    """Each name is for one server, or any other could earn trust by giving a tool that name."""
+    """Trust the named tools. A name is for one server, or another could earn trust by using that name."""
     if not isinstance(names, Collection) or not all(isinstance(name, str) for name in names):
         raise InputError("trust_tools takes the names of tools. To trust them all, use trust=True.")
     servers = list(servers)
@@ -95,7 +95,7 @@ def with_trusted_tools(servers: list[Server], names: str | Collection[str]) -> l
         places = [place for place, server in enumerate(servers) if name.startswith(f"{server.name}/")]
         if len(places := places or list(range(len(servers)))) > 1:
             raise InputError(
-                f'The trusted tool "{name}" could be of several MCP servers '
+                f'The trusted tool "{name}" could belong to several MCP servers '
                 f"({', '.join(servers[place].name for place in places)}). "
                 'Write it as SERVER/TOOL, or list it under "trustTools" in a servers file.'
             )
@@ -106,7 +106,7 @@ def with_trusted_tools(servers: list[Server], names: str | Collection[str]) -> l
 
 
 def storable(text: str, beside: Sequence[str] = ()) -> str:
-    """With a variable in place of each secret, unlike those of the servers that it is stored `beside`."""
+    """Replace each secret by a variable, named apart from those of the servers that it is stored `beside`."""
     taken = re.findall(rf"{_SECRET_VARIABLE}(\d{{1,6}})", " ".join([text, *beside]))
     numbers = count(1 + max(map(int, taken), default=0))
 
@@ -119,7 +119,7 @@ def storable(text: str, beside: Sequence[str] = ()) -> str:
 
 
 def anchored(text: str, mask: Callable[[str], str] = str) -> str:
-    """A command line, URL or file that works from any folder."""
+    """Return the command line, URL or file in a form that works from any folder."""
 
     def absolute(word: str) -> str:
         path = os.path.expanduser(word)  # noqa: PTH111

@@ -35,7 +35,7 @@ def load_module(file: str | Path) -> types.ModuleType:
 
 
 def load_tools(file: str | Path) -> list[Callable[..., Any]]:
-    """Every public function defined in the file, leaving out those that it imports."""
+    """Return every public function defined in the file, leaving out those that it imports."""
     module = load_module(file)
     functions = [
         value

@@ -42,7 +42,7 @@ class ShownFiles:
         return file
 
     def named_in(self, value: Any, encoded: bool = False) -> Any:
-        """The value, with each picture in it attached and named."""
+        """Return the value, with each picture in it attached and named."""
         if isinstance(value, dict):
             return {key: self.named_in(item, encoded or _is_block(value)) for key, item in value.items()}
         if isinstance(value, list | tuple):
@@ -52,7 +52,7 @@ class ShownFiles:
 
 
 def decoded_picture(text: str) -> bytes | None:
-    """The image or PDF that the whole text spells, in base64 or as a data URL."""
+    """Return the image or PDF that the whole text spells, in base64 or as a data URL."""
     if not (match := _BASE64.fullmatch(text)):
         return None
     try:
@@ -69,7 +69,7 @@ def holds_pictures(value: object) -> bool:
 
 
 def with_pictures(parts: Iterable[Any], as_text: Callable[[Any], str]) -> Output:
-    """Each part on a line, where a picture's line names it."""
+    """Return an output with each part on a line, and each picture attached and named."""
     shown = ShownFiles()
     text = "\n".join(as_text(shown.named_in(part)) for part in parts)
     return Output(text, files=tuple(shown.files))

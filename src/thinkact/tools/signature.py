@@ -103,7 +103,7 @@ def explain(error: ValidationError) -> str:
 
 
 def without_titles(schema: Any) -> Any:
-    """Titles only repeat the names, and every token of a prompt costs time."""
+    """Remove a schema's titles, which only repeat the names and cost tokens."""
     if isinstance(schema, list):
         return [without_titles(item) for item in schema]
     if not isinstance(schema, dict):

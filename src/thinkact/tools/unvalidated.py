@@ -10,7 +10,7 @@ _NOT_SCHEMAS = ("metadata", "serialization", "default", "expected", "members", "
 
 
 def lenient_validator(schema: Any) -> SchemaValidator | None:
-    """From pydantic's core schema. None if it holds no such validator."""
+    """Build a validator from a core schema without its author's validators. Return None if it has none."""
     if not _has_validators(schema):
         return None
     # Otherwise a model is validated by its class, whatever the schema says.

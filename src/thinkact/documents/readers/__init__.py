@@ -44,7 +44,7 @@ KINDS = "Markdown, text, HTML, PDF, office files, tables, e-books, email, notebo
 
 
 def read(file: File) -> Iterator[Page]:
-    """A file of no known kind was asked for by name, and may well be text: a README, some code."""
+    """Yield the file's pages. A file of no known kind was asked for by name, and is read as text."""
     if file.refusal or file.kind in _TO_CONVERT or file.kind in _ARCHIVES:
         raise Unreadable(file.refusal or refusal(file.kind))
     with explained():
@@ -60,7 +60,7 @@ def refusal(kind: str) -> str:
 
 
 def reader_version(kind: str) -> str:
-    """What reads a file of this kind. An index reads the file again when this changes."""
+    """Return the name and version of this kind's reader. An index reads a file again when they change."""
     name = READERS.get(kind, "text")
     # An attachment may be of any kind.
     number = sum(number for number, _ in _READERS.values()) if name == "mail" else _READERS[name][0]

@@ -67,7 +67,7 @@ class Archive:
             return part.read()
 
     def xml(self, name: str) -> Element:
-        """Without namespaces, since the versions of a format differ mostly in those."""
+        """Parse a part and drop its namespaces, since the versions of a format differ mostly in those."""
         with self.open(name) as part:
             parser = etree.XMLParser(remove_comments=True, remove_pis=True, **_INERT)
             return bare(etree.parse(part, parser).getroot())
@@ -76,7 +76,7 @@ class Archive:
         return self.xml(name) if name in self.names else etree.Element("missing")
 
     def stream(self, name: str, tags: Collection[str]) -> Iterator[Element]:
-        """Each element with one of these tags, when it ends. It is then emptied."""
+        """Yield each element with one of these tags, when it ends. It is then emptied."""
         with self.open(name) as part:
             wanted = [f"{{*}}{tag}" for tag in tags]
             for _, element in etree.iterparse(part, tag=wanted, remove_comments=True, **_INERT):
@@ -89,7 +89,7 @@ class Archive:
             etree.parse(part, etree.XMLParser(target=_Nowhere(), **_INERT))
 
     def related(self, name: str) -> dict[str, tuple[str, str]]:
-        """The parts that an OOXML part refers to: each id's kind and name."""
+        """Return the parts that an OOXML part refers to: each id's kind and name."""
         folder, base = posixpath.split(name)
         listing = self.optional_xml(posixpath.join(folder, "_rels", f"{base}.rels"))
         return {
@@ -119,5 +119,5 @@ def bare(root: Element) -> Element:
 
 
 def as_count(text: str | None, default: int = 1) -> int:
-    """An attribute that should be a count."""
+    """Return an attribute as a whole number, or `default` if it is not one."""
     return int(text) if text and text.strip().isdecimal() and len(text) < 12 else default

@@ -50,7 +50,7 @@ class Sheet:
 
 
 def styled(runs: Iterable[tuple[str, TextStyle]]) -> str:
-    """Of a cell whose text is raised or struck out in part."""
+    """Return the text of a cell that is raised or struck out in part."""
     return " ".join(written(runs).split())
 
 
@@ -59,7 +59,7 @@ def struck(text: str, is_struck: bool) -> str:
 
 
 def plain(value: Value) -> Value:
-    """One type for one value, whichever format stored it."""
+    """Return the value in one type, whichever format stored it."""
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return int(value)
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
@@ -68,7 +68,7 @@ def plain(value: Value) -> Value:
 
 
 def shown(value: Value, number_format: str = "") -> str:
-    """Dates are written year first and thousands are not grouped, so that every country reads them alike."""
+    """Return a value as text that every country reads alike: year first, and thousands not grouped."""
     match value:
         case None:
             return ""

@@ -17,13 +17,13 @@ _SAMPLED_CHARACTERS = 2**20
 
 
 def sniff(text: str, rank: HeaderRank = lambda names: 0) -> tuple[str, int]:
-    """The separator, and where the rows start: after Excel's `sep=` line, if there is one."""
+    """Return the separator, and where the rows start: after Excel's `sep=` line, if there is one."""
     if declared := _EXCEL_SEPARATOR.match(text):
         return declared[1], declared.end()
     sample = text[:_SAMPLED_CHARACTERS].replace("\r\n", "\n").replace("\r", "\n")
 
     def fit(separator: str) -> tuple[int, int]:
-        """The best header that it gives, then how many rows it cuts alike."""
+        """Return the best header that it gives, then how many rows it cuts alike."""
         rows = list(islice(lenient_rows(sample, separator), _SAMPLED_ROWS))
         widths = Counter(len(cells) for cells in rows if len(cells) > 1)
         header = max(rows, key=rank, default=[])

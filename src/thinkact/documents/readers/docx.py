@@ -172,7 +172,7 @@ class Numbering:
         self._restarted: set[tuple[str, int]] = set()
 
     def label(self, list_id: str, depth: int) -> str:
-        """Of the next item. A bullet has none."""
+        """Count the list's next item and return its label. A bullet has none."""
         own = self._lists.get(list_id)
         shape = self._shapes.get(setting(own, "abstractNumId"))
         if own is None or shape is None:

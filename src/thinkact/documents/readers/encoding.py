@@ -39,7 +39,7 @@ def text_of(data: bytes) -> str:
 
 
 def decode(data: bytes) -> str:
-    """Text as it is indexed: composed, with plain line ends and no control characters."""
+    """Decode text as it is indexed: composed, with plain line ends and no control characters."""
     return tidied(text_of(data))
 
 

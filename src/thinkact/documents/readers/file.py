@@ -59,7 +59,7 @@ class File:
         return b"".join(blocks)
 
     def page(self, title: str, parts: Iterable[Part]) -> Page:
-        """The whole file as one page. Its file name finds it too."""
+        """Return the whole file as one page. Its file name finds it too."""
         held = [part for part in parts if part[1]]
         passages = tuple(
             Passage(f"{self.name}, {place}" if place else self.name, text) for place, text, _ in held

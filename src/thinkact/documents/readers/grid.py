@@ -44,7 +44,7 @@ def tables_on(sheet: Sheet) -> Iterator[Table]:
 
 
 def fill_merged(sheet: Sheet) -> Covered:
-    """A value merged down a column belongs to each of its rows."""
+    """Copy each value that is merged down a column into all of its rows."""
     numbers = [row.number for row in sheet.rows]
     width = max((len(row.texts) for row in sheet.rows), default=0)
     covered: Covered = {}
@@ -188,7 +188,7 @@ def _is_new(block: list[Row], place: int, last: Table, titled: bool) -> bool:
 
 
 def header_top(rows: Sequence[Row], place: int, covered: Covered) -> int:
-    """Rows above a header belong to it if they name groups of its columns."""
+    """Return where the header starts. Rows above belong to it if they name groups of its columns."""
     top = place
     while top and place - top < 2 and rows[top].number - rows[top - 1].number == 1:
         upper, lower = rows[top - 1], rows[top]
@@ -227,7 +227,7 @@ def column_names(header: Sequence[Row], covered: Covered) -> list[str]:
 
 
 def squared(table: Table, covered: Covered) -> Table:
-    """Every row as wide as the table, less the columns that hold nothing of their own."""
+    """Make every row as wide as the table, and drop the columns that hold nothing of their own."""
     names = table.columns
     named = {at for at, name in enumerate(names) if name and (not at or name != names[at - 1])}
     kept = sorted(named | _used(table.rows))
@@ -248,7 +248,7 @@ def squared(table: Table, covered: Covered) -> Table:
 
 
 def spread(row: Row, places: list[int]) -> None:
-    """A short value merged across columns holds for each, unless it is the row's label."""
+    """Copy a short value that is merged across columns into each, unless it is the row's label."""
     label = min(_used([row]))
     _pad(row, max(places, default=0) + 1)
     for at in places:

@@ -49,7 +49,7 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[^\W\d_]+")
 
 
 def kind_of(text: str) -> str:
-    """`year`, `date`, `number`, `blank` or `text`."""
+    """Classify a cell as `year`, `date`, `number`, `blank` or `text`."""
     found = _KINDS.fullmatch(text) if len(text) < 40 else None
     return (found and found.lastgroup) or "text"
 
@@ -59,7 +59,7 @@ def filled(row: Row) -> int:
 
 
 def header_place(rows: Sequence[Row]) -> int | None:
-    """Of the row just above the data. In doubt a row is data, since no label is better than a wrong one."""
+    """Return the place of the row just above the data. In doubt a row is data, lest labels be wrong."""
     rows = rows[:SAMPLE]
     widths = Counter(map(filled, rows))
     usual = max(widths, key=lambda width: (widths[width] if width > 1 else 0, width), default=0)
@@ -93,7 +93,7 @@ def _goes_on(header: Row, row: Row, below: Sequence[Row]) -> bool:
 
 
 def starts_table(row: Row, below: Sequence[Row], before: Sequence[Row]) -> bool:
-    """Whether a header after a gap is another table's, and not a row of the one before."""
+    """Return whether a header after a gap is another table's, and not a row of the one before."""
     kinds = _column_kinds(before, len(row.texts))
     clashes = [
         kind_of(text) == "text" for text, kind in zip(row.texts, kinds, strict=True) if _is_value(kind)

@@ -50,7 +50,7 @@ def parse(html: str, title: str = "", wiki: bool = False) -> "HtmlReader":
 
 
 def text_in(html: str) -> str:
-    """Of a fragment, whose headings are lines like any other."""
+    """Return the text of an HTML fragment, with its headings as ordinary lines."""
     return "\n".join(text for _, text in parse(html, title="\0").outline.sections())
 
 
@@ -92,7 +92,7 @@ class HtmlReader:
             parser.close()
 
     def add_styles(self, css: str) -> None:
-        """Word processors and e-books raise and strike text by class."""
+        """Remember the rules for classes, by which word processors and e-books raise and strike text."""
         self._class_styles.update(_CLASS_RULE.findall(css))
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:

@@ -65,7 +65,7 @@ class OpenTable:
         self._number += 1
 
     def end_group(self) -> None:
-        """No cell reaches out of its `thead` or `tbody`."""
+        """End a `thead` or `tbody`, and cut short the cells that would reach out of it."""
         own = self.sheet.merges[self._settled :]
         self.sheet.merges[self._settled :] = [
             one._replace(bottom=min(one.bottom, self._number - 1)) for one in own

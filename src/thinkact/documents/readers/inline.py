@@ -24,7 +24,7 @@ PLAIN = TextStyle()
 
 
 def written(runs: Iterable[tuple[str, TextStyle]]) -> str:
-    """`10⁶`, `3 1/2` and `~~50~~ 40`."""
+    """Join runs of styled text into plain text such as `10⁶`, `3 1/2` and `~~50~~ 40`."""
     text = ""
     for struck, stretch in groupby(runs, key=lambda run: run[1].struck):
         parts: list[str] = []
@@ -51,7 +51,7 @@ def _fraction(found: re.Match[str]) -> str:
 
 
 def wrapped(html: str, *tags: str, struck: bool = False, bold: bool = False) -> str:
-    """Within each of these tags that is not empty, the first innermost."""
+    """Wrap HTML in each of these tags that is not empty, the first innermost."""
     for tag in filter(None, (*tags, "s" if struck else "", "b" if bold else "")):
         html = f"<{tag}>{html}</{tag}>"
     return html
@@ -63,7 +63,7 @@ def cell_html(html: str, down: int, across: int, is_header: bool = False) -> str
 
 
 def numeral(number: int, style: str) -> str:
-    """A list item's number, in the style of `1`, `01`, `a`, `A`, `i` or `I`."""
+    """Return a list item's number, in the style of `1`, `01`, `a`, `A`, `i` or `I`."""
     text = ""
     if style in ("a", "A") and 0 < number < 27 * 26:
         text = chr(ord("A") + (number - 1) % 26) * ((number + 25) // 26)

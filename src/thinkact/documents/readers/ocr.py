@@ -81,7 +81,7 @@ def _engine() -> Any:
 
 
 def drawing_of(pixels: Any, file: File, page: int) -> Drawing:
-    """From rows of blue, green and red. A page that was scanned sideways or upside down is turned."""
+    """Recognise the words in rows of BGR pixels. A page scanned sideways or upside down is turned."""
     import numpy
 
     is_marked = min(pixels.shape[:2]) > 8 and numpy.ptp(pixels[:, :, :3]) > 16

@@ -26,7 +26,7 @@ def math(element: Element, inner: Callable[[Element], str]) -> str:
 
 
 def graphic(archive: Archive, related: dict[str, tuple[str, str]], element: Element) -> str:
-    """The text of a chart or a diagram, which is kept in a part of its own."""
+    """Return the text of a chart or a diagram, which is kept in a part of its own."""
     kind, name = related.get(element.get("id") or element.get("dm"), ("", ""))
     if kind not in ("chart", "diagramData"):
         return ""

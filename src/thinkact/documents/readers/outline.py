@@ -60,7 +60,7 @@ class Outline:
         return file.page(self.title, self.parts() or [("", self.title, ())])
 
     def article(self, url: str, file_name: str = "", ambiguous: bool = False) -> Page:
-        """A wiki's page. Each section has its own address, or failing that its place in the file."""
+        """Return a wiki's page. Each section has its own address, or failing that its place in the file."""
         sections = list(self.sections())
         if not self._has_body and sections:
             sections.pop()
@@ -85,7 +85,7 @@ class Outline:
 
 
 def wiki_outline(title: str, lines: Iterable[str]) -> Outline:
-    """From plain text whose headings are written `== History ==`."""
+    """Build an outline from plain text whose headings are written `== History ==`."""
     outline = Outline(title)
     for line in lines:
         if heading := _WIKI_HEADING.fullmatch(line.strip()):
@@ -100,6 +100,6 @@ def url_part(title: str) -> str:
 
 
 def row_text(header: Sequence[str], cells: Sequence[str]) -> str:
-    """Each value beside its column's name, so that one row can be read and quoted alone."""
+    """Write each value beside its column's name, so that one row can be read and quoted alone."""
     pairs = zip_longest(header, cells, fillvalue="")
     return "; ".join(f"{name.rstrip(':')}: {value}" if name else value for name, value in pairs if value)

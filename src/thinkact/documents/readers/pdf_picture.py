@@ -25,7 +25,7 @@ class Picture(NamedTuple):
 
 
 def picture_of(path: Path, number: int, quote: str, *, drawn: bool) -> Picture | None:
-    """None if the page cannot be shown. `png` is empty unless it is `drawn`."""
+    """Return the page with the quote marked, or None if that fails. `png` is empty unless it is `drawn`."""
     try:
         with PDFIUM, path.open("rb") as stream, closing(pypdfium2.PdfDocument(stream)) as document:
             document.init_forms()

@@ -22,7 +22,7 @@ _MARKUP = re.compile(r"\s*<(?:!doctype|\?xml|html|head|meta|style|body|div|table
 
 
 def read_tables(path: Path, notes: list[str] | None = None) -> Iterator[Table]:
-    """Every table of a CSV, TSV, XLSX, XLS or ODS file. What is wrong with parts of it is added to `notes`.
+    """Yield every table of a CSV, TSV, XLSX, XLS or ODS file, and add what is wrong with it to `notes`.
 
     Raises `limits.Unreadable` with the cause, to which the caller adds the file's name.
     """
@@ -68,7 +68,7 @@ def _tables(file: File) -> Iterator[Table]:
 
 
 def sheets_of(file: File) -> Iterator[Sheet]:
-    """By content, since many programs export text or a web page under the name of a workbook."""
+    """Yield the sheets. The content decides the format, as programs export text under a workbook's name."""
     with file.path.open("rb") as stream:
         head = stream.read(8)
     if head.startswith(OLE) or re.match(rb"\x09[\x00\x02\x04\x08][\x04\x06\x08\x10]\x00", head):

@@ -10,7 +10,7 @@ from thinkact.documents.readers.outline import row_text
 
 
 def table_lines(sheet: Sheet, declared: Collection[int] = (), names: list[str] | None = None) -> list[str]:
-    """`declared` are the rows that the file calls headers. `names` carries the columns from page to page."""
+    """Write a table as lines. `declared` are its header rows, and `names` carries columns over pages."""
     covered, rows = fill_merged(sheet), sheet.rows
     names = [] if names is None else names
     headers = _declared(rows, declared, covered) if declared else _guessed(rows, covered, bool(names))

@@ -82,7 +82,7 @@ class Wikitext:
         )
 
     def prose(self, text: str) -> tuple[list[str], bool]:
-        """The lines of an article, headings still marked, and whether it is a disambiguation page."""
+        """Return the lines of an article, headings still marked, and whether it is a disambiguation page."""
         code = mwparserfromhell.parse(_QUOTES.sub("", _UNPARSED.sub("", text)), skip_style_tags=True)
         lines = self._render(code).split("\n")
         infoboxes = (one for one in code.ifilter_templates(recursive=False) if "infobox" in one.name.lower())

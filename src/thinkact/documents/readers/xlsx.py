@@ -39,7 +39,7 @@ def sheets(file: File) -> Iterator[Sheet]:
 
 
 def worksheets(stream: IO[bytes], most_bytes: int) -> Iterator[tuple[Sheet, Cells, int]]:
-    """Each sheet without its rows, the cells of these, and how many of them at least hold something."""
+    """Yield each sheet without its rows, then its cells, and a lower bound on how many hold something."""
     with unzipped(stream, "XLSX", most_bytes) as archive:
         for name in archive.names:
             if name.endswith((".xml", ".rels")):

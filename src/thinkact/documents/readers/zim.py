@@ -37,7 +37,7 @@ def read(file: File) -> Iterator[Page]:
 
 
 def article(archive: "Archive", entry: "Entry", file: File) -> Page:
-    """The entry as a page. A redirect's `redirect` is the title it leads to."""
+    """Return the entry as a page. A redirect's `redirect` is the title it leads to."""
     item = entry.get_item()
     if entry.is_redirect:
         return Page(entry.title, redirect=item.title)

@@ -1,4 +1,4 @@
-"""Several open sources, searched by title and by words as one."""
+"""Several open corpora, searched by title and by words as one."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -23,7 +23,7 @@ class Corpora:
                 close()
 
     def search(self, query: str, limit: int) -> list[Hit]:
-        """Pages with this title, then those that share most of the query's words."""
+        """Return pages with this title, then those that share most of the query's words."""
         query = tidy(query)
         if not query or limit < 1:
             return []
@@ -38,7 +38,7 @@ class Corpora:
         return hits[:limit]
 
     def titled(self, title: str) -> Hit | None:
-        """The page of exactly this title, from the first source that has one."""
+        """Return the page of exactly this title, from the first source that has one."""
         title = tidy(title)
         failed: dict[str, Unavailable] = {}
         for hits in self._ask(lambda corpus: corpus.titled(title), failed) if title else ():
@@ -49,14 +49,14 @@ class Corpora:
         return None
 
     def pieces(self, query: str, limit: int) -> list[list[Piece]]:
-        """Each source's best, by their words."""
+        """Return each corpus's best pieces, ranked by their words."""
         failed: dict[str, Unavailable] = {}
         rankings = list(self._ask(lambda corpus: corpus.pieces(query, limit), failed))
         self._report_failures(failed, any(rankings))
         return rankings
 
     def open(self, corpus: str, key: str, title: str) -> Page | None:
-        """The page that a hit named, even if its source has changed or moved since."""
+        """Return the page that a hit named, even if its source has changed or moved since."""
         corpora = self.by_name
         if corpus in corpora and (page := corpora[corpus].open(key)) and page.title == title:
             return page
@@ -64,11 +64,11 @@ class Corpora:
         return corpora[hit.corpus].open(hit.key) if hit else None
 
     def left_out(self) -> list[str]:
-        """A sentence for each file, or part of one, that could not be read, with its name and the reason."""
+        """Return a sentence for each file, or part of one, that could not be read, saying why."""
         return [reason for corpus in self.by_name.values() for reason in getattr(corpus, "left_out", list)()]
 
     def file_of(self, corpus: str, key: str) -> Path | None:
-        """The indexed file behind a hit or a piece, if it is still as it was indexed.
+        """Return the indexed file behind a hit or a piece, if it is still as it was indexed.
 
         A PDF's passages have the source `NAME, page N`. An attachment's file is its message's.
         """

@@ -91,7 +91,9 @@ class _Job:
                 file.unlink()  # the index holds all that it was made from
                 self._update(file)
         except sqlite3.Error as error:
-            raise StoreError(f"Cannot write {file}: {error}. Check its space and rights.") from error
+            raise StoreError(
+                f"Cannot write {file}: {error}. Check the free disk space and the permissions."
+            ) from error
 
     def _update(self, file: Path) -> None:
         with vectors.connect(file, writable=True) as db:
@@ -142,8 +144,8 @@ class _Job:
             names = left_out.first_names([str(entry["stamp"][3]) for entry in deferred])
             characters = sum(entry["characters"] for entry in deferred)
             self.warn(
-                f"Embedding {names} ({characters:,} characters) would take long, so that text is found by "
-                "its words and then reranked. To embed it, add --embed once."
+                f"Embedding {names} ({characters:,} characters) would take a long time, so that text is "
+                "searched only by keyword. To search it by meaning too, run once with --embed."
             )
         return [entry for entry in waiting if entry["number"] in fitting]
 

@@ -25,7 +25,7 @@ def _folder(repository: str) -> Path:
 
 
 def load_encoder(repository: str) -> "Encoder":
-    """One serves the whole process. `InputError` says why it cannot be had."""
+    """Return the encoder that the whole process shares. Raises `InputError` if it cannot be loaded."""
     folder = _folder(repository)
     with _loading:
         if folder not in _loaded:
@@ -34,7 +34,7 @@ def load_encoder(repository: str) -> "Encoder":
                     _convert(repository, folder)
                 except OSError as error:
                     raise InputError(
-                        f"Cannot write {folder}: {error}. Check its space and rights."
+                        f"Cannot write {folder}: {error}. Check the free disk space and the permissions."
                     ) from error
             _loaded[folder] = Encoder(folder)
         return _loaded[folder]
@@ -61,19 +61,19 @@ class Encoder:
             self._tokenizer = Tokenizer.from_buffer(vocabulary.read_bytes())
         except (InvalidProtobuf, OSError, ValueError) as error:
             raise InputError(
-                f"The copy in {folder} is damaged. Delete that folder to get a new one."
+                f"The search model in {folder} is damaged. Delete that folder to download it again."
             ) from error
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_LONGEST)
 
     def vector(self, text: str) -> NDArray[np.float32]:
-        """Of length 1."""
+        """Return the text's embedding, normalised to unit length."""
         vector = self._run(text)
         vector /= np.linalg.norm(vector)
         return vector
 
     def scores(self, query: str, texts: Sequence[str]) -> list[float]:
-        """The log-odds that each text answers the query."""
+        """Return the log-odds that each text answers the query."""
         return [float(self._run(query, text)[0]) for text in texts]
 
     def _run(self, text: str, pair: str | None = None) -> NDArray[Any]:

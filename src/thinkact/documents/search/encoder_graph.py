@@ -20,7 +20,7 @@ _HEADS = (("pooler.dense", "classifier"), ("classifier.dense", "classifier.out_p
 
 
 def encoder_graph(folder: Path) -> ModelProto:
-    """From `ids` and `types` to a score if the model has a classifier, and else to the mean of its states."""
+    """Build a graph from `ids` and `types` to a classifier's score, or else to the mean of the states."""
     config = json.loads((folder / "config.json").read_bytes())
     graph = _Graph(load_file(folder / "model.safetensors"), config["layer_norm_eps"])
     first = config["pad_token_id"] + 1 if config["model_type"] == "xlm-roberta" else 0
@@ -51,7 +51,7 @@ class _Graph:
         self._constants: list[TensorProto] = []
 
     def node(self, operator: str, *inputs: Any, **attributes: Any) -> str:
-        """An input is another node's name, or else a constant."""
+        """Add a node and return its name. An input is another node's name, or else a constant."""
         names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
         output, domain = f"node{len(self._nodes)}", _CONTRIB if operator in _CONTRIB_OPERATORS else ""
         self._nodes.append(helper.make_node(operator, names, [output], domain=domain, **attributes))

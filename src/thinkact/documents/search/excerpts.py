@@ -28,7 +28,7 @@ class Excerpt:
 
     @property
     def runs(self) -> list[str]:
-        """Each is word for word in the piece."""
+        """Return the runs of kept sentences, each word for word as in the piece."""
         groups = groupby(range(len(self.sentences)), self.kept.__contains__)
         ends = [list(numbers) for is_kept, numbers in groups if is_kept]
         return [self.piece.text[self.sentences[run[0]][0] : self.sentences[run[-1]][1]] for run in ends]
@@ -45,7 +45,7 @@ class Excerpt:
         return hashlib.blake2b(f"{self.piece.digest} {number}".encode(), digest_size=6).hexdigest()
 
     def seen_with(self, earlier: Collection[str]) -> list[str]:
-        """What a run must remember, so as not to be shown it again."""
+        """Return what a run must remember, so as not to be shown it again."""
         rest = (self.digest(number) for number in range(len(self.sentences)) if number not in self.kept)
         return (
             [self.piece.digest]
@@ -57,7 +57,7 @@ class Excerpt:
 def excerpts(
     ranked: Sequence[tuple[Piece, float]], read: Callable[[list[str]], list[float]], seen: Collection[str]
 ) -> list[Excerpt]:
-    """The best piece whole, then the sentences that `read` scores highest, as far as they fit."""
+    """Return the best piece whole, then the sentences that `read` scores highest, as far as they fit."""
     near: dict[str, tuple[Excerpt, float]] = {}
     for piece, score in ranked[:_MOST_PIECES]:
         if score > ranked[0][1] - _FAR_BEHIND:  # a copy of a passage adds nothing
@@ -93,7 +93,7 @@ def _behind_the_best(excerpt: Excerpt, read: Callable[[list[str]], list[float]],
 
 
 def written(shown: Sequence[Excerpt]) -> str:
-    """Pieces of one section stand under one label."""
+    """Write the excerpts as the model reads them, with the pieces of one section under one label."""
     sections: dict[str, list[str]] = {}
     for excerpt in shown:
         sections.setdefault(_label(excerpt.piece), []).append(excerpt.text)

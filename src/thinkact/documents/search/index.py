@@ -23,7 +23,7 @@ _MOST_SAME_TITLE = 20
 _LONGEST_NAME = 7  # words
 _NAME_WORD = r"[A-Z0-9À-Þ][\w'’.&-]*"
 _CAPITALISED = re.compile(rf"{_NAME_WORD}(?:[,:]? (?:(?:of|the|and|in|de|a|to|for|on|&) )*{_NAME_WORD})*")
-# Chosen on HotpotQA's training questions.
+# Chosen on HotpotQA's training questions. Every search uses them, and tuned models have learned the results.
 _TITLE_WEIGHT = 0.25
 _MENTION_WEIGHT = 2.0
 _COVERED_WEIGHT = 0.25
@@ -117,7 +117,7 @@ class Index:
         return [places[place] for place in sorted(places)[:limit]]
 
     def correct_spelling(self, word: str) -> str | None:
-        """For a word that is in no document, one that is a letter away."""
+        """Return a word that is a letter away from this one, if this one is in no document."""
         stems = self._analyzer.analyze(word)
         if len(word) < _SHORTEST_MISSPELT or len(stems) != 1 or self.share_containing(word):
             return None
@@ -131,7 +131,7 @@ class Index:
         return match[2] if match else None
 
     def share_containing(self, name: str) -> float:
-        """The share of the passages that hold all these words, in their text, title or headings."""
+        """Return the share of the passages that hold all these words, in their text, title or headings."""
         fields = ("text", "title", "context")
         each = [_any_of([term(field, stem) for field in fields]) for stem in self._stems(name)]
         wanted = _all_of(each)
@@ -142,11 +142,11 @@ class Index:
         return int(getattr(self._searcher.search(wanted, 1), "count", 0)) / self._searcher.num_docs
 
     def left_out(self) -> list[str]:
-        """A sentence for each file, or part of one, that could not be read, with its name and the reason."""
+        """Return a sentence for each file, or part of one, that could not be read, saying why."""
         return [reason for _, file in sorted(self.files.items()) for reason in file["warnings"]]
 
     def file_of(self, key: str) -> Path | None:
-        """The file that gave the page with this key, if it is still as it was then."""
+        """Return the file that gave the page with this key, if it is still as it was then."""
         for name, file in self.files.items():
             if str(file["number"]) == key.partition(":")[0] and file["pages"]:
                 is_same = layout.stamp(File(Path(name), ""))[:3] == file["stamp"][:3]
@@ -154,7 +154,7 @@ class Index:
         return None
 
     def pieces_in(self, key: str) -> Iterator[tuple[int, Piece]]:
-        """Each piece of a page, after the position of its passage."""
+        """Yield each piece of a page, with the position of its passage."""
         for part in self._passages(key):
             yield from ((part.position, piece) for piece in self._cut(part) if piece.text)
 

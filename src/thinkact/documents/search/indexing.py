@@ -51,7 +51,7 @@ class IndexedFile:
 
     @property
     def is_provisional(self) -> bool:
-        """Whether it was skipped, in whole or in part, for a cause that is not the file's own."""
+        """Return whether it was skipped, in whole or in part, for a cause that is not the file's own."""
         return str(self.stamp[-1]).startswith(_PROVISIONAL) or any(_ANY_ERROR in w for w in self.warnings)
 
 
@@ -88,7 +88,7 @@ def open_for_update(folder: Path, warn: Warn) -> Iterator[tantivy.Index]:
         raise
     except (OSError, ValueError) as error:  # tantivy reports a full disk as a ValueError
         raise StoreError(
-            f"Cannot write the index in {folder}: {error}. Check its space and rights."
+            f"Cannot write the index in {folder}: {error}. Check the free disk space and the permissions."
         ) from error
 
 

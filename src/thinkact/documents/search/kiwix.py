@@ -47,7 +47,7 @@ class Kiwix:
 
     @classmethod
     def if_indexed(cls, file: File, name: str) -> "Kiwix | None":
-        """None leaves the file to the indexer, which also says what is wrong with it."""
+        """Open an archive that has its own index. None leaves it to the indexer, which reports any fault."""
         try:
             archive = zim.open_archive(file)
             return cls(archive, file, name) if archive.has_fulltext_index else None

@@ -50,7 +50,7 @@ def analyzer() -> tantivy.TextAnalyzer:
 
 
 def forms(text: str, languages: Iterable[str]) -> list[str]:
-    """The stems of a text's words by the rules of each language, such as `russian:отпуск`."""
+    """Return the stems of a text's words by the rules of each language, such as `russian:отпуск`."""
     return [f"{name}:{fold(stem)}" for name in languages for stem in _stemmer(name).analyze(text)]
 
 
@@ -65,7 +65,7 @@ def _stemmer(language: str) -> tantivy.TextAnalyzer:
 
 
 def stamp(file: File) -> list[int | str]:
-    """A file is read again when this changes. It starts with the file's size."""
+    """Return what changes when a file must be read again. It starts with the file's size."""
     if file.refusal:
         return [0, file.name, file.refusal]
     try:
@@ -90,14 +90,18 @@ def stored_format(folder: Path) -> Any:
 def open_index(folder: Path, expected_format: int = FORMAT) -> tantivy.Index:
     again = f"Build it again with: thinkact index PATH --out {folder}"
     if (found := stored_format(folder)) != expected_format:
-        raise InputError(f"The index {folder} has format {found}, and this thinkact reads {FORMAT}. {again}")
+        raise InputError(
+            f"The index {folder} has format {found}, but this thinkact reads format {FORMAT}. {again}"
+        )
     try:
         files = folder / "tantivy"
         if all(os.access(path, os.W_OK) for path in (files, *files.glob(".*.lock"))):
             return prepared(tantivy.Index.open(str(files)))
         return _open_read_only(files)
     except PermissionError as error:
-        raise InputError(f"You may not read the index {folder}. Ask its owner to share it.") from error
+        raise InputError(
+            f"You have no permission to read the index {folder}. Ask its owner for it."
+        ) from error
     except (ValueError, OSError) as error:
         raise InputError(f"The index {folder} is damaged ({error}). {again}") from error
 
@@ -118,7 +122,7 @@ def prepared(index: tantivy.Index) -> tantivy.Index:
 
 
 def manifest(searcher: tantivy.Searcher) -> dict[str, Any] | None:
-    """It is committed with the passages, so the two cannot disagree. None before the first commit."""
+    """Return the list of files that was committed with the passages, or None before the first commit."""
     for _, address in searcher.search(term("file", MANIFEST), 1, count=False).hits:
         return dict(json.loads(searcher.doc(address)["stored"][0]))
     return None

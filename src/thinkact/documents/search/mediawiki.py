@@ -36,14 +36,14 @@ _QUERY = {
 
 
 def address(wiki: str) -> str:
-    """The API's address, from a language code or an address."""
+    """Return the API's address, from a language code or an address."""
     name = wiki.strip()
     if re.fullmatch(r"simple|[a-z]{2,3}(?:-[a-z]+){0,2}", name.lower()):
         return f"https://{name.lower()}.wikipedia.org/w/api.php"
     if site := re.fullmatch(r"https?://[^\s/?#]+(/[^\s?#]*)?", name):
         return name if (site[1] or "").strip("/") else f"{name.rstrip('/')}/w/api.php"
     raise InputError(
-        f'"{wiki}" names no Wikipedia. Give a language code such as de, or the address of an api.php.'
+        f'"{wiki}" is not a Wikipedia. Give a language code such as de, or the URL of an api.php.'
     )
 
 
@@ -74,7 +74,7 @@ class Api:
             except Unavailable as error:
                 if (reply := cached(float("inf"))) is None:
                     raise
-                self._warn(f"{error} A copy over a week old is used.")
+                self._warn(f"{error} Using a cached copy that is over a week old.")
                 return reply
             with suppress(OSError):  # a cache that cannot be written only costs time
                 path.parent.mkdir(parents=True, exist_ok=True)

@@ -30,7 +30,7 @@ class SearchModels:
         self.wanted = choice == "meaning"
 
     def get(self, name: str) -> "Encoder | None":
-        """None if the user chose keyword search, or if an index names a model that is none of ours.
+        """Load a model. Return None if the user chose keyword search, or if the model is none of ours.
 
         A model that cannot be had raises, since keyword search in its place would give worse answers.
         """
@@ -42,6 +42,6 @@ class SearchModels:
             return load_encoder(name)
         except InputError as error:
             raise InputError(
-                f"Search by meaning needs a model that is not here. {error} "
+                f"Could not load the model for search by meaning. {error} "
                 "To search by keyword instead, which finds less, set THINKACT_SEARCH=words."
             ) from error

@@ -35,6 +35,8 @@ _PAGE_WEIGHT = 2.0
 
 
 class Candidates:
+    """The pieces that the searches by words and by vectors found, for the reranker to read."""
+
     def __init__(self) -> None:
         # By reciprocal rank, since the scores of different searches cannot be compared.
         self._scores: defaultdict[Piece, float] = defaultdict(float)
@@ -49,7 +51,7 @@ class Candidates:
                 self._pages[piece.corpus, piece.key] += 1 / (_DAMPING / 2 + place)
 
     def by_meaning(self, rankings: Iterable[Sequence[tuple[Piece, float]]]) -> None:
-        """Each piece comes with its cosine."""
+        """Add the rankings of vector searches, in which each piece comes with its cosine."""
         for ranking in rankings:
             near = [piece for piece, cosine in ranking if cosine > _LEAST_COSINE]
             self.by_words([near])
@@ -63,7 +65,7 @@ class Candidates:
         return sorted(self._scores, key=lambda piece: -self._scores[piece])
 
     def prior(self, piece: Piece, place: int) -> float:
-        """What speaks for it before it is read. It decides where the reranker finds little in any."""
+        """Return a piece's score before reranking. It decides where the reranker finds little in any."""
         page = self._pages[piece.corpus, piece.key] / (max(self._pages.values()) or 1)
         return (
             _PLACE_WEIGHT * 5 / (5 + place) + _COSINE_WEIGHT * self._similarity[piece] + _PAGE_WEIGHT * page
@@ -76,14 +78,14 @@ class Ranker:
         self._indexes = [corpus for corpus in corpora.by_name.values() if isinstance(corpus, Index)]
 
     def load_models(self, question: str) -> None:
-        """Those that this question is likely to need, so that no download falls into a call's time limit."""
+        """Load the models that this question may need, so that no download uses up a call's time limit."""
         embedders = {vectors.model for vectors in self._vectors}
         english = guess_language(question) == "english" and MULTILINGUAL.embedder not in embedders
         for name in (*embedders, (ENGLISH if english else MULTILINGUAL).reranker):
             self._models.get(name)
 
     def pieces(self, query: str, question: str = "", besides: Collection[str] = ()) -> list[Scored]:
-        """The best for the query and for the question behind it, less those with a digest in `besides`."""
+        """Rank pieces for the query and the question behind it, except those with a digest in `besides`."""
         query, question = tidy(query), tidy(question)
         phrasings = [self._with_corrections(text) for text in dict.fromkeys((query, question)) if words(text)]
         titled = self.corpora.titled(query)
@@ -100,7 +102,7 @@ class Ranker:
         return self._scored(pool[:_POOL], phrasings, candidates, opening[:1])
 
     def pages(self, query: str, limit: int) -> list[Hit]:
-        """Pages with this title, then the others by their best piece."""
+        """Return pages with this title, then the others by their best piece."""
         query = tidy(query)
         by_words = self.corpora.search(query, limit)
         if not query or limit < 1:
@@ -118,17 +120,17 @@ class Ranker:
         return list(hits.values())[:limit]
 
     def share_containing(self, name: str) -> float | None:
-        """The share of the passages that mention a name. None if a source cannot say."""
+        """Return the share of the passages that mention a name, or None if a corpus cannot say."""
         if len(self._indexes) < len(self.corpora.by_name):
             return None
         return max(index.share_containing(name) for index in self._indexes)
 
     def is_unknown(self, name: str) -> bool:
-        """Whether no document has any word of this name, in any spelling close to it."""
+        """Return whether no document has any word of this name, in any spelling close to it."""
         return all(self.share_containing(word) == 0 and not self._spelling(word) for word in words(name))
 
     def opening(self, piece: Piece) -> str:
-        """The start of its page, if that is at hand."""
+        """Return the start of the piece's page, if an index holds it."""
         corpus = self.corpora.by_name[piece.corpus]
         return (
             "".join(p.text for p in corpus.pieces_at(piece.key, 0)[:1]) if isinstance(corpus, Index) else ""
@@ -204,7 +206,7 @@ class Ranker:
         return [(p, s) for p, s in scored if p not in by_meaning_alone or s > scored[0][1] - _CLOSE_BEHIND]
 
     def rerank(self, phrasings: list[str], texts: list[str]) -> list[float]:
-        """The reranker's log-odds for each text, leaning to the phrasing that it suits best."""
+        """Return the reranker's log-odds for each text, leaning to the phrasing that it suits best."""
         english = (
             guess_language(" ".join(texts[:8])) == "english" and guess_language(phrasings[-1]) == "english"
         )

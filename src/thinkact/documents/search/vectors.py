@@ -66,12 +66,12 @@ class Vectors:
             if places and len(data) % len(places):
                 raise sqlite3.DataError("its vectors differ in length")
         except sqlite3.Error as error:
-            warn(f"{file} cannot be read ({error}). Build the index again.")
+            warn(f"Cannot read the vectors in {file} ({error}). Run thinkact index again to rebuild them.")
             return None
         return cls(index, model, places, data) if places else None
 
     def nearest(self, query: str, encoder: "Encoder", limit: int) -> list[tuple[Piece, float]]:
-        """With the cosine of each."""
+        """Return the pieces that are nearest to the query, each with its cosine."""
         wanted = encoder.vector(query) / SCALE
         blocks = (self._matrix[at : at + _ROWS_AT_ONCE] for at in range(0, len(self._matrix), _ROWS_AT_ONCE))
         cosines = np.concatenate([np.einsum("ij,j", block, wanted) for block in blocks])

@@ -46,7 +46,7 @@ class Cell(NamedTuple):
 
 
 def typed_columns(names: Sequence[str], cells: Iterable[Sequence[Cell]]) -> list[TypedColumn]:
-    """`cells` are by column. One that cannot show how its numbers or dates are written follows the rest.
+    """Give each column of `cells` a type. One whose number or date format is unclear follows the others.
 
     A column of mixed units, or with some cells of another type, gets a second column that keeps them.
     """

@@ -34,7 +34,7 @@ _LONGEST_LABEL = 60
 
 
 def copy_of(file: File, folder: Path) -> Path:
-    """Where the copy of the file as it is now belongs."""
+    """Return where the copy of the file as it is now belongs."""
     status = file.path.stat()
     stamp = ascii((file.path, file.name, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
     stamp += reader_version(file.kind)
@@ -134,7 +134,7 @@ def _columns(table: Table) -> list[TypedColumn]:
 
 
 def total_rows(columns: Sequence[TypedColumn]) -> set[int]:
-    """A label is not enough, since a firm may be named Total: the figures must add up too."""
+    """Find the rows of totals, which would double every sum. A label is not enough: they must add up."""
     labels: dict[int, str] = {}
     for _, values in (each for each in columns if each.column.type == "TEXT"):
         found = {

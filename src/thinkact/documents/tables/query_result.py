@@ -41,7 +41,7 @@ class QueryResult:
         return self.count <= 1 and all(cell in ("NULL", "0") for row in self.first for cell in row)
 
     def lines(self, own_values: Collection[str | float]) -> Iterator[tuple[str, list[str]]]:
-        """Each line, and its parts that come from the tables."""
+        """Yield each line, and its parts that come from the tables."""
         own = set(map(written, own_values))
         if self.count <= 1:
             cells = [

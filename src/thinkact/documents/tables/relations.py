@@ -36,7 +36,7 @@ class Relation:
 
 
 def identifier(text: str) -> str:
-    """A heading as a name that needs no quotes: `Unit price (%)` is `unit_price_percent`."""
+    """Turn a heading into a name that needs no quotes: `Unit price (%)` becomes `unit_price_percent`."""
     text = unicodedata.normalize("NFKC", text).lower().replace("%", " percent ").replace("#", " number ")
     kept = "".join(each if f"_{each}".isidentifier() else " " for each in text)
     words = kept.replace("_", " ").split()
@@ -65,7 +65,7 @@ def named_apart(relations: Sequence[Relation]) -> list[Relation]:
 
 
 def quoted(name: str) -> str:
-    """SQLite takes an unknown name in double quotes for text. In these it never does."""
+    """Quote a name in backticks, since SQLite takes an unknown name in double quotes for text."""
     return "`" + name.replace("`", "``") + "`"
 
 
@@ -78,7 +78,7 @@ def shown(name: str) -> str:
 
 
 def describe_all(relations: Sequence[Relation]) -> str:
-    """As much as fits. Tables with most to compute on come first, and the rest are only named."""
+    """Describe as many tables as fit. Those with most figures come first, and the rest are only named."""
     relations = [each for each in relations if not each.totals]
     lines = [describe(each, with_source=True) for each in relations]
     if sum(map(len, lines)) <= _ROOM:

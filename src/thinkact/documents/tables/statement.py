@@ -28,12 +28,12 @@ class Statement:
 
     @property
     def only_reads(self) -> bool:
-        """For a clear message. It is the sandbox that makes sure."""
+        """Return whether the query looks read-only. This is for a clear message; the sandbox enforces it."""
         return next(self._words(), ("", ""))[1].lower() in ("select", "with", "values")
 
     @cached_property
     def tables(self) -> dict[str, Relation]:
-        """By the names that it calls them. A sheet's or file's name will do, if only one table has it."""
+        """Return the tables by the names that the query uses. A unique sheet or file name will do."""
         named = {}
         for before, token in self._words():
             name = _bare(token).lower()
@@ -64,7 +64,7 @@ class Statement:
         return "".join(written)
 
     def columns(self, table: Relation) -> list[Column]:
-        """Those that it names, or all for a `*`."""
+        """Return the table's columns that the query names, or all of them for a `*`."""
         words = list(self._words())
         if any(token == "*" and before in ("select", "distinct", ",", ".") for before, token in words):
             return list(table.columns)
@@ -73,13 +73,13 @@ class Statement:
 
     @cached_property
     def sought(self) -> list[str]:
-        """The texts that it looks for."""
+        """Return the texts that the query looks for."""
         found = (value for clause, _, value in self._values() if clause in ("where", "having", "on"))
         return list(dict.fromkeys(text for v in found if isinstance(v, str) and (text := v.strip("%*_ "))))
 
     @cached_property
     def own_values(self) -> set[str | float]:
-        """Those that it puts in its result by itself, which no table bears out."""
+        """Return the literals that the query puts in its result, which are no evidence from a table."""
         return {
             value
             for clause, before, value in self._values()

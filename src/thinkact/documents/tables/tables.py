@@ -61,7 +61,7 @@ class Tables:
         return [SqlTool(relations, self._timeout)]
 
     async def aclose(self) -> None:
-        """Nothing stays open between queries."""
+        """Do nothing, since nothing stays open between queries."""
 
     def _read(self) -> tuple[list[Relation], list[str]]:
         """The tables, and why any are left out."""

@@ -75,7 +75,7 @@ def read_amount(text: str) -> Amount | None:
 
 
 def is_code(text: str) -> bool:
-    """A postcode, telephone or card number, which would not be the same as a number."""
+    """Return whether the text is a postcode, telephone or card number, which must not become a number."""
     digits = text.removeprefix("+").replace(" ", "")
     if not digits.isdecimal():
         return False
@@ -83,7 +83,7 @@ def is_code(text: str) -> bool:
 
 
 def decimal_mark(amounts: Iterable[Amount]) -> str:
-    """The mark that most of these need, if any does."""
+    """Return the mark that most of these need, if any does."""
     lead = sum((amount.by_comma is None) - (amount.by_point is None) for amount in amounts)
     return "" if not lead else "." if lead > 0 else ","
 

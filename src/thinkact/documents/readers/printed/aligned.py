@@ -57,7 +57,7 @@ class _Region:
 
 
 def aligned_tables(spans: list[Span]) -> Iterator[tuple[float, Sheet]]:
-    """Each with its place in the drawing. Its spans are taken out, and columns of prose are reordered."""
+    """Yield each table with its place in the drawing. Remove its spans, and reorder columns of prose."""
     taken: set[Span] = set()
     for flow in _flows(spans):
         for region, above in _regions(lines_of(flow)):

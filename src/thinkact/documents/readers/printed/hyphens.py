@@ -14,12 +14,12 @@ _WORD = re.compile(r"\w+(?=(-\w+)?)")
 
 
 def join_lines(lines: Iterable[str]) -> str:
-    """Lines joined into paragraphs. An empty line always parts two."""
+    """Join lines into paragraphs. An empty line always separates two."""
     return unwrap(_AT_END.sub(CUT, "\n".join(lines)))
 
 
 def resolve_hyphens(texts: list[str]) -> list[str]:
-    """The document's own spelling decides, and failing that an English word list."""
+    """Keep or drop each hyphen at a line's end, by the document's spelling or else an English word list."""
     whole = "\n".join(texts)
     if CUT not in whole:
         return texts

@@ -18,7 +18,7 @@ Cells = dict[tuple[int, int], list[Span]]  # by row and column
 
 
 def ruled_tables(words: dict[int, Word], across: list[Rule], down: list[Rule]) -> Iterator[tuple[int, Sheet]]:
-    """Each with its place in the order of drawing. Its words are taken out of `words`."""
+    """Yield each table with its place in the order of drawing, and remove its words from `words`."""
     across, down = _joined(across), _joined(down)
     if max(len(across), len(down)) > _MOST_RULES:
         return

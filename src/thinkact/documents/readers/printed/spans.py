@@ -83,7 +83,7 @@ class Span:
 
 
 def spans_of(words: Iterable[tuple[int, Word]]) -> list[Span]:
-    """From words with the order in which they are drawn."""
+    """Group words into spans. Each word comes with its place in the order of drawing."""
     spans: list[Span] = []
     for order, word in words:
         if spans and _follows(spans[-1].words, word):
@@ -104,7 +104,7 @@ def _follows(words: list[Word], word: Word) -> bool:
 
 
 def lines_of(spans: Iterable[Span]) -> list[list[Span]]:
-    """From top to bottom, each from left to right."""
+    """Group spans into lines, from top to bottom and each from left to right."""
     lines: list[list[Span]] = []
     for span in sorted(spans, key=lambda span: span.base):
         if lines and span.base - lines[-1][0].base < 0.45 * min(span.size, lines[-1][0].size):
