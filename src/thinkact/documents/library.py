@@ -90,14 +90,14 @@ class Library:
 
     def corpora(self, progress: Progress | None = None) -> Corpora:
         """Open the sources if need be, and return them for search by words alone."""
+        from thinkact.documents.sources import open_path
+
         with self._lock:
             corpora = self._corpora
             if corpora is None:
                 report = progress or self._progress
                 opened: list[Corpus] = []
                 for path in self.paths:
-                    from thinkact.documents.sources import open_path
-
                     opened += open_path(path, report, self._warn, self.excluded)
                 if self.wikis:
                     from thinkact.documents.search.wiki import Wiki

@@ -145,7 +145,7 @@ class _Job:
             characters = sum(entry["characters"] for entry in deferred)
             self.warn(
                 f"Embedding {names} ({characters:,} characters) would take a long time, so that text is "
-                "searched only by keyword. To search it by meaning too, run once with --embed."
+                "found only by its keywords. To find it by meaning too, run once with --embed."
             )
         return [entry for entry in waiting if entry["number"] in fitting]
 
