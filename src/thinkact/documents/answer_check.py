@@ -4,7 +4,7 @@ from thinkact import prompts
 from thinkact.core.kinds import Objection
 from thinkact.core.steps import Call, as_text
 from thinkact.core.task import Draft
-from thinkact.grounding.admissions import NOT_FOUND
+from thinkact.grounding.not_found import NOT_FOUND
 from thinkact.grounding.verdict import judge
 from thinkact.language.words import title_key
 

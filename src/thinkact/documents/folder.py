@@ -20,14 +20,15 @@ _HIDDEN_ON_WINDOWS, _HIDDEN_ON_MACOS = 0x2, 0x8000
 _NO_DOCUMENTS = frozenset(
     """bat c cc cfg class conf cpp cs css dll dylib exe go h hpp ini jar java js jsx kt lnk lock lua map o php
     ps1 py pyc pyi rb rs scss sh so sql swift tmp toml ts tsx typed vue wasm yaml yml avi flac m4a mkv mov mp3
-    mp4 ogg wav webm eot otf ttf woff woff2 gif ico svg db db3 sqlite sqlite3""".split()  # noqa: SIM905
+    mp4 ogg wav webm eot otf ttf woff woff2 gif ico svg db db3 sqlite sqlite3""".split()
 )
+_NO_DOCUMENT_NAMES = ("Makefile", "Dockerfile", "Icon\r")
 
 Rules = list[tuple[Path, "GitIgnoreSpec"]]
 
 
 def documents(path: Path) -> list[File]:
-    """The file itself, or what a folder holds in a fixed order, with a `refusal` on what will not be read.
+    """Return the file itself, or a folder's files in a fixed order. Unreadable ones have a `refusal`.
 
     `path` is absolute.
     """
@@ -41,7 +42,7 @@ def documents(path: Path) -> list[File]:
 
 
 def files_in(path: Path) -> list[File]:
-    """Of every kind, that may be opened."""
+    """Return the files of every kind at `path` that may be opened."""
     if not path.is_dir():
         return [File(path, well_formed(path.name))]
     return [file for file in _found(path) if not file.refusal]
@@ -53,11 +54,7 @@ def without(files: list[File], excluded: Sequence[Path]) -> list[File]:
 
 
 def _is_no_document(file: File) -> bool:
-    return file.kind.removeprefix(".") in _NO_DOCUMENTS or file.path.name in (
-        "Makefile",
-        "Dockerfile",
-        "Icon\r",
-    )
+    return file.kind.removeprefix(".") in _NO_DOCUMENTS or file.path.name in _NO_DOCUMENT_NAMES
 
 
 def _found(folder: Path) -> Iterator[File]:
@@ -107,9 +104,9 @@ def _is_hidden(entry: os.DirEntry[str]) -> bool:
 
 def _is_ignored(path: Path, is_folder: bool, rules: Rules) -> bool:
     for base, patterns in reversed(rules):
-        verdict = patterns.check_file(path.relative_to(base).as_posix() + "/" * is_folder).include
-        if verdict is not None:
-            return verdict
+        ignored = patterns.check_file(path.relative_to(base).as_posix() + ("/" if is_folder else "")).include
+        if ignored is not None:
+            return ignored
     return False
 
 

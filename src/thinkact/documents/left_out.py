@@ -10,19 +10,19 @@ _MOST_NAMED = 3
 _LONGEST_REASON = 200
 
 
-def some(names: list[str]) -> str:
+def first_names(names: list[str]) -> str:
     more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + f" and {more:,} more" * (more > 0)
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
-def tell_bugs(bugs: list[str], warn: Warn) -> None:
-    """Apart from the other reasons, so that they are never only counted."""
+def warn_of_bugs(bugs: list[str], warn: Warn) -> None:
+    """Warn of bugs apart from the other reasons, so that they are never only counted."""
     if bugs:
-        warn(bugs[0] + f"\nThe log has {len(bugs) - 1:,} more such errors." * (len(bugs) > 1))
+        warn(bugs[0] + (f"\nThe log has {len(bugs) - 1:,} more such errors." if len(bugs) > 1 else ""))
 
 
-def tell(reasons: dict[str, list[str]], folder: Path, warn: Warn) -> None:
-    """`reasons` are sentences, by file. What the message has no room for is listed in the index's folder."""
+def warn_of_reasons(reasons: dict[str, list[str]], folder: Path, warn: Warn) -> None:
+    """Warn of each file's reasons. If the message has no room for all, list them in the index's folder."""
     every = [reason for own in reasons.values() for reason in own]
     listing, text = folder / LISTING, "".join(f"{reason}\n" for reason in every)
     named = [own[0] for own in reasons.values() if len(own[0]) <= _LONGEST_REASON][:_MOST_NAMED]

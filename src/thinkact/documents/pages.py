@@ -44,8 +44,8 @@ class Hit:
 
     title: str
     passages: tuple[Passage, ...]
-    shelf: str
-    key: str  # opens the page on its shelf
+    corpus: str
+    key: str  # opens the page in its corpus
     exact: bool = False  # the query is its title or an alias, give or take case, accents and punctuation
     ambiguous: bool = False
     snippet: bool = False  # its text is a search engine's fragments, so open the page before quoting it
@@ -68,7 +68,7 @@ class Piece:
     headings: tuple[str, ...]
     source: str
     text: str
-    shelf: str
+    corpus: str
     key: str  # of its page
     lead: str = field(default="", compare=False)  # the lines of headings that stand just before the text
 
@@ -85,18 +85,18 @@ class Piece:
         return hashlib.blake2b(self.in_context.encode(errors="replace"), digest_size=10).hexdigest()
 
 
-class Shelf(Protocol):
-    """One searchable source. Its methods may be called from several threads at once."""
+class Corpus(Protocol):
+    """An index, a ZIM archive or a live wiki. Its methods may be called from several threads at once."""
 
     name: str
 
     def titled(self, title: str) -> list[Hit]:
-        """The pages of this title, then those whose title differs only in its bracketed suffix."""
+        """Return the pages of this title, then those whose title differs only in its bracketed suffix."""
 
     def matching(self, query: str, limit: int) -> list[Hit]:
-        """Pages by relevance."""
+        """Return the pages that match the query, most relevant first."""
 
     def pieces(self, query: str, limit: int) -> list[Piece]:
-        """By the words that they share with the query."""
+        """Return the pieces that match the query's words best."""
 
     def open(self, key: str) -> Page | None: ...

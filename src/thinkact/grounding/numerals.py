@@ -7,7 +7,7 @@ LONGEST = 400  # characters
 EXACT = Context(prec=LONGEST + 30)
 
 _SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
-    sixteen seventeen eighteen nineteen""".split()  # noqa: SIM905
+    sixteen seventeen eighteen nineteen""".split()
 _TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
 _VALUES = {word: value for value, word in enumerate(_SMALL)} | {w: 20 + 10 * n for n, w in enumerate(_TENS)}
 _VALUES |= {sign: value for value, sign in enumerate("零一二三四五六七八九")} | {"两": 2, "〇": 0}
@@ -29,7 +29,7 @@ DIGITS = (
     r"|(?<![\d,])\d+,\d{1,2}(?![.,]?\d)|\d+(?:\.\d+)?|(?<![\w.])\.\d+"
 )
 
-# Words that bear out a number, though an answer that uses one is not held to it.
+# Words that imply a number, though an answer that uses one is not held to it.
 _IMPLYING = {
     "0.25": "quarter",
     "0.5": "half halve",
@@ -64,7 +64,7 @@ def spelled_value(text: str) -> Decimal:
 
 
 def digit_values(text: str) -> list[Decimal]:
-    """`1.250` has two readings."""
+    """Return the values that the digits may stand for. `1.250` has two."""
     text = re.sub("[ '’]", "", text[:LONGEST])
     if re.search(r",\d{1,2}$|\.\d{3},", text):
         return [Decimal(text.replace(".", "").replace(",", "."))]

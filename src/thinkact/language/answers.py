@@ -5,6 +5,8 @@ import unicodedata
 from decimal import Decimal
 from functools import lru_cache
 
+from thinkact.language.words import MONTHS
+
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # in these scripts each character counts as a word
 _LETTER = rf"(?:[^\W\d_{_UNSPACED}] | [\u0300-\u036f\u0900-\u0963\u0980-\u0e7f])"
 _MINUS = r"(?:(?<![\w-])-)?"
@@ -52,10 +54,7 @@ _RESPELLINGS = [
 _CASED_UNIT = re.compile(r"(?<=\d) ?(?:([kKMGT])b|M(W|Wh|J|Pa|V|Ω))\b")
 _ARTICLE = re.compile(r"(?<![\w-])(?:an?|the) +(?!(?:and|or)\b)(?=[\"'“‘*(]*\w)")
 _MEANINGLESS_SIGNS = "`|©®´¨"
-_MONTHS = re.findall(
-    r"\w+", "january february march april may june july august september october november december"
-)
-_MONTH = rf"(?P<month>{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in _MONTHS)}|sept)\.?"
+_MONTH = rf"(?P<month>{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in MONTHS)}|sept)\.?"
 _DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<year>\d{4})"
 _DATES = [
     re.compile(rf"\b{layout}\b")
@@ -84,7 +83,7 @@ _OF_AMOUNTS = re.compile(
 
 
 def words(text: str, versions: re.Pattern[str] | None = None) -> list[str]:
-    """Lower-case words without articles, each number and date by its value, and signs such as `<` and `$`.
+    """Return lower-case words without articles, numbers and dates by value, and signs such as `<` and `$`.
 
     A number that `versions` matches is kept as it is written.
     """
@@ -102,7 +101,7 @@ _remembered = lru_cache(maxsize=1024)(words)  # a vote compares each answer with
 
 
 def side_by_side(first: str, second: str, question: str = "") -> tuple[list[str], list[str]]:
-    """The words of each, for comparing. A currency or a `%` counts only if both give one."""
+    """Return the words of each answer, for comparing. A currency or a `%` counts only if both give one."""
     everything = f"{question[:_QUESTION_END]}\n{question[-_QUESTION_END:]}\n{first}\n{second}"
     amounts = _OF_AMOUNTS.search(everything) or any(map(_is_unit, first + second))
     versions = _COULD_BE_VERSION if _OF_VERSIONS.search(everything) else None if amounts else _LIKELY_VERSION
@@ -141,7 +140,7 @@ def _spell_unit(unit: re.Match[str]) -> str:
 
 def _spell_date(date: re.Match[str]) -> str:
     month = date["month"]
-    name = _MONTHS[int(month) - 1] if month.isdecimal() else next(m for m in _MONTHS if m.startswith(month))
+    name = MONTHS[int(month) - 1] if month.isdecimal() else next(m for m in MONTHS if m.startswith(month))
     return f"{date['day']} {name} {date['year']}"
 
 

@@ -14,7 +14,7 @@ def is_array(value: object) -> bool:
 
 
 def count_values(array: Any) -> int:
-    """How many it holds, known before any is read."""
+    """Return how many values the array holds, without reading any."""
     if hasattr(type(array), "tocoo"):
         return int(array.nnz)
     shape = getattr(array, "shape", None)
@@ -24,7 +24,7 @@ def count_values(array: Any) -> int:
 
 
 def read_array(array: Any) -> Any:
-    """Its values, or its text if it will not give them up, as a number with a unit will not."""
+    """Return the array's values, or its text if it will not give them up, like a number with a unit."""
     reader = _reader_of(array)
     values = reader(array) if reader else array
     return str(array) if type(values) is type(array) else values
@@ -100,10 +100,7 @@ _READERS: tuple[tuple[str, Callable[[Any], Any]], ...] = (
     ("to_dicts", lambda frame: frame.to_dicts()),  # polars
     ("to_list", lambda column: column.to_list()),  # polars, a pandas index, a Hugging Face dataset
     ("tocoo", _from_sparse),
-    (
-        "to_series",
-        lambda array: _from_pandas(array.to_series()) if array.ndim else _from_numpy(array),
-    ),  # xarray
+    ("to_series", lambda xarray: _from_pandas(xarray.to_series()) if xarray.ndim else _from_numpy(xarray)),
     ("__array_struct__", _from_numpy),
     ("tolist", lambda array: array.tolist()),  # torch, jax, array.array
     ("__array__", _from_numpy),

@@ -81,7 +81,7 @@ class Connection:
         await _on_own_loop(self._stop(self._session))
 
     def without_secrets(self, text: str, shortest: int = 4) -> str:
-        """A secret of a letter or two is left in a result, which could not be read without them."""
+        """Mask the secrets in a text. Very short ones stay, or a result would be unreadable."""
         for secret in self._secrets:
             if len(secret) > 8:
                 text = text.replace(secret, "[key]")
@@ -105,7 +105,9 @@ class Connection:
             await self._stop(session)
             if raised_by_us(error):
                 raise
-            raise InputError(f'The MCP server "{self.name}" lists no tools: {self._why(error)}.') from None
+            raise InputError(
+                f'Cannot list the tools of the MCP server "{self.name}": {self._why(error)}.'
+            ) from None
         return list(tools.values())
 
     async def _call_tool(self, name: str, args: Json, repeatable: bool, again: bool = True) -> Any:
@@ -129,13 +131,13 @@ class Connection:
             raise Mistake(f'The MCP server "{self.name}" refused the call: {why}.')
         fault = "stopped answering" if lost and not failed else f"gave no result ({why})"
         effect = "" if repeatable else " The call may or may not have taken effect."
-        raise (ConnectionError if repeatable else EffectUnknown)(
-            f'The MCP server "{self.name}" {fault}.{effect}{" The next call connects again." * lost}'
-        )
+        retry = " The next call connects again." if lost else ""
+        kind = ConnectionError if repeatable else EffectUnknown
+        raise kind(f'The MCP server "{self.name}" {fault}.{effect}{retry}')
 
     def _start(self) -> _Session:
         if self._session is None:
-            server = self.server.filled_in()
+            server = self.server.with_variables()
             self._secrets = server.secrets()
             self._session = session = _Session(asyncio.get_running_loop().create_future())
             session.task = asyncio.create_task(self._hold(server, session))
@@ -174,7 +176,7 @@ class Connection:
                 self._session = None
                 _open.discard(self)
             if not session.ready.done():
-                said = self._last_words(log)
+                said = self._last_log_line(log)
                 verb, check = ("reach", "URL and headers") if server.url else ("start", "command")
                 message = f'Cannot {verb} the MCP server "{self.name}": {why}.{said} Check its {check}.'
                 session.ready.set_exception(InputError(message))
@@ -189,7 +191,7 @@ class Connection:
             return self._quoted(f"{error.strerror}: {error.filename}")
         return self._quoted(str(error)) or type(error).__name__
 
-    def _last_words(self, log: IO[bytes]) -> str:
+    def _last_log_line(self, log: IO[bytes]) -> str:
         log.seek(max(log.seek(0, 2) - 4000, 0))
         lines = log.read().decode(errors="replace").strip().splitlines()
         return f" It said: {self._quoted(lines[-1])}." if lines else ""

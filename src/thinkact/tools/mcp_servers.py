@@ -19,7 +19,7 @@ from thinkact.tools.mcp_secrets import is_secret, masked, secrets_in
 _EXAMPLE = '{"mcpServers": {"NAME": {"command": "...", "args": []}}}'
 _LAUNCHERS = re.compile(r"-.*|\w+=.*|python[\d.]*|py|uvx?|npx|node|bunx?|deno|docker|pipx|env|run", re.I)
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
-_STAND_IN = "THINKACT_MCP_SECRET_"
+_SECRET_VARIABLE = "THINKACT_MCP_SECRET_"
 _MOST_FILE_BYTES = 50 * 2**20  # an editor's whole settings may be in it
 
 
@@ -36,8 +36,8 @@ class Server:
     trust_hints: bool = False
     trust_tools: frozenset[str] = frozenset()  # by the server's own names for them
 
-    def filled_in(self) -> "Server":
-        """With each `${NAME}` and `${NAME:-default}` taken from the environment."""
+    def with_variables(self) -> "Server":
+        """Return the server with each `${NAME}` and `${NAME:-default}` taken from the environment."""
 
         def look_up(match: re.Match[str]) -> str:
             value = os.environ.get(match[1], match[2])
@@ -57,7 +57,7 @@ class Server:
         )
 
     def secrets(self) -> list[str]:
-        """The longest first, since one may hold another."""
+        """Return the server's secrets, the longest first, since one may hold another."""
         given = [*self.env.items(), *self.headers.items()]
         found = [value.removeprefix("Bearer ") for name, value in given if is_secret(name, value)]
         found += secrets_in([*self.command, self.url, *(value for _, value in given)])
@@ -66,10 +66,10 @@ class Server:
         return sorted(spellings, key=len, reverse=True)
 
 
-Given = str | os.PathLike[str] | Sequence[str] | Mapping[str, Any] | list[Server]
+ServerSpec = str | os.PathLike[str] | Sequence[str] | Mapping[str, Any] | list[Server]
 
 
-def read_servers(given: Given) -> list[Server]:
+def read_servers(given: ServerSpec) -> list[Server]:
     if isinstance(given, Mapping):
         return _from_settings(given, "The MCP settings")
     if not isinstance(given, str | os.PathLike):
@@ -87,7 +87,7 @@ def read_servers(given: Given) -> list[Server]:
 
 
 def with_trusted_tools(servers: list[Server], names: str | Collection[str]) -> list[Server]:
-    """Each name is for one server, or any other could earn trust by giving a tool that name."""
+    """Trust the named tools. A name is for one server, or another could earn trust by using that name."""
     if not isinstance(names, Collection) or not all(isinstance(name, str) for name in names):
         raise InputError("trust_tools takes the names of tools. To trust them all, use trust=True.")
     servers = list(servers)
@@ -95,7 +95,7 @@ def with_trusted_tools(servers: list[Server], names: str | Collection[str]) -> l
         places = [place for place, server in enumerate(servers) if name.startswith(f"{server.name}/")]
         if len(places := places or list(range(len(servers)))) > 1:
             raise InputError(
-                f'The trusted tool "{name}" could be of several MCP servers '
+                f'The trusted tool "{name}" could belong to several MCP servers '
                 f"({', '.join(servers[place].name for place in places)}). "
                 'Write it as SERVER/TOOL, or list it under "trustTools" in a servers file.'
             )
@@ -106,20 +106,20 @@ def with_trusted_tools(servers: list[Server], names: str | Collection[str]) -> l
 
 
 def storable(text: str, beside: Sequence[str] = ()) -> str:
-    """With a variable in place of each secret, unlike those of the servers that it is stored `beside`."""
-    taken = re.findall(rf"{_STAND_IN}(\d{{1,6}})", " ".join([text, *beside]))
+    """Replace each secret by a variable, named apart from those of the servers that it is stored `beside`."""
+    taken = re.findall(rf"{_SECRET_VARIABLE}(\d{{1,6}})", " ".join([text, *beside]))
     numbers = count(1 + max(map(int, taken), default=0))
 
     @cache
     def variable(secret: str) -> str:
         named = _VARIABLE.fullmatch(secret.removeprefix("Bearer "))
-        return secret if named and not named[2] else f"${{{_STAND_IN}{next(numbers)}}}"
+        return secret if named and not named[2] else f"${{{_SECRET_VARIABLE}{next(numbers)}}}"
 
     return anchored(text, variable)
 
 
 def anchored(text: str, mask: Callable[[str], str] = str) -> str:
-    """A command line, URL or file that works from any folder."""
+    """Return the command line, URL or file in a form that works from any folder."""
 
     def absolute(word: str) -> str:
         path = os.path.expanduser(word)  # noqa: PTH111
@@ -214,10 +214,8 @@ def _from_entry(name: str, entry: Any, where: str) -> Server:
         if url := take("url", str, "text") or take("serverUrl", str, "text") or take("httpUrl", str, "text"):
             return replace(server, url=url, headers=strings("headers"), sse=entry.get("type") == "sse")
         if command := take("command", str, "text"):
-            words = (
-                command,
-                *(_as_word(a) for a in take("args", list | tuple, "a list") or () if a is not None),
-            )
+            args = take("args", list | tuple, "a list") or ()
+            words = (command, *(_as_word(arg) for arg in args if arg is not None))
             return replace(server, command=words, env=strings("env"), cwd=take("cwd", str, "text"))
     raise InputError(f'{where} needs a "command" or a "url".')
 

@@ -8,7 +8,7 @@ from thinkact.documents.limits import Unreadable, explained
 from thinkact.documents.pages import Page
 from thinkact.documents.readers.file import File
 
-# Each reader's edition and endings. Raise the edition when what the reader gives changes, also through a
+# Each reader's version and endings. Raise the version when what the reader gives changes, also through a
 # module that it shares: its files are then read again.
 _READERS = {
     "asciidoc": (1, ".adoc .asciidoc"),
@@ -44,7 +44,7 @@ KINDS = "Markdown, text, HTML, PDF, office files, tables, e-books, email, notebo
 
 
 def read(file: File) -> Iterator[Page]:
-    """A file of no known kind was asked for by name, and may well be text: a README, some code."""
+    """Yield the file's pages. A file of no known kind was asked for by name, and is read as text."""
     if file.refusal or file.kind in _TO_CONVERT or file.kind in _ARCHIVES:
         raise Unreadable(file.refusal or refusal(file.kind))
     with explained():
@@ -59,10 +59,10 @@ def refusal(kind: str) -> str:
     return "it is of no kind that is known; if it is text, name it directly"
 
 
-def edition(kind: str) -> str:
-    """What reads a file of this kind. An index reads the file again when this changes."""
+def reader_version(kind: str) -> str:
+    """Return the name and version of this kind's reader. An index reads a file again when they change."""
     name = READERS.get(kind, "text")
     # An attachment may be of any kind.
     number = sum(number for number, _ in _READERS.values()) if name == "mail" else _READERS[name][0]
     extra = {"ocr": "rapidocr", "pdf": "rapidocr", "mail": "rapidocr", "zim": "libzim"}.get(name)
-    return f"{name} {number}" + f" with {extra}" * bool(extra and find_spec(extra))
+    return f"{name} {number} with {extra}" if extra and find_spec(extra) else f"{name} {number}"

@@ -8,66 +8,23 @@ from lxml import etree
 
 from thinkact.documents import limits
 from thinkact.documents.pages import Page
-from thinkact.documents.readers.archive import whole
+from thinkact.documents.readers.archive import as_count
 from thinkact.documents.readers.encoding import decode
 from thinkact.documents.readers.file import File
 from thinkact.documents.readers.html_table import OpenTable
-from thinkact.documents.readers.inline import PLAIN, Look, numeral, written
+from thinkact.documents.readers.inline import PLAIN, TextStyle, numeral, written
 from thinkact.documents.readers.outline import Outline
 from thinkact.language.sentences import unwrap
 
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
-_UNREAD_TAGS = {
-    "script",
-    "style",
-    "noscript",
-    "template",
-    "nav",
-    "svg",
-    "iframe",
-    "select",
-    "annotation",
-    "rt",
-}
-_UNREAD_CLASSES = {
-    "headerlink",
-    "mw-editsection",
-    "mw-ref",
-    "mw-references-wrap",
-    "navbox",
-    "hatnote",
-    "noprint",
-}
+_UNREAD_TAGS = set("script style noscript template nav svg iframe select annotation rt".split())
+_UNREAD_CLASSES = set("headerlink mw-editsection mw-ref mw-references-wrap navbox hatnote noprint".split())
 _UNREAD_IN_WIKIS = {"reference", "references", "reflist", "sidebar", "ambox", "toc", "thumb", "zim-footer"}
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
-_BLOCKS = {
-    "p",
-    "div",
-    "li",
-    "dt",
-    "dd",
-    "pre",
-    "blockquote",
-    "section",
-    "article",
-    "header",
-    "footer",
-    "main",
-}
-_BLOCKS |= {
-    "aside",
-    "figcaption",
-    "caption",
-    "summary",
-    "address",
-    "hr",
-    "ul",
-    "ol",
-    "body",
-    "center",
-    "button",
-}
-_BLOCKS |= {"table", "tr", "td", "th", "title", *_HEADINGS}
+_BLOCKS = _HEADINGS.keys() | set(
+    """p div li dt dd pre blockquote section article header footer main aside figcaption caption summary
+    address hr ul ol body center button table tr td th title""".split()
+)
 _STYLES = {
     "sup": "vertical-align:super",
     "sub": "vertical-align:sub",
@@ -86,21 +43,21 @@ def read(file: File) -> Iterator[Page]:
     yield parse(decode(file.read_bytes())).outline.document(file)
 
 
-def parse(html: str, title: str = "", wiki: bool = False) -> "Reading":
-    reading = Reading(Outline(title), wiki)
+def parse(html: str, title: str = "", wiki: bool = False) -> "HtmlReader":
+    reading = HtmlReader(Outline(title), wiki)
     reading.feed(html)
     return reading
 
 
 def text_in(html: str) -> str:
-    """Of a fragment, whose headings are lines like any other."""
+    """Return the text of an HTML fragment, with its headings as ordinary lines."""
     return "\n".join(text for _, text in parse(html, title="\0").outline.sections())
 
 
 @dataclass(slots=True)
 class _OpenElement:
     tag: str
-    look: Look = PLAIN
+    look: TextStyle = PLAIN
     bold: bool = False
     children: int = 0
     numbering: str = ""  # of an ordered list
@@ -108,7 +65,7 @@ class _OpenElement:
     step: int = 1
 
 
-class Reading:
+class HtmlReader:
     """A target for lxml's parser, which closes the tags that the page left open."""
 
     def __init__(self, outline: Outline, wiki: bool = False) -> None:
@@ -118,7 +75,7 @@ class Reading:
         self._open = [_OpenElement("")]
         self._unread_from: int | None = None  # the depth of the element being passed over
         self._in_footer = False
-        self._runs: list[tuple[str, Look]] = []
+        self._runs: list[tuple[str, TextStyle]] = []
         self._bold = True  # of all the runs
         self._marker = ""  # the number of a list item that has no text yet
         self._css: list[str] = []
@@ -135,7 +92,7 @@ class Reading:
             parser.close()
 
     def add_styles(self, css: str) -> None:
-        """Word processors and e-books raise and strike text by class."""
+        """Remember the rules for classes, by which word processors and e-books raise and strike text."""
         self._class_styles.update(_CLASS_RULE.findall(css))
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
@@ -156,31 +113,29 @@ class Reading:
         parent = self._open[-1]
         style = _STYLES.get(tag, "") + attributes.get("style", "").lower()
         style += "".join(self._class_styles.get(name, "") for name in classes)
-        style += _SECOND_PARTS.get(parent.tag, "") * (parent.children == 1)
+        style += _SECOND_PARTS.get(parent.tag, "") if parent.children == 1 else ""
         if not style:
             return _OpenElement(tag, parent.look, parent.bold)
         raised = _RAISED.search(style) if tag not in _BLOCKS else None
         shift = (-1 if raised[1] else 1) if raised else parent.look.shift
-        look = Look(shift, parent.look.struck or "line-through" in style)
+        look = TextStyle(shift, parent.look.struck or "line-through" in style)
         return _OpenElement(tag, look, parent.bold or bool(_BOLD.search(style)))
 
     def _begin(self, element: _OpenElement, classes: list[str], attributes: Mapping[str, str]) -> None:
         parent = self._open[-1]
         if parent.tag == "mfrac":
-            self.data(("/" if parent.children else " ") + "(" * (element.tag == "mrow"))
+            self.data(("/" if parent.children else " ") + ("(" if element.tag == "mrow" else ""))
         match element.tag:
             case "br":
                 self._runs.append(("\n", PLAIN))
             case "msqrt":
                 self.data("√(")
             case "ol" if "reversed" not in attributes or "start" in attributes:
-                element.numbering, element.number = (
-                    attributes.get("type", "1"),
-                    whole(attributes.get("start")),
-                )
+                element.numbering = attributes.get("type", "1")
+                element.number = as_count(attributes.get("start"))
                 element.step = -1 if "reversed" in attributes else 1
             case "li" if parent.numbering:
-                number = whole(attributes.get("value"), parent.number)
+                number = as_count(attributes.get("value"), parent.number)
                 self._marker, parent.number = f"{numeral(number, parent.numbering)}. ", number + parent.step
             case "input" if attributes.get("type") in ("checkbox", "radio"):
                 self.data("☒ " if "checked" in attributes else "☐ ")

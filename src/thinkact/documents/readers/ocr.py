@@ -38,7 +38,8 @@ def read(file: File) -> Iterator[Page]:
     if not is_installed():
         raise MissingExtra(PURPOSE, "ocr")
     texts = texts_of([layout_of(drawing_of(pixels, file, at)) for at, pixels in enumerate(_frames(file), 1)])
-    yield file.page("", ((f"page {at}" * (len(texts) > 1), text, ()) for at, text in enumerate(texts, 1)))
+    parts = ((f"page {at}" if len(texts) > 1 else "", text, ()) for at, text in enumerate(texts, 1))
+    yield file.page("", parts)
 
 
 def _frames(file: File) -> Iterator[Any]:
@@ -80,7 +81,7 @@ def _engine() -> Any:
 
 
 def drawing_of(pixels: Any, file: File, page: int) -> Drawing:
-    """From rows of blue, green and red. A page that was scanned sideways or upside down is turned."""
+    """Recognise the words in rows of BGR pixels. A page scanned sideways or upside down is turned."""
     import numpy
 
     is_marked = min(pixels.shape[:2]) > 8 and numpy.ptp(pixels[:, :, :3]) > 16

@@ -9,22 +9,20 @@ from zipfile import BadZipFile, ZipFile
 from thinkact.documents import limits
 from thinkact.documents.pages import Page
 from thinkact.documents.readers.archive import OLE
-from thinkact.documents.readers.cells import Row, Sheet, Value
+from thinkact.documents.readers.cells import Sheet
 from thinkact.documents.readers.delimited import lenient_rows, sniff
 from thinkact.documents.readers.encoding import decode
 from thinkact.documents.readers.file import File
 from thinkact.documents.readers.grid import Table, tables_on
-from thinkact.documents.readers.html import Reading
+from thinkact.documents.readers.html import HtmlReader
 from thinkact.documents.readers.html_table import OpenTable
 from thinkact.documents.readers.outline import Outline, row_text
-
-__all__ = ["Row", "Table", "Value", "read", "read_tables", "sheets_of"]
 
 _MARKUP = re.compile(r"\s*<(?:!doctype|\?xml|html|head|meta|style|body|div|table)\b", re.IGNORECASE)
 
 
 def read_tables(path: Path, notes: list[str] | None = None) -> Iterator[Table]:
-    """Every table of a CSV, TSV, XLSX, XLS or ODS file. What is wrong with parts of it is added to `notes`.
+    """Yield every table of a CSV, TSV, XLSX, XLS or ODS file, and add what is wrong with it to `notes`.
 
     Raises `limits.Unreadable` with the cause, to which the caller adds the file's name.
     """
@@ -70,7 +68,7 @@ def _tables(file: File) -> Iterator[Table]:
 
 
 def sheets_of(file: File) -> Iterator[Sheet]:
-    """By content, since many programs export text or a web page under the name of a workbook."""
+    """Yield the sheets. The content decides the format, as programs export text under a workbook's name."""
     with file.path.open("rb") as stream:
         head = stream.read(8)
     if head.startswith(OLE) or re.match(rb"\x09[\x00\x02\x04\x08][\x04\x06\x08\x10]\x00", head):
@@ -99,7 +97,7 @@ def _web_page(html: str) -> Iterator[Sheet]:
     yield from reading.sheets
 
 
-class _TablesOnly(Reading):
+class _TablesOnly(HtmlReader):
     def __init__(self, outline: Outline) -> None:
         super().__init__(outline)
         self.sheets: list[Sheet] = []

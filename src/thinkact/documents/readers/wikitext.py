@@ -23,7 +23,7 @@ _DISAMBIGUATION = re.compile(
 _OTHER_LANGUAGE = re.compile(r"[a-z]{2,3}(?:-[a-z]+)*:")
 _LAYOUT_FIELD = re.compile(r"image|caption|\balt\b|size|width|logo|signature|map|^\d", re.IGNORECASE)
 _PICTURE = re.compile(r"\.(?:svg|png|jpe?g|gif)$", re.IGNORECASE)
-_MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
+_MONTHS = "January February March April May June July August September October November December".split()
 _RANGE_WORDS = {"to", "and", "or", "by", "x", "-", "–", "to(-)", "and(-)", "+/-"}
 _SUPERSCRIPT = str.maketrans("0123456789-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻")
 _TIDYING = [
@@ -82,7 +82,7 @@ class Wikitext:
         )
 
     def prose(self, text: str) -> tuple[list[str], bool]:
-        """The lines of an article, headings still marked, and whether it is a disambiguation page."""
+        """Return the lines of an article, headings still marked, and whether it is a disambiguation page."""
         code = mwparserfromhell.parse(_QUOTES.sub("", _UNPARSED.sub("", text)), skip_style_tags=True)
         lines = self._render(code).split("\n")
         infoboxes = (one for one in code.ifilter_templates(recursive=False) if "infobox" in one.name.lower())

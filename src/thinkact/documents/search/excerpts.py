@@ -28,7 +28,7 @@ class Excerpt:
 
     @property
     def runs(self) -> list[str]:
-        """Each is word for word in the piece."""
+        """Return the runs of kept sentences, each word for word as in the piece."""
         groups = groupby(range(len(self.sentences)), self.kept.__contains__)
         ends = [list(numbers) for is_kept, numbers in groups if is_kept]
         return [self.piece.text[self.sentences[run[0]][0] : self.sentences[run[-1]][1]] for run in ends]
@@ -36,7 +36,7 @@ class Excerpt:
     @property
     def text(self) -> str:
         before, after = 0 not in self.kept, len(self.sentences) - 1 not in self.kept
-        return "… " * before + " … ".join(self.runs) + " …" * after
+        return ("… " if before else "") + " … ".join(self.runs) + (" …" if after else "")
 
     def sentence(self, number: int) -> Piece:
         return replace(self.piece, text=self.piece.text[slice(*self.sentences[number])])
@@ -45,7 +45,7 @@ class Excerpt:
         return hashlib.blake2b(f"{self.piece.digest} {number}".encode(), digest_size=6).hexdigest()
 
     def seen_with(self, earlier: Collection[str]) -> list[str]:
-        """What a run must remember, so as not to be shown it again."""
+        """Return what a run must remember, so as not to be shown it again."""
         rest = (self.digest(number) for number in range(len(self.sentences)) if number not in self.kept)
         return (
             [self.piece.digest]
@@ -57,19 +57,19 @@ class Excerpt:
 def excerpts(
     ranked: Sequence[tuple[Piece, float]], read: Callable[[list[str]], list[float]], seen: Collection[str]
 ) -> list[Excerpt]:
-    """The best piece whole, then the sentences that `read` scores highest, as far as they fit."""
+    """Return the best piece whole, then the sentences that `read` scores highest, as far as they fit."""
     near: dict[str, tuple[Excerpt, float]] = {}
     for piece, score in ranked[:_MOST_PIECES]:
         if score > ranked[0][1] - _FAR_BEHIND:  # a copy of a passage adds nothing
             near.setdefault(piece.text, (Excerpt(piece, _sentences(piece.text)), score))
     found = [excerpt for excerpt, _ in near.values()]
-    offers = [
+    candidates = [
         (score - behind, excerpt, number)
         for excerpt, score in near.values()
         for number, behind in enumerate(_behind_the_best(excerpt, read, whole=excerpt is found[0]))
         if excerpt.digest(number) not in seen and score - behind > ranked[0][1] - _FAR_BEHIND
     ]
-    for _, excerpt, number in sorted(offers, key=lambda offer: -offer[0]):
+    for _, excerpt, number in sorted(candidates, key=lambda candidate: -candidate[0]):
         excerpt.kept.add(number)
         text = written([each for each in found if each.kept])
         if len(text) * weight_of_character(text) > _ROOM and excerpt is not found[0]:
@@ -93,7 +93,7 @@ def _behind_the_best(excerpt: Excerpt, read: Callable[[list[str]], list[float]],
 
 
 def written(shown: Sequence[Excerpt]) -> str:
-    """Pieces of one section stand under one label."""
+    """Write the excerpts as the model reads them, with the pieces of one section under one label."""
     sections: dict[str, list[str]] = {}
     for excerpt in shown:
         sections.setdefault(_label(excerpt.piece), []).append(excerpt.text)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tantivy import Occur, Query
 
@@ -16,16 +16,14 @@ from thinkact.documents.passages import OPENING, best_pieces, pieces_of
 from thinkact.documents.readers.file import File
 from thinkact.documents.search import layout
 from thinkact.documents.search.layout import term
-from thinkact.language.identifiers import identifiers
-from thinkact.language.words import STOP_WORDS, searchable, title_key, without_suffix, words
+from thinkact.language.words import STOP_WORDS, identifiers, searchable, title_key, without_suffix, words
 
-_JSON = json.JSONDecoder()
 _MOST_TERMS = 200
-_NAMESAKES = 20
+_MOST_SAME_TITLE = 20
 _LONGEST_NAME = 7  # words
 _NAME_WORD = r"[A-Z0-9À-Þ][\w'’.&-]*"
 _CAPITALISED = re.compile(rf"{_NAME_WORD}(?:[,:]? (?:(?:of|the|and|in|de|a|to|for|on|&) )*{_NAME_WORD})*")
-# Chosen on HotpotQA's training questions.
+# Chosen on HotpotQA's training questions. Every search uses them, and tuned models have learned the results.
 _TITLE_WEIGHT = 0.25
 _MENTION_WEIGHT = 2.0
 _COVERED_WEIGHT = 0.25
@@ -61,20 +59,17 @@ class Index:
     def __init__(self, folder: Path, name: str, *, automatic: bool = False) -> None:
         self.name, self.folder = name, folder
         self.automatic = automatic  # thinkact keeps it up to date; otherwise the user built it
-        self.format = layout.stored_format(folder)
         self._searcher = layout.open_index(folder).searcher()
         if not self._searcher.num_docs:
             raise InputError(f"The index {folder} was never finished. Run thinkact index again.")
-        self._files = layout.manifest(self._searcher) or {}
-        self._languages = sorted(
-            {name for file in self._files.values() for name in file.get("languages", ())}
-        )
+        self.files = layout.manifest(self._searcher) or {}
+        self._languages = sorted({name for file in self.files.values() for name in file.get("languages", ())})
         self._analyzer = layout.analyzer()
         self._stop_stems = frozenset(self._analyzer.analyze(" ".join(STOP_WORDS)))
 
     def titled(self, title: str) -> list[Hit]:
         key = title_key(title)
-        named = self._find(term("name", key), _NAMESAKES)
+        named = self._find(term("name", key), _MOST_SAME_TITLE)
         named.sort(key=lambda found: (found.title != title, found.title.lower() != title.lower()))
         hits = [hit for found in named if (hit := self._opening(found))]
         if hits and not hits[0].ambiguous:
@@ -111,10 +106,9 @@ class Index:
     def pieces(self, query: str, limit: int) -> list[Piece]:
         stems = self._stems(query)
         parts = [self._relevance(stems, self._known(_names(query))), *self._inflected(query)]
-        if self.format > 1:
-            in_context = _any_of([term("context", stem) for stem in stems])
-            exact = _any_of([term("exact", name) for name in sorted(identifiers(query))[:_MOST_TERMS]])
-            parts += [Query.boost_query(in_context, _CONTEXT_WEIGHT), Query.boost_query(exact, _EXACT_WEIGHT)]
+        in_context = _any_of([term("context", stem) for stem in stems])
+        exact = _any_of([term("exact", name) for name in sorted(identifiers(query))[:_MOST_TERMS]])
+        parts += [Query.boost_query(in_context, _CONTEXT_WEIGHT), Query.boost_query(exact, _EXACT_WEIGHT)]
         found = [best_pieces(self._cut(each), query, 3) for each in self._find(_any_of(parts), limit)]
         # A passage's second and third pieces come some places after its first.
         places = {
@@ -122,10 +116,10 @@ class Index:
         }
         return [places[place] for place in sorted(places)[:limit]]
 
-    def respelt(self, word: str) -> str | None:
-        """For a word that is in no document, one that is a letter away."""
+    def correct_spelling(self, word: str) -> str | None:
+        """Return a word that is a letter away from this one, if this one is in no document."""
         stems = self._analyzer.analyze(word)
-        if len(word) < _SHORTEST_MISSPELT or len(stems) != 1 or self.holders(word):
+        if len(word) < _SHORTEST_MISSPELT or len(stems) != 1 or self.share_containing(word):
             return None
         from rapidfuzz import process
         from rapidfuzz.distance import OSA
@@ -136,9 +130,9 @@ class Index:
         match = process.extractOne(word, variants, scorer=OSA.distance, score_cutoff=1 + (len(word) > 9))
         return match[2] if match else None
 
-    def holders(self, name: str) -> float:
-        """The share of the passages that hold all these words, in their text, title or headings."""
-        fields = ("text", "title", "context")[: 2 + (self.format > 1)]
+    def share_containing(self, name: str) -> float:
+        """Return the share of the passages that hold all these words, in their text, title or headings."""
+        fields = ("text", "title", "context")
         each = [_any_of([term(field, stem) for field in fields]) for stem in self._stems(name)]
         wanted = _all_of(each)
         if self._languages:
@@ -147,30 +141,26 @@ class Index:
             wanted = _any_of([wanted, _all_of(inflected)])
         return int(getattr(self._searcher.search(wanted, 1), "count", 0)) / self._searcher.num_docs
 
-    def files(self) -> dict[str, Any]:
-        return self._files
-
     def left_out(self) -> list[str]:
-        """A sentence for each file, or part of one, that could not be read, with its name and the reason."""
-        return [reason for _, file in sorted(self.files().items()) for reason in file["warnings"]]
+        """Return a sentence for each file, or part of one, that could not be read, saying why."""
+        return [reason for _, file in sorted(self.files.items()) for reason in file["warnings"]]
 
     def file_of(self, key: str) -> Path | None:
-        """The file that gave the page with this key, if it is still as it was then."""
-        for name, file in self.files().items():
+        """Return the file that gave the page with this key, if it is still as it was then."""
+        for name, file in self.files.items():
             if str(file["number"]) == key.partition(":")[0] and file["pages"]:
                 is_same = layout.stamp(File(Path(name), ""))[:3] == file["stamp"][:3]
                 return Path(name) if is_same else None
         return None
 
     def pieces_in(self, key: str) -> Iterator[tuple[int, Piece]]:
-        """Each piece of a page, after the position of its passage."""
+        """Yield each piece of a page, with the position of its passage."""
         for part in self._passages(key):
             yield from ((part.position, piece) for piece in self._cut(part) if piece.text)
 
     def pieces_at(self, key: str, position: int) -> list[Piece]:
-        return [
-            piece for found in self._find(term("place", f"{key}:{position}"), 1) for piece in self._cut(found)
-        ]
+        found = self._find(term("place", f"{key}:{position}"), 1)
+        return self._cut(found[0]) if found else []
 
     def _passages(self, key: str) -> list[_Stored]:
         some = self._find(term("page", key), 1)
@@ -242,10 +232,10 @@ class Index:
 
     def _in_text(self, stem: str) -> list[Query]:
         """BM25+: a match is worth a floor, or long passages could never beat a table's short rows."""
-        holders = self._searcher.doc_freq("text", stem)
-        if not holders:
+        frequency = self._searcher.doc_freq("text", stem)
+        if not frequency:
             return []
-        rarity = math.log(1 + (self._searcher.num_docs - holders + 0.5) / (holders + 0.5))
+        rarity = math.log(1 + (self._searcher.num_docs - frequency + 0.5) / (frequency + 0.5))
         match = term("text", stem)
         return [match, Query.const_score_query(match, _FLOOR * max(rarity, 0))]
 
@@ -255,7 +245,7 @@ class Index:
                 parts = self._find(term("page", first.key), OPENING) if first.length > 1 else []
                 return self._hit([first, *sorted(part for part in parts if part.position)], exact=True)
             target = first.redirect
-            named = self._find(term("name", title_key(target)), _NAMESAKES)
+            named = self._find(term("name", title_key(target)), _MOST_SAME_TITLE)
             if not named:
                 return None
             first = min(named, key=lambda found: (found.title != target, bool(found.redirect)))
@@ -269,10 +259,8 @@ class Index:
     def _find(self, query: Query, limit: int) -> list[_Stored]:
         found = []
         for _, address in self._searcher.search(query, limit, count=False).hits:
-            stored = self._searcher.doc(address)["stored"][0].decode()
-            head, end = _JSON.raw_decode(stored)
-            headings = [] if self.format > 1 else [re.findall(r', section "(.*)"$', head[4])]
-            found.append(_Stored._make((*head, *headings, stored[end + 1 :])))
+            head, _, text = self._searcher.doc(address)["stored"][0].decode().partition("\n")
+            found.append(_Stored._make((*json.loads(head), text)))
         return found
 
 

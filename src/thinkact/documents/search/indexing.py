@@ -3,7 +3,7 @@
 import json
 import shutil
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from functools import partial
@@ -16,16 +16,15 @@ from thinkact.core.activity import Total
 from thinkact.core.errors import Bug, InputError, MissingExtra, StoreError
 from thinkact.documents import left_out, passages, readers
 from thinkact.documents.folder import INDEX_MARKER
-from thinkact.documents.limits import OutOfReach, OverLimit, Unreadable, explained
+from thinkact.documents.limits import OverLimit, TemporarilyUnreadable, Unreadable, explained
 from thinkact.documents.pages import Page, Passage, Progress, Warn
 from thinkact.documents.readers.file import File
 from thinkact.documents.search import layout
-from thinkact.language.forms import languages_of
-from thinkact.language.identifiers import identifiers, words_within
-from thinkact.language.words import searchable, title_key, without_suffix
+from thinkact.language.detection import stemming_languages
+from thinkact.language.words import identifiers, searchable, title_key, without_suffix, words_within
 
 _LONGEST_TITLE = 300
-_TELLING = 300  # characters
+_SHORTEST_DETECTABLE = 300  # characters
 _LOCK = "thinkact-index.lock"
 _PROVISIONAL = "provisional"  # ends the stamp of a file that is to be read again
 _ANY_ERROR = "it is damaged ("  # how 0.1.0 recorded every error of a reader, its own bugs too
@@ -52,7 +51,7 @@ class IndexedFile:
 
     @property
     def is_provisional(self) -> bool:
-        """Whether it was skipped, in whole or in part, for a cause that is not the file's own."""
+        """Return whether it was skipped, in whole or in part, for a cause that is not the file's own."""
         return str(self.stamp[-1]).startswith(_PROVISIONAL) or any(_ANY_ERROR in w for w in self.warnings)
 
 
@@ -66,23 +65,30 @@ class Report:
 
 def update(folder: Path, files: Sequence[File], progress: Progress, warn: Warn) -> Report:
     """Make the index in `folder` hold exactly `files`, reading only those that changed."""
+    with open_for_update(folder, warn) as index:
+        report, entries = _update(index, files, progress)
+        bugs = [bug for file in files for bug in file.bugs]
+        left_out.warn_of_bugs(bugs, warn)
+        told = set(bugs)
+        reasons = {path: [w for w in entry.warnings if w not in told] for path, entry in entries.items()}
+        left_out.warn_of_reasons({path: own for path, own in reasons.items() if own}, folder, warn)
+        return report
+
+
+@contextmanager
+def open_for_update(folder: Path, warn: Warn) -> Iterator[tantivy.Index]:
+    """Lock and open the index in `folder`. One that is missing, damaged or of another format starts empty."""
     try:
         with locked(folder, warn):
             try:
-                report, entries = _update(_open_or_create(folder), files, progress)
+                yield _open_or_create(folder)
             finally:
                 _share(folder)
-            bugs = [bug for file in files for bug in file.bugs]
-            left_out.tell_bugs(bugs, warn)
-            told = set(bugs)
-            reasons = {path: [w for w in entry.warnings if w not in told] for path, entry in entries.items()}
-            left_out.tell({path: own for path, own in reasons.items() if own}, folder, warn)
-            return report
     except InputError:
         raise
     except (OSError, ValueError) as error:  # tantivy reports a full disk as a ValueError
         raise StoreError(
-            f"Cannot write the index in {folder}: {error}. Check its space and rights."
+            f"Cannot write the index in {folder}: {error}. Check the free disk space and the permissions."
         ) from error
 
 
@@ -119,7 +125,7 @@ def _open_or_create(folder: Path) -> tantivy.Index:
     try:
         index = layout.open_index(folder)
         layout.manifest(index.searcher())
-        if layout.stored_format(folder) == layout.FORMAT and index.schema == layout.schema():
+        if index.schema == layout.schema():
             return index
     except ValueError:
         pass  # new, of another format or damaged: the documents hold all that it did
@@ -139,41 +145,41 @@ def _update(
     entries = {path: e for path, e in before.items() if e.stamp == stamps.get(path) and not e.is_provisional}
     changed = [path for path in present if path not in entries]
     if changed or len(entries) < len(before):
-        with _writing(index) as writer:
+        with transaction(index, entries) as writer:
             for path in before.keys() - entries.keys():
                 writer.delete_documents_by_term("file", str(before[path].number))
-            label = f"Reading {len(changed):,} file{'s' * (len(changed) != 1)}"
+            label = "Reading 1 file" if len(changed) == 1 else f"Reading {len(changed):,} files"
             done, total = 0, Total.of(sum(int(stamps[path][0]) for path in changed), "bytes", label)
             fresh = max((entry.number for entry in before.values()), default=0) + 1
             for number, path in enumerate(changed, fresh):
-                present[path].on_read = partial(_tell_position, progress, done, total)
+                present[path].on_read = partial(_report_position, progress, done, total)
                 present[path].on_read(0)
                 entries[path] = IndexedFile(before[path].number if path in before else number, stamps[path])
                 _add_file(writer, present[path], entries[path])
                 done += int(stamps[path][0])
             _check_not_empty(entries, files)
-            writer.delete_documents_by_term("file", layout.MANIFEST)
-            listing = json.dumps({path: asdict(entry) for path, entry in entries.items()})
-            writer.add_document(tantivy.Document(file=layout.MANIFEST, stored=listing.encode()))
         if total:
             progress(total, total)
     _check_not_empty(entries, files)
     held = [entry.pages for entry in entries.values() if entry.pages]
-    return Report(len(held), sum(held), len(changed), len(before.keys() - present.keys())), {
-        path: entries[path] for path in present
-    }
+    report = Report(len(held), sum(held), len(changed), len(before.keys() - present.keys()))
+    return report, {path: entries[path] for path in present}
 
 
-def _tell_position(progress: Progress, before: int, total: int, position: int) -> None:
+def _report_position(progress: Progress, before: int, total: int, position: int) -> None:
     progress(max(0, min(before + position, total - 1)), total)  # the work is done only when committed
 
 
 @contextmanager
-def _writing(index: tantivy.Index) -> Iterator[tantivy.IndexWriter]:
+def transaction(index: tantivy.Index, entries: dict[str, IndexedFile]) -> Iterator[tantivy.IndexWriter]:
+    """Yield a writer, then commit what it wrote together with `entries` as the manifest."""
     # One thread keeps the documents in order, so equal scores rank alike on every machine.
     writer = index.writer(128_000_000, 1)
     try:
         yield writer
+        writer.delete_documents_by_term("file", layout.MANIFEST)
+        listing = json.dumps({path: asdict(entry) for path, entry in entries.items()})
+        writer.add_document(tantivy.Document(file=layout.MANIFEST, stored=listing.encode()))
         writer.commit()
     except BaseException:
         writer.rollback()
@@ -192,7 +198,7 @@ def _check_not_empty(entries: dict[str, IndexedFile], files: Sequence[File]) -> 
 
 def _add_file(writer: tantivy.IndexWriter, file: File, entry: IndexedFile) -> None:
     def skipped() -> str:
-        return f"Skipped {'the rest of ' * bool(entry.pages)}{file.name}"
+        return f"Skipped the rest of {file.name}" if entry.pages else f"Skipped {file.name}"
 
     try:
         for document in _read(file, entry):
@@ -205,7 +211,7 @@ def _add_file(writer: tantivy.IndexWriter, file: File, entry: IndexedFile) -> No
         if isinstance(error, OverLimit):
             writer.delete_documents_by_term("file", str(entry.number))
             entry.pages = entry.characters = 0
-        file.read_again |= isinstance(error, OutOfReach)
+        file.read_again |= isinstance(error, TemporarilyUnreadable)
         entry.warnings.append(f"{skipped()}: {error}.")
     entry.warnings += [*file.bugs, *(f"In {file.name}, {note}." for note in file.notes)]
     if file.bugs or file.read_again:
@@ -215,15 +221,20 @@ def _add_file(writer: tantivy.IndexWriter, file: File, entry: IndexedFile) -> No
 
 def _read(file: File, entry: IndexedFile) -> Iterator[tantivy.Document]:
     with explained():
-        for page in readers.read(file):
-            if page.passages or page.redirect:
-                for position, document in enumerate(_documents(page, entry)):
-                    if not position:  # so that a page which breaks off is counted too
-                        entry.pages += 1
-                        entry.characters += sum(len(passage.text) for passage in page.passages)
-                    yield document
+        yield from documents_of(readers.read(file), entry)
     if not (entry.pages or file.notes or file.bugs):
         raise Unreadable("it holds no text")
+
+
+def documents_of(pages: Iterable[Page], entry: IndexedFile) -> Iterator[tantivy.Document]:
+    """Yield a tantivy document for each passage, and count the pages and their characters in `entry`."""
+    for page in pages:
+        if page.passages or page.redirect:
+            for position, document in enumerate(_documents(page, entry)):
+                if not position:  # so that a page which breaks off is counted too
+                    entry.pages += 1
+                    entry.characters += sum(len(passage.text) for passage in page.passages)
+                yield document
 
 
 def _documents(page: Page, entry: IndexedFile) -> Iterator[tantivy.Document]:
@@ -232,7 +243,7 @@ def _documents(page: Page, entry: IndexedFile) -> Iterator[tantivy.Document]:
     name, stem = title_key(title), title_key(without_suffix(title))
     names = dict.fromkeys((name, *map(title_key, page.aliases)))
     title_words = searchable(" ".join((title, *page.aliases[:1])))
-    usual = languages_of(" ".join(passage.text for passage, _ in parts[:50]))
+    usual = stemming_languages(" ".join(passage.text for passage, _ in parts[:50]))
     for position, ((source, text), headings) in enumerate(parts or [(Passage("", ""), ())]):
         document = tantivy.Document()
         document.add_text("file", str(entry.number))
@@ -250,7 +261,9 @@ def _documents(page: Page, entry: IndexedFile) -> Iterator[tantivy.Document]:
             document.add_text("text", searchable(text))
             document.add_text("context", searchable(" ".join((*headings, words_within(text)))))
             # A short passage says too little of its language, and a long one may not be in its page's.
-            languages = languages_of(text) if len(text) > _TELLING and len(parts) > 1 else usual
+            languages = (
+                stemming_languages(text) if len(text) > _SHORTEST_DETECTABLE and len(parts) > 1 else usual
+            )
             if languages:
                 entry.languages = sorted({*entry.languages, *languages})
                 document.add_text(

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 CONTACT = "THINKACT_CONTACT"
 _CACHE_FORMAT = 1
 _FRESH_SECONDS = 7 * 24 * 3600
-_PATIENCE = 90.0  # seconds of waiting for one request
+_LONGEST_WAIT = 90.0  # seconds of waiting for one request
 _ATTEMPTS = 5
 _LAG_WAIT = 5.0
 _BUSY = {"maxlag", "ratelimited", "cirrussearch-too-busy-error"}
@@ -36,14 +36,14 @@ _QUERY = {
 
 
 def address(wiki: str) -> str:
-    """The API's address, from a language code or an address."""
+    """Return the API's address, from a language code or an address."""
     name = wiki.strip()
     if re.fullmatch(r"simple|[a-z]{2,3}(?:-[a-z]+){0,2}", name.lower()):
         return f"https://{name.lower()}.wikipedia.org/w/api.php"
     if site := re.fullmatch(r"https?://[^\s/?#]+(/[^\s?#]*)?", name):
         return name if (site[1] or "").strip("/") else f"{name.rstrip('/')}/w/api.php"
     raise InputError(
-        f'"{wiki}" names no Wikipedia. Give a language code such as de, or the address of an api.php.'
+        f'"{wiki}" is not a Wikipedia. Give a language code such as de, or the URL of an api.php.'
     )
 
 
@@ -74,7 +74,7 @@ class Api:
             except Unavailable as error:
                 if (reply := cached(float("inf"))) is None:
                     raise
-                self._warn(f"{error} A copy over a week old is used.")
+                self._warn(f"{error} Using a cached copy that is over a week old.")
                 return reply
             with suppress(OSError):  # a cache that cannot be written only costs time
                 path.parent.mkdir(parents=True, exist_ok=True)
@@ -91,7 +91,7 @@ class Api:
     def _fetch(self, parameters: dict[str, str]) -> Json:
         import httpx2
 
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _LONGEST_WAIT
         trouble = "it asked for a pause"
         for attempt in range(_ATTEMPTS):
             if self._not_before > deadline:
@@ -115,7 +115,7 @@ class Api:
                 trouble = code or f"HTTP {response.status_code}"
                 asked = retry_after(response.headers)
                 pause = 2.0**attempt if asked is None else asked
-                self._not_before = time.monotonic() + max(pause, _LAG_WAIT * (code == "maxlag"))
+                self._not_before = time.monotonic() + max(pause, _LAG_WAIT if code == "maxlag" else 0)
             elif response.status_code == 200 and body and not code and fits(body.get("query", {}), _QUERY):
                 return dict(body.get("query", {}))
             else:

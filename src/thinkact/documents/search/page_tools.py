@@ -7,7 +7,6 @@ observations, so their wording must not change.
 import re
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 
 from thinkact.core.errors import Mistake
@@ -19,29 +18,13 @@ from thinkact.core.task import Output, Tool
 from thinkact.documents import passages
 from thinkact.documents.answer_check import check_step
 from thinkact.documents.pages import Hit, Page, Passage, Unavailable
-from thinkact.documents.search.shelves import Shelves
+from thinkact.documents.search.corpora import Corpora
 from thinkact.language.sentences import excerpt, sentences
 from thinkact.language.words import fold, keywords
 
 _SHOWN = 600  # characters; a small model on a CPU takes seconds to read as many
 _OTHER_TITLES = 3
-
-
-@dataclass(frozen=True)
-class Wording:
-    no_page: str
-    no_match: str
-    no_more: str
-
-
-WORDINGS = {
-    "default": Wording(
-        no_page="No page is open. Use search first.",
-        no_match='"{title}" does not mention "{keyword}". Try another keyword, or search.',
-        no_more='No more results in "{title}". Try another keyword, or search.',
-    ),
-    "paper": Wording("No more results.", "No more results.", "No more results."),
-}
+_NO_MORE = "No more results."  # all that the paper's `lookup` says when it has no sentence to show
 
 
 def text_spec(name: str, parameter: str, description: str) -> ToolSpec:
@@ -66,8 +49,8 @@ class LibraryTool(Tool):
     failures = (Unavailable,)
     timeout = 180.0  # Wikipedia may ask for a wait of a minute
 
-    def __init__(self, shelves: Shelves, name: str, parameter: str, description: str) -> None:
-        self._shelves, self._parameter = shelves, parameter
+    def __init__(self, corpora: Corpora, name: str, parameter: str, description: str) -> None:
+        self._corpora, self._parameter = corpora, parameter
         self.spec = text_spec(name, parameter, description)
 
     def bind(self, args: Json) -> Json:
@@ -87,24 +70,24 @@ class LibraryTool(Tool):
 
 
 class PageSearch(LibraryTool):
-    def __init__(self, shelves: Shelves, protocol: str = "default") -> None:
-        super().__init__(shelves, "search", "query", "Find a page by its title or by keywords, and open it.")
+    def __init__(self, corpora: Corpora, protocol: str = "default") -> None:
+        super().__init__(corpora, "search", "query", "Find a page by its title or by keywords, and open it.")
         self._paper = protocol == "paper"
 
     def observe(self, argument: str, memory: Json) -> Output:
-        hit = self._shelves.titled(argument)
+        hit = self._corpora.titled(argument)
         if hit and not hit.ambiguous:
-            _turn_to(hit, memory)
+            _open_page(hit, memory)
             return _first_five_sentences(hit) if self._paper else _passage(hit, set())
-        hits = self._shelves.search(argument, 6 if self._paper else 1 + _OTHER_TITLES)
-        hits = [hit for hit in hits if not hit.ambiguous] or hits * (not self._paper)
+        hits = self._corpora.search(argument, 6 if self._paper else 1 + _OTHER_TITLES)
+        hits = [hit for hit in hits if not hit.ambiguous] or ([] if self._paper else hits)
         if self._paper:
             similar = list(dict.fromkeys(hit.title for hit in hits))[:5]
             return Output(f"Could not find {argument}. Similar: {similar}.", ())
         if not hits:
             return Output("Nothing matches. Try other words, or answer that the documents do not say.", ())
         hits = self._with_first_read(hits, argument)
-        _turn_to(hits[0], memory)
+        _open_page(hits[0], memory)
         shown = _passage(hits[0], keywords(argument) - keywords(hits[0].title))
         others = dict.fromkeys(hit.title for hit in hits[1:] if hit.title != hits[0].title)
         return Output(f"{shown.text}\nOther pages: {'; '.join(others)}", shown.evidence) if others else shown
@@ -113,14 +96,14 @@ class PageSearch(LibraryTool):
         for place, hit in enumerate(hits):
             if not hit.snippet:
                 return hits[place:]
-            page = self._shelves.open(hit.shelf, hit.key, hit.title)
+            page = self._corpora.open(hit.corpus, hit.key, hit.title)
             if page and not page.ambiguous:
-                return [passages.best(page, hit.shelf, hit.key, query), *hits[place + 1 :]]
+                return [passages.best(page, hit.corpus, hit.key, query), *hits[place + 1 :]]
         return hits
 
 
-def _turn_to(hit: Hit, memory: Json) -> None:
-    memory.update(page=[hit.shelf, hit.key, hit.title], keyword=None, seen=0)
+def _open_page(hit: Hit, memory: Json) -> None:
+    memory.update(page=[hit.corpus, hit.key, hit.title], keyword=None, seen=0)
 
 
 def _passage(hit: Hit, wanted: set[str]) -> Output:
@@ -150,23 +133,23 @@ def _sentences(parts: tuple[Passage, ...]) -> Iterator[Passage]:
 class Lookup(LibraryTool):
     description = "Show the open page's next sentence with this keyword."
 
-    def __init__(self, shelves: Shelves, protocol: str = "default") -> None:
-        super().__init__(shelves, "lookup", "keyword", self.description)
-        self._wording, self._paper = WORDINGS[protocol], protocol == "paper"
+    def __init__(self, corpora: Corpora, protocol: str = "default") -> None:
+        super().__init__(corpora, "lookup", "keyword", self.description)
+        self._paper = protocol == "paper"
 
     def observe(self, argument: str, memory: Json) -> Output:
-        wording = self._wording
         places = memory.get("pages") or filter(None, [memory.get("page")])
-        pages = [page for place in places if (page := self._shelves.open(*place))]
+        pages = [page for place in places if (page := self._corpora.open(*place))]
         if not pages:
-            return Output(wording.no_page, ())
+            return Output(_NO_MORE if self._paper else "No page is open. Use search first.", ())
         keyword = " ".join(fold(argument).split())
         results = self._results(pages, keyword, roughly=False) or self._results(pages, keyword, roughly=True)
         seen = memory.get("seen", 0) if memory.get("keyword") == keyword else 0
         memory.update(keyword=keyword, seen=min(seen + 1, len(results)))
         if seen >= len(results):
-            message = wording.no_more if results else wording.no_match
-            return Output(message.format(title="; ".join(page.title for page in pages), keyword=argument), ())
+            titles = "; ".join(page.title for page in pages)
+            why = f'No more results in "{titles}"' if results else f'"{titles}" does not mention "{argument}"'
+            return Output(_NO_MORE if self._paper else f"{why}. Try another keyword, or search.", ())
         title, (source, sentence) = results[seen]
         where = f"\n(In {source})" if len(pages) > 1 else ""
         text = f"(Result {seen + 1} / {len(results)}) {sentence}{where}"

@@ -15,8 +15,9 @@ from thinkact.core.errors import Bug, InputError
 from thinkact.core.home import home
 from thinkact.core.task import Tool
 from thinkact.core.threads import in_thread
-from thinkact.documents import folder, left_out, sources
-from thinkact.documents.limits import OutOfReach, Unreadable
+from thinkact.documents import folder, left_out
+from thinkact.documents.library import existing
+from thinkact.documents.limits import TemporarilyUnreadable, Unreadable
 from thinkact.documents.pages import Warn
 from thinkact.documents.readers.file import File
 from thinkact.documents.tables import copies, databases
@@ -43,14 +44,14 @@ class Tables:
             raise InputError("There are no tables. Name CSV files, spreadsheets, SQLite files or a folder.")
         if not isinstance(timeout, int | float) or not 0 < timeout < 1e6:
             raise InputError(f"timeout must be a number of seconds above 0, not {timeout!r}.")
-        self.paths, self._timeout = tuple(dict.fromkeys(map(sources.existing, paths))), timeout
+        self.paths, self._timeout = tuple(dict.fromkeys(map(existing, paths))), timeout
         self._warn: Warn = warn or (lambda message: warnings.warn(message, stacklevel=2))
         self._lock, self._said = threading.Lock(), ""
         self._unreadable: dict[Path, str] = {}  # by the copy that could not be made
 
     async def tools(self) -> Sequence[Tool]:
         relations, reasons = await in_thread(self._read)
-        listed = " ".join(reasons[:_MOST_REASONS]) + " …" * (len(reasons) > _MOST_REASONS)
+        listed = " ".join(reasons[:_MOST_REASONS]) + (" …" if len(reasons) > _MOST_REASONS else "")
         if not relations:
             where = ", ".join(map(str, self.paths))
             raise InputError(f"There is no table in {where}. {listed or _KINDS}")
@@ -60,7 +61,7 @@ class Tables:
         return [SqlTool(relations, self._timeout)]
 
     async def aclose(self) -> None:
-        """Nothing stays open between queries."""
+        """Do nothing, since nothing stays open between queries."""
 
     def _read(self) -> tuple[list[Relation], list[str]]:
         """The tables, and why any are left out."""
@@ -73,7 +74,7 @@ class Tables:
                     found.setdefault(file.resolve(), relations)
         if bugs and not found and self._needs_tables:
             raise Bug(bugs[0])
-        left_out.tell_bugs(bugs, self._warn)
+        left_out.warn_of_bugs(bugs, self._warn)
         return named_apart([relation for own in found.values() for relation in own]), reasons
 
     def _under(
@@ -105,7 +106,7 @@ class Tables:
         if copy not in self._unreadable:
             try:
                 return copies.relations_in(file, copy)
-            except OutOfReach:
+            except TemporarilyUnreadable:
                 raise
             except Unreadable as error:
                 self._unreadable[copy] = str(error)
@@ -115,12 +116,9 @@ class Tables:
         files = table_files(path)
         if not files and path.is_file():
             if (file := File(path, path.name)).kind not in ("", ".txt", ".tab", ".dat"):
-                what = (
-                    "is not a SQLite file, or is encrypted"
-                    if file.kind in databases.KINDS
-                    else "holds no tables that can be read"
-                )
-                raise InputError(f"{path} {what}. {_KINDS}")
+                if file.kind in databases.KINDS:
+                    raise InputError(f"{path} is not a SQLite file, or is encrypted. {_KINDS}")
+                raise InputError(f"{path} holds no tables that can be read. {_KINDS}")
             return [file]
         return files
 
@@ -132,7 +130,7 @@ class TablesAmongDocuments(Tables):
         self, named: Sequence[str], documents: Sequence[str], exclude: Sequence[str], warn: Warn | None
     ) -> None:
         super().__init__(*named, *documents, warn=warn)
-        self._named, self._needs_tables = set(map(sources.existing, named)), bool(named)
+        self._named, self._needs_tables = set(map(existing, named)), bool(named)
         self._excluded = [Path(path).resolve() for path in exclude]
 
     async def tools(self) -> Sequence[Tool]:

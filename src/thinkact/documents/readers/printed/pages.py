@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from thinkact.documents.readers.cells import Sheet
-from thinkact.documents.readers.inset import table_lines
 from thinkact.documents.readers.printed.aligned import aligned_tables
-from thinkact.documents.readers.printed.hyphens import flowed, mended
+from thinkact.documents.readers.printed.hyphens import join_lines, resolve_hyphens
 from thinkact.documents.readers.printed.ruled import ruled_tables
 from thinkact.documents.readers.printed.spans import Rule, Span, Word, lines_of, spans_of
+from thinkact.documents.readers.table_lines import table_lines
 
 _MARGIN = 0.12  # of the page's height
 _MOST_SPANS = 5000  # on a page; more make a map, with no tables to find
@@ -78,7 +78,7 @@ def _lines(spans: list[Span], margins: dict[Span, str]) -> Iterator[tuple[float,
     for above, line in zip([None, *lines], lines, strict=False):
         text = line[0].text
         for span in line[1:]:
-            text += f"{';' * (text[-1].isdigit() and span.text[0].isdigit())} {span.text}"
+            text += f"; {span.text}" if text[-1].isdigit() and span.text[0].isdigit() else f" {span.text}"
         first = line[0]
         is_near = above and 0 < first.base - above[0].base < 1.9 * first.size
         is_alike = above and abs(first.size / above[0].size - 1) < 0.15 and len(line) == len(above) == 1
@@ -96,17 +96,17 @@ def texts_of(layouts: Sequence[Layout]) -> list[str]:
         body = [block for block in layout if isinstance(block, Sheet) or not block.margin]
         for block in layout:
             if isinstance(block, _Line):
-                lines += [""] * block.apart + [block.text]
+                lines += ["", block.text] if block.apart else [block.text]
                 continue
             before, width = width, max((len(row.texts) for row in block.rows), default=0)
             if block is not body[0] or width != before:
                 names = []  # else it goes on from the page before, whose header holds
-            parts += [flowed(lines), *table_lines(block, names=names)]
+            parts += [join_lines(lines), *table_lines(block, names=names)]
             lines = []
         if not body or not isinstance(body[-1], Sheet):
             width = 0
-        texts.append("\n".join(filter(None, [*parts, flowed(lines)])))
-    return mended(texts)
+        texts.append("\n".join(filter(None, [*parts, join_lines(lines)])))
+    return resolve_hyphens(texts)
 
 
 def _without_running_lines(layouts: Sequence[Layout]) -> Iterator[Layout]:

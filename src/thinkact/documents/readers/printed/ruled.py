@@ -7,7 +7,7 @@ from itertools import pairwise, product
 
 from thinkact.documents.readers.cells import Merge, Row, Sheet
 from thinkact.documents.readers.header import kind_of
-from thinkact.documents.readers.printed.hyphens import flowed
+from thinkact.documents.readers.printed.hyphens import join_lines
 from thinkact.documents.readers.printed.spans import Rule, Span, Word, is_bold, lines_of, spans_of
 
 _NEAR = 2.5  # points
@@ -18,7 +18,7 @@ Cells = dict[tuple[int, int], list[Span]]  # by row and column
 
 
 def ruled_tables(words: dict[int, Word], across: list[Rule], down: list[Rule]) -> Iterator[tuple[int, Sheet]]:
-    """Each with its place in the order of drawing. Its words are taken out of `words`."""
+    """Yield each table with its place in the order of drawing, and remove its words from `words`."""
     across, down = _joined(across), _joined(down)
     if max(len(across), len(down)) > _MOST_RULES:
         return
@@ -87,7 +87,8 @@ def _edges(rules: list[Rule], crossing: list[Rule]) -> list[float]:
     """A table may have no outer frame."""
     inner = sorted({rule.at for rule in rules})
     first, last = min(rule.start for rule in crossing), max(rule.end for rule in crossing)
-    return [first] * (first < inner[0] - 2 * _NEAR) + inner + [last] * (last > inner[-1] + 2 * _NEAR)
+    edges = [first, *inner] if first < inner[0] - 2 * _NEAR else inner
+    return [*edges, last] if last > inner[-1] + 2 * _NEAR else edges
 
 
 def _grids(across: list[Rule], down: list[Rule]) -> Iterator[_Grid]:
@@ -144,4 +145,4 @@ def _sheet(grid: _Grid, cells: Cells) -> Sheet:
 
 
 def cell_text(spans: list[Span]) -> str:
-    return " ".join(flowed(" ".join(span.text for span in line) for line in lines_of(spans)).split())
+    return " ".join(join_lines(" ".join(span.text for span in line) for line in lines_of(spans)).split())
