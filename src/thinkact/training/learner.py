@@ -13,6 +13,7 @@ from transformers import AutoModelForCausalLM
 
 from thinkact.core.errors import InputError
 from thinkact.core.model import Json
+from thinkact.core.shapes import fits
 from thinkact.training.adapter import Weights, read_adapter, write_adapter
 from thinkact.training.base import base_network
 from thinkact.training.tokens import Encoded
@@ -118,12 +119,17 @@ class Learner:
         return {name: weight.detach().float().cpu().numpy() for name, weight in self.weights.items()}
 
 
-def read_progress(file: Path) -> Json:
+def read_progress(file: Path, shape: Json) -> Json:
+    """Read the progress that a checkpoint holds, which must have the fields of `shape` and no others."""
+    damaged = InputError(f"The checkpoint {file} is damaged. Start again with --restart.")
     try:
         with safe_open(file, "pt") as saved:
-            version, progress = int(saved.metadata()["version"]), json.loads(saved.metadata()["progress"])
-    except (SafetensorError, OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"The checkpoint {file} is damaged. Start again with --restart.") from error
+            metadata = saved.metadata() or {}
+        version, progress = int(metadata.get("version", "")), json.loads(metadata.get("progress", ""))
+    except (SafetensorError, OSError, ValueError) as error:
+        raise damaged from error
     if version > CHECKPOINT_VERSION:
         raise InputError(f"{file} was made by a newer thinkact. Upgrade, or start again with --restart.")
+    if not fits(progress, shape) or progress.keys() != shape.keys():
+        raise damaged
     return dict(progress)

@@ -26,7 +26,8 @@ def prompt_settings(runs: Sequence[Demonstration]) -> Json:
     # The runs may come from a file, which says how `search` was set only by what it showed.
     passages = 2 * sum(text.startswith("[1] ") for text in found) > len(found)
     return {
-        **({"search": "passages", "check_answers": True} if passages else {}),
+        "search": "passages" if passages else "page",
+        "check_answers": passages,
         "instructions": instructions,
         "examples": [],
         "terse": True,

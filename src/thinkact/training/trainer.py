@@ -182,7 +182,8 @@ def _start(
     from thinkact.training.learner import Learner, read_progress
 
     resuming = checkpoint.exists() and not restart
-    progress = Progress(**read_progress(checkpoint)) if resuming else fresh
+    shape = {name: type(value) for name, value in vars(fresh).items()}
+    progress = Progress(**read_progress(checkpoint, shape)) if resuming else fresh
     if progress.fingerprint != fresh.fingerprint:
         raise InputError(
             f"The checkpoint in {checkpoint.parent} was made with other runs or options. "

@@ -93,7 +93,7 @@ def test_the_adapter_in_the_engine_gives_the_odds_that_peft_does(base, learner, 
     untuned = odds(learner)
     disturb(learner)
     learner.export(tmp_path / ADAPTER)
-    Manifest(str(base / "model.gguf"), {}).write(tmp_path)
+    Manifest(str(base / "model.gguf"), {"search": "page", "check_answers": False}).write(tmp_path)
     assert furthest(tmp_path, odds(learner)) < 0.03
     assert furthest(tmp_path, untuned) > 0.3
 

@@ -1,6 +1,7 @@
 """Finds ALFWorld's games in a folder or an archive."""
 
 import hashlib
+import json
 import lzma
 import os
 import random
@@ -19,6 +20,8 @@ from thinkact.benchmarks.data_files import read_text
 from thinkact.benchmarks.download import fetch
 from thinkact.core.errors import InputError
 from thinkact.core.home import home
+from thinkact.core.model import Json
+from thinkact.core.shapes import fits
 
 OFFICIAL = "https://github.com/alfworld/alfworld/releases/download/0.4.0/json_2.1.2_tw-pddl.zip"
 SPLITS = ("valid_unseen", "valid_seen", "train", "valid_train")
@@ -79,6 +82,21 @@ def _case(origin: Path, path: Path) -> Case | None:
     game = path.relative_to(unpacked(origin)).as_posix()
     world = {"kind": "alfworld", "data": str(origin), "game": game}
     return Case(task[0], id=f"{folder}/{path.parent.name}", kind=kind, world=world)
+
+
+def read_game(path: Path) -> Json:
+    text = read_text(path)
+    try:
+        game: Json = json.loads(text)
+    except ValueError as error:
+        raise damaged(path, "it is not JSON") from error
+    if not fits(game, {"pddl_domain": str, "pddl_problem": str, "grammar": str}):
+        raise damaged(path, "it lacks its PDDL or its grammar")
+    return game
+
+
+def damaged(path: Path, cause: str) -> InputError:
+    return InputError(f"The game {path} is damaged ({cause}). Fetch it again.")
 
 
 def unpacked(origin: Path) -> Path:

@@ -1,16 +1,13 @@
 """One ALFWorld game as a world."""
 
-import json
 import re
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from thinkact.benchmarks.data_files import read_text
+from thinkact.benchmarks.alfworld.games import damaged, read_game
 from thinkact.core.bugs import library_at_work
-from thinkact.core.errors import InputError, MissingExtra
-from thinkact.core.model import Json
-from thinkact.core.shapes import fits
+from thinkact.core.errors import MissingExtra
 from thinkact.core.task import Feedback
 
 if TYPE_CHECKING:
@@ -45,26 +42,13 @@ thing ::= [a-z]{2,24} " " [1-9] [0-9]?
         from thinkact.benchmarks.alfworld.engine import Game
 
         try:
-            self._game = self._game or Game(self._read())
+            self._game = self._game or Game(read_game(self._path))
         except (Exception, SystemExit) as error:  # the translator exits on PDDL that it cannot read
             if not library_at_work(error, "fast_downward", "textworld"):
                 raise
-            raise self._damaged(repr(error)) from error
+            raise damaged(self._path, repr(error)) from error
         paragraphs = self._game.start().split("\n\n")
         return "\n".join(paragraphs[1:]).strip()  # after the banner
-
-    def _read(self) -> Json:
-        text = read_text(self._path)
-        try:
-            game: Json = json.loads(text)
-        except ValueError as error:
-            raise self._damaged("it is not JSON") from error
-        if not fits(game, {"pddl_domain": str, "pddl_problem": str, "grammar": str}):
-            raise self._damaged("it lacks its PDDL or its grammar")
-        return game
-
-    def _damaged(self, cause: str) -> InputError:
-        return InputError(f"The game {self._path} is damaged ({cause}). Fetch it again.")
 
     def step(self, action: str) -> Feedback:
         if self._game is None:

@@ -3,13 +3,11 @@
 It knows the actions that the teacher takes. Evaluation never uses it.
 """
 
-import json
 import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from thinkact.benchmarks.data_files import read_text
-from thinkact.core.errors import InputError
+from thinkact.benchmarks.alfworld.games import damaged, read_game
 from thinkact.core.task import Feedback
 
 REFUSED = "Nothing happens."
@@ -40,11 +38,9 @@ def _listed(names: list[str]) -> str:
 
 class FactHousehold:
     def __init__(self, path: Path) -> None:
-        try:
-            problem = json.loads(read_text(path))["pddl_problem"]
-            start, self._goal = problem.split("(:init")[1].split("(:goal")
-        except (ValueError, LookupError, TypeError) as error:
-            raise InputError(f"The game {path} is damaged ({error!r}). Fetch it again.") from error
+        if not (problem := re.search(r"(?s)\(:init(.*)\(:goal(.*)", read_game(path)["pddl_problem"])):
+            raise damaged(path, "its PDDL has no initial state or no goal")
+        start, self._goal = problem.groups()
         stated = [(predicate, ids.lower().split()) for predicate, ids in _FACT.findall(start)]
         names = _names({id for _, ids in stated for id in ids})
         self._rank = {names[id]: rank for rank, id in enumerate(sorted(names))}
