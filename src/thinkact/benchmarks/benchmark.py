@@ -106,6 +106,7 @@ class Benchmark:
     shots: Mapping[Protocol, int] = field(default_factory=dict)  # exemplars in a prompt
     searches: bool = False  # acting needs a corpus
     paper: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # PaLM-540B, by strategy
+    paper_steps: Mapping[str, int] = field(default_factory=dict)  # where the paper's differ from `max_steps`
     published: bool = False  # it has a published protocol, though the paper has no figures for it
 
 

@@ -4,10 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from thinkact.models.profiles import profile_of
 from thinkact.training.trainer import Progress, Schedule
-
-# By the start of the name.
-_BASE_LICENCES = {"HuggingFaceTB/SmolLM2-": "Apache-2.0", "ibm-granite/granite-4.0-": "Apache-2.0"}
 
 
 def write_card(
@@ -18,7 +16,6 @@ def write_card(
     licences: Sequence[str],
     command: str,
 ) -> None:
-    known = (licence for start, licence in _BASE_LICENCES.items() if plan.untuned.startswith(start))
     lines = [
         f"# {folder.resolve().name}",
         "",
@@ -35,7 +32,7 @@ def write_card(
         "",
         "## Licences",
         "",
-        f"- Base model: {next(known, 'see its own card')}",
+        f"- Base model: {profile_of(plan.untuned).licence or 'see its own card'}",
         *(f"- Data: {licence}" for licence in licences or ["not stated"]),
         "",
         "## Command",

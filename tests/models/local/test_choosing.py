@@ -2,8 +2,8 @@ import pytest
 
 from thinkact import InputError, hub
 from thinkact.models.local import DEFAULT_MODEL
-from thinkact.models.local.templates import up_to_the_reply
 from thinkact.models.local.weights import gguf_file
+from thinkact.models.profiles import up_to_the_reply
 
 BESIDE = ["imatrix.gguf", "imatrix-Q8_0.gguf", "a.imatrix.gguf", "mmproj-F16.gguf"]
 BESIDE += [f"{draft}-m-Q4_0.gguf" for draft in ("mtp", "eagle3", "dflash", "dspark")]

@@ -1,5 +1,6 @@
 """The embedded model."""
 
-from thinkact.models.local.model import DEFAULT_MODEL, LocalModel
+from thinkact.models.local.model import LocalModel
+from thinkact.models.profiles import DEFAULT_MODEL
 
 __all__ = ["DEFAULT_MODEL", "LocalModel"]

@@ -14,14 +14,13 @@ from thinkact.core.errors import ContextOverflow, ToolsUnsupported
 from thinkact.core.model import Message, Model, OnDelta, Reply, Request, Usage
 from thinkact.core.threads import in_thread, start_job
 from thinkact.models.local.slots import common_length, report_reading
-from thinkact.models.local.templates import system_text, up_to_the_reply
 from thinkact.models.local.tuned import ADAPTER, read_manifest
 from thinkact.models.local.weights import gguf_file, read_ahead
+from thinkact.models.profiles import DEFAULT_MODEL, system_text, up_to_the_reply
 
 if TYPE_CHECKING:
     from thinkact.models.local.engine import Engine
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
 _REPLY_TOKENS = 512
 _LEAST_REPLY_TOKENS = 64
 _SLOW_SECONDS = 10

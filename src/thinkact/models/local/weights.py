@@ -8,12 +8,12 @@ import re
 import sys
 from collections.abc import Collection
 from pathlib import Path
-from typing import NamedTuple
 
 from thinkact import hub
 from thinkact.core import activity
 from thinkact.core.errors import InputError
 from thinkact.core.home import cache
+from thinkact.models.profiles import profile_of
 
 _REPOSITORY = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::([\w.-]+))?")
 # Files that stand beside a model: a vision part, calibration data, and drafts for speculation.
@@ -28,14 +28,6 @@ _SETTINGS_FILES = [
 _CONVERTING = "Converting the model, once"
 _CONVERTED_KINDS = {"Q4_0": 0.33, "Q8_0": 0.55, "F16": 1.0, "F32": 2.0}  # each one's size, against 16 bits
 _PREFERRED_KINDS = ("Q4_K_M", "Q4_0", "Q8_0", "")
-
-
-class _Known(NamedTuple):
-    kind: str = "Q8_0"  # what to convert it to
-    published: str | None = None  # a repository of GGUF files that the model's own card names
-
-
-_KNOWN = {"HuggingFaceTB/SmolLM3-3B": _Known("Q4_0", "ggml-org/SmolLM3-3B-GGUF")}
 
 
 class _NoSuchFile(InputError):
@@ -109,10 +101,9 @@ def _choose_gguf(source: str, files: list[str], kind: str | None) -> list[str]:
 
 def _obtained(repository: str, kind: str | None, target: Path) -> Path:
     """The repository's GGUF file, or its publisher's, or else its safetensors converted to `target`."""
-    known = _KNOWN.get(repository, _Known())
-    if known.published:
+    if published := profile_of(repository).gguf_repository:
         with contextlib.suppress(hub.NotOffered, _NoSuchFile):
-            return _fetch_gguf(known.published, hub.files_of(known.published), kind)
+            return _fetch_gguf(published, hub.files_of(published), kind)
     files = hub.files_of(repository)
     if any(name.lower().endswith(".gguf") for name in files):
         return _fetch_gguf(repository, files, kind)
@@ -135,7 +126,7 @@ def _obtained(repository: str, kind: str | None, target: Path) -> Path:
 
 def _from_hub_cache(repository: str, kind: str | None, target: Path) -> Path | None:
     """What `_obtained` would give, among the files that the hub's cache holds whole."""
-    for source in filter(None, (_KNOWN.get(repository, _Known()).published, repository)):
+    for source in filter(None, (profile_of(repository).gguf_repository, repository)):
         held = hub.cached_files(source)
         files = [name for name in held if _has_every_part(name, held)]
         with contextlib.suppress(_NoSuchFile):
@@ -160,7 +151,7 @@ def _to_convert(files: list[str]) -> list[str]:
 def _converted_kind(repository: str, kind: str | None) -> str:
     if kind and kind.upper() not in _CONVERTED_KINDS:
         raise InputError(f"Cannot convert to {kind}. Use one of: {', '.join(_CONVERTED_KINDS)}.")
-    return (kind or _KNOWN.get(repository, _Known()).kind).upper()
+    return (kind or profile_of(repository).quantisation).upper()
 
 
 def _fetch_gguf(repository: str, files: list[str], kind: str | None) -> Path:
