@@ -22,7 +22,6 @@ HEAVY_FILES = [
     "models/local/test_families.py",
     "models/local/test_kernels.py",
     "models/local/test_local.py",
-    "serving",
     "store/test_forked_processes.py",
     "store/test_postgres.py",
     "telemetry",
@@ -33,7 +32,7 @@ HEAVY_FILES = [
     "training/test_shipped.py",
     "training/test_teachers.py",
     "training/test_trainer.py",
-    "viewer",
+    "web",
 ]
 HEAVY_FIXTURES = {"browser", "postgres"}
 

@@ -16,10 +16,10 @@ from tests.training.runs import (
     write_chats,
 )
 from thinkact.benchmarks import Case
+from thinkact.benchmarks.splits import published_questions
 from thinkact.core.errors import InputError
 from thinkact.evaluation import evaluate
-from thinkact.training.collection import Sources, collect
-from thinkact.training.splits import EvaluationSplits, published_questions
+from thinkact.training.collection import EvaluationSplits, Sources, collect
 
 
 def questions(collection):

@@ -7,9 +7,9 @@ from collections.abc import Awaitable, Callable
 
 from thinkact.agent.background_loop import wait_for
 from thinkact.agent.supervisor import Watcher
+from thinkact.cli.status_line import WAITS
 from thinkact.cli.terminal import is_terminal, plain, print_json, prints_as_text, styled, tell
 from thinkact.cli.transcript import STATUSES, indent_of, labelled, print_ending
-from thinkact.cli.waits import WAITS
 from thinkact.core.steps import call_text
 from thinkact.results import events
 from thinkact.results.result import Result, read_result

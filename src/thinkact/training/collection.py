@@ -6,14 +6,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from thinkact.benchmarks.splits import digest, published_digests
 from thinkact.core.kinds import EDIT
 from thinkact.core.record import Record
 from thinkact.loop.loop_guard import LoopGuard
 from thinkact.store import RunStore
 from thinkact.training.chat_reader import read_chat_file
 from thinkact.training.demonstration import Demonstration
-from thinkact.training.splits import EvaluationSplits, digest
 from thinkact.training.stored_runs import Preference, read_preferences, read_stored
+
+_TRAINING = ("train",)
+_UNNAMED = ("own", "unknown")  # a user's file, which may be for either purpose
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,38 @@ class Collection:
     dropped: defaultdict[str, list[str]] = field(
         default_factory=lambda: defaultdict(list)
     )  # origins by reason
+
+
+class EvaluationSplits:
+    """The published splits, and every evaluation in the store but those on training data.
+
+    `chosen` are the evaluations that are being learned from. A user's own file among them is training data.
+    """
+
+    def __init__(self, store: RunStore, chosen: Sequence[str] = ()) -> None:
+        self._store = store
+        self._evaluations: dict[str, str] = {}
+        own, training = dict[bytes, str](), set[bytes]()
+        self._questions = {mark: name for name, marks in published_digests() for mark in marks}
+        for evaluation in store.evaluations.all():
+            split = evaluation.settings["split"]
+            marks = {digest(score.question) for score in store.evaluations.scores(evaluation.id)}
+            if split in _TRAINING or (split in _UNNAMED and evaluation.id in chosen):
+                training |= marks
+            elif split in _UNNAMED:
+                self._evaluations[evaluation.id] = name = f"the evaluation {evaluation.id}"
+                own |= dict.fromkeys(marks, name)
+            else:
+                self._evaluations[evaluation.id] = name = f"{evaluation.settings['benchmark']} {split}"
+                self._questions = dict.fromkeys(marks, name) | self._questions
+        self._questions = {mark: name for mark, name in own.items() if mark not in training} | self._questions
+
+    def holding(self, question: str, record: Record | None = None) -> str | None:
+        """The split's name. A world's task does not tell its cases apart, so a run's descent counts too."""
+        while record and not record.evaluation and record.parent and self._store.exists(record.parent):
+            record = self._store.record(record.parent)
+        by_descent = self._evaluations.get(record.evaluation or "") if record else None
+        return by_descent or self._questions.get(digest(question))
 
 
 def collect(store: RunStore, sources: Sources, *, allow_evaluation: bool = False) -> Collection:

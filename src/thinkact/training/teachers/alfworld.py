@@ -7,14 +7,13 @@ the thought names the place, whose number says whether to count down or to turn 
 """
 
 import random
-from pathlib import Path
 
 from thinkact.benchmarks import Case, Source
 from thinkact.benchmarks.alfworld import games
+from thinkact.benchmarks.alfworld.simulator import APPLIANCES, kind_of, open_game
 from thinkact.core.steps import Step
 from thinkact.training.teachers.chores import Chore, Knowledge, things_in
 from thinkact.training.teachers.classrooms import WorldLesson, act
-from thinkact.training.teachers.household import APPLIANCES, FactHousehold, kind_of
 from thinkact.training.teachers.lesson import Teacher, argument, observation
 
 _LAST = {"drawer": 1, "cabinet": 2}  # there are many, and each must be opened
@@ -25,11 +24,6 @@ _TELLING_LOOKS = 5  # a search that fails this often is always kept
 
 def teacher(source: Source, seed: int) -> Teacher:
     return Teacher.of(games.load(Source(source.data, "train")).cases, Housework, seed)
-
-
-def open_game(case: Case) -> FactHousehold:
-    assert isinstance(case.world, dict)
-    return FactHousehold(games.unpacked(Path(case.world["data"])) / case.world["game"])
 
 
 class Housework(WorldLesson):

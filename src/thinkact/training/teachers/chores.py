@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from thinkact.training.teachers.household import APPLIANCES, COMMAND, REFUSED, kind_of
+from thinkact.benchmarks.alfworld.simulator import APPLIANCES, COMMAND, REFUSED, kind_of
 
 _THING = re.compile(r"\ba (\w+ \d+)")
 _LOOKING = re.compile(r"(?:look at|examine the) (\w+) (?:under|with) the (\w+)")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from thinkact.benchmarks import Case
 from thinkact.language.words import keywords
-from thinkact.training.teachers.findings import PageGoal, compares
+from thinkact.training.teachers.evidence import PageGoal, compares
 
 _YEAR = re.compile(r"\b(?:1\d|20)\d\d\b")
 _BIRTH_TO_DEATH = re.compile(rf"{_YEAR.pattern}[^()]*?[–—-][^()]*?({_YEAR.pattern})")

@@ -16,7 +16,7 @@ from thinkact.documents import Library
 from thinkact.documents.pages import Passage
 from thinkact.language.words import keywords, title_key, without_suffix
 from thinkact.training.teachers.classrooms import ReadingLesson, plain, search
-from thinkact.training.teachers.findings import nearest_clause
+from thinkact.training.teachers.evidence import nearest_clause
 from thinkact.training.teachers.lesson import Teacher, argument, observation
 
 _VERDICTS = {"SUPPORTS": "true", "REFUTES": "false", "NOT ENOUGH INFO": "unknown"}

@@ -18,10 +18,10 @@ from thinkact.core.model import Json
 from thinkact.core.steps import Step
 from thinkact.documents import Library
 from thinkact.language.words import keywords
-from thinkact.training.teachers import findings
+from thinkact.training.teachers import evidence
 from thinkact.training.teachers.classrooms import ReadingLesson, lookup, plain, search
 from thinkact.training.teachers.comparisons import contrast
-from thinkact.training.teachers.findings import PageGoal, shows
+from thinkact.training.teachers.evidence import PageGoal, shows
 from thinkact.training.teachers.lesson import Teacher, argument, observation
 
 _MOST_SEARCHES = 4
@@ -56,8 +56,8 @@ class Hopping(ReadingLesson):
         self, case: Case, chance: random.Random, library: Library, plans: Mapping[str, str] | None = None
     ) -> None:
         super().__init__(case, chance, library)
-        self._goals = findings.goals_of(case)
-        self._pair = findings.compares(case) and len(self._goals) == 2
+        self._goals = evidence.goals_of(case)
+        self._pair = evidence.compares(case) and len(self._goals) == 2
         if self._pair:  # they are read in the question's order
             self._goals.sort(key=lambda goal: case.question.lower().find(goal.name.lower()))
         self._contrast = contrast(self._goals, case)
@@ -103,7 +103,7 @@ class Hopping(ReadingLesson):
     @property
     def _quotes(self) -> bool:
         """Whether it leads from page to page by quoting, since the data does not say what is sought."""
-        return not findings.compares(self.case) and not self._goals[0].sought
+        return not evidence.compares(self.case) and not self._goals[0].sought
 
     def _search_on(self, need: str, query: str) -> Step:
         if not self._quotes:
@@ -117,7 +117,7 @@ class Hopping(ReadingLesson):
             for goal in self._goals
             if (query := self._query_by_name(goal)) and query in self._whole
         )
-        if findings.compares(self.case) and len(named) > 1:
+        if evidence.compares(self.case) and len(named) > 1:
             what = f"their {self._contrast.what}" if self._contrast and self._pair else "them"
             return search(f"I need {named[0][1]} and {named[-1][1]}, to compare {what}.", named[0][1])
         first = self._goals[0]
@@ -147,7 +147,7 @@ class Hopping(ReadingLesson):
     def _found_in(self, shown: str, goal: PageGoal) -> str:
         if self._contrast and (value := self._contrast.values.get(goal.page)):
             return f"{goal.name}: {value}." if shows(shown, value) or value in shown else ""
-        return findings.finding(goal, self.case, shown)
+        return evidence.finding(goal, self.case, shown)
 
     def _last_said(self) -> str:
         new = [self._finding(goal) for goal in self._goals if not self._finding(goal, -1)]
@@ -210,11 +210,11 @@ class Hopping(ReadingLesson):
     def _answer(self, unmet: list[PageGoal]) -> Step | None:
         """A tiny model reads better with the question just before its choice, so each thought repeats it."""
         answer = self.case.answers[0]
-        if not (findings.is_offered(self.case) or self._contrast or shows(self.seen, answer)):
+        if not (evidence.is_offered(self.case) or self._contrast or shows(self.seen, answer)):
             return None
         said = [self._finding(goal) for goal in self._goals]
         stating = [one for one in said if shows(one, answer)]
-        if findings.compares(self.case):
+        if evidence.compares(self.case):
             verdict = self._contrast.verdict if self._contrast else ""
             thought = "" if unmet else " ".join([*said[-2:], self._whole, verdict]).strip()
         elif self._quotes:
@@ -231,7 +231,7 @@ class OneSearch(Hopping):
         if not self.steps:
             return search("I will search.", self._whole)
         answer = self.case.answers[0]
-        known = findings.is_offered(self.case) or shows(observation(self.steps[0]), answer)
+        known = evidence.is_offered(self.case) or shows(observation(self.steps[0]), answer)
         return Step(self._whole, answer=answer) if known and self._pages()[0] else None
 
     def slip(self) -> None:

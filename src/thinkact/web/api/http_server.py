@@ -15,8 +15,8 @@ from thinkact.web.api.auth import AuthMiddleware, Keys
 from thinkact.web.api.completions import Completions
 from thinkact.web.api.config import ServerConfig
 from thinkact.web.api.json_bodies import error_response
-from thinkact.web.api.listener import Listener, listen
 from thinkact.web.api.run_routes import RunRoutes
+from thinkact.web.listener import Listener, listen
 
 _DEFAULT_PORT = 8423
 

@@ -14,7 +14,7 @@ from thinkact.store import RunStore
 from thinkact.store.evaluations import Evaluation
 from thinkact.web.viewer.responses import render, unchanged
 from thinkact.web.viewer.runs import PAGE_SIZE, fingerprint
-from thinkact.web.viewer.verdicts import FILTERS, GROUPS, CaseVerdict
+from thinkact.web.viewer.scores import FILTERS, GROUPS, CaseVerdict
 
 T = TypeVar("T")
 _REPORTS_A_PAGE = 20

@@ -22,7 +22,7 @@ from thinkact.web.viewer.background_runs import BackgroundRuns
 from thinkact.web.viewer.conversation import earlier_turns
 from thinkact.web.viewer.documents import is_from_a_document
 from thinkact.web.viewer.responses import render, unchanged
-from thinkact.web.viewer.verdicts import verdict_on
+from thinkact.web.viewer.scores import verdict_on
 
 PAGE_SIZE = 50
 _OUTCOMES = {

@@ -15,12 +15,12 @@ from thinkact.core.errors import ThinkactError
 from thinkact.html.page import styles
 from thinkact.recipes import Recipe
 from thinkact.store import RunStore, open_store
-from thinkact.web.api.listener import Listener, listen
+from thinkact.web.listener import Listener, listen
 from thinkact.web.viewer.actions import Actions, posted
 from thinkact.web.viewer.agents import Agents
+from thinkact.web.viewer.auth import Guard
 from thinkact.web.viewer.background_runs import BackgroundRuns
 from thinkact.web.viewer.evaluations import EvaluationPages
-from thinkact.web.viewer.guard import Guard
 from thinkact.web.viewer.responses import error_page
 from thinkact.web.viewer.runs import RunPages
 from thinkact.web.viewer.sources import SourcePages

@@ -6,7 +6,7 @@ import json
 import openai
 import pytest
 
-from tests.serving.served import HOURS, eventually
+from tests.web.api.served import HOURS, eventually
 
 WHEN = "When does the shop open on Sundays?"
 

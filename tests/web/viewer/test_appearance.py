@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.viewer.conftest import at
+from tests.web.viewer.conftest import at
 from thinkact import Agent, ScriptedModel, tool
 from thinkact.evaluation import Case, evaluate
 from thinkact.html.page import run_page

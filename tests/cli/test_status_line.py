@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from thinkact.cli import waits
+from thinkact.cli import status_line
 from thinkact.core import activity
 from thinkact.core.activity import Activity
 
@@ -20,7 +20,7 @@ from thinkact.core.activity import Activity
     ],
 )
 def test_a_wait_says_how_long_it_has_left(now, waited, reported, line):
-    assert waits.describe(now, waited, reported) == line
+    assert status_line.describe(now, waited, reported) == line
 
 
 @pytest.mark.parametrize("terminal", [True, False])
@@ -29,9 +29,9 @@ def test_a_long_wait_is_shown_as_text_and_then_cleared(terminal, monkeypatch):
     screen.isatty = lambda: terminal
     monkeypatch.setattr(sys, "stderr", screen)
     monkeypatch.setenv("TERM", "xterm")
-    monkeypatch.setattr(waits, "_TICK", 0.01)
-    monkeypatch.setattr(waits, "_BETWEEN_LINES", 0.02)
-    with waits.Waits().shown(), activity.doing("Reading \x1b[2J.xlsx"):
+    monkeypatch.setattr(status_line, "_TICK", 0.01)
+    monkeypatch.setattr(status_line, "_BETWEEN_LINES", 0.02)
+    with status_line.Waits().shown(), activity.doing("Reading \x1b[2J.xlsx"):
         assert activity.is_shown()
         for _ in range(3000):
             if "Reading" in screen.getvalue():

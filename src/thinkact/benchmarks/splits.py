@@ -1,6 +1,6 @@
-"""Which questions belong to an evaluation split, and so must not be trained on.
+"""Which questions belong to a published evaluation split, and so must not be trained on.
 
-`python -m thinkact.training.splits DATA` writes `splits.json` again. It holds digests, not questions.
+`python -m thinkact.benchmarks.splits DATA` writes `splits.json` again. It holds digests, not questions.
 """
 
 import base64
@@ -9,19 +9,17 @@ import json
 import re
 import sys
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from thinkact.benchmarks import Source, get_benchmark, open_world
+from thinkact.benchmarks.alfworld import games
+from thinkact.benchmarks.alfworld.simulator import open_game
 from thinkact.benchmarks.data_files import read_records
-from thinkact.core.record import Record
-from thinkact.store import RunStore
 
 FORMAT_VERSION = 1
 _FILE = Path(__file__).with_name("splits.json")
 _DIGEST_BYTES = 6
-_TRAINING = ("train",)
-_UNNAMED = ("own", "unknown")  # a user's file, which may be for either purpose
 _LABEL = re.compile(r"^\s*(?:(?:question|claim) ?: *)+")
 _GAME = re.compile(r"your task is to: [^\n]*|you are in the middle of a room\.[^\n]*")
 
@@ -33,48 +31,13 @@ def digest(question: str) -> bytes:
     return hashlib.sha256(re.sub(r"\W", "", text).encode(errors="replace")).digest()[:_DIGEST_BYTES]
 
 
-class EvaluationSplits:
-    """The published splits, and every evaluation in the store but those on training data.
-
-    `chosen` are the evaluations that are being learned from. A user's own file among them is training data.
-    """
-
-    def __init__(self, store: RunStore, chosen: Collection[str] = ()) -> None:
-        self._store = store
-        self._evaluations: dict[str, str] = {}
-        own, training = dict[bytes, str](), set[bytes]()
-        self._questions = {mark: name for name, marks in _published() for mark in marks}
-        for evaluation in store.evaluations.all():
-            split = evaluation.settings["split"]
-            marks = {digest(score.question) for score in store.evaluations.scores(evaluation.id)}
-            if split in _TRAINING or (split in _UNNAMED and evaluation.id in chosen):
-                training |= marks
-            elif split in _UNNAMED:
-                self._evaluations[evaluation.id] = name = f"the evaluation {evaluation.id}"
-                own |= dict.fromkeys(marks, name)
-            else:
-                self._evaluations[evaluation.id] = name = f"{evaluation.settings['benchmark']} {split}"
-                self._questions = dict.fromkeys(marks, name) | self._questions
-        self._questions = {mark: name for mark, name in own.items() if mark not in training} | self._questions
-
-    def holding(self, question: str, record: Record | None = None) -> str | None:
-        """The split's name. A world's task does not tell its cases apart, so a run's descent counts too."""
-        while record and not record.evaluation and record.parent and self._store.exists(record.parent):
-            record = self._store.record(record.parent)
-        by_descent = self._evaluations.get(record.evaluation or "") if record else None
-        return by_descent or self._questions.get(digest(question))
-
-
-def _published() -> Iterator[tuple[str, list[bytes]]]:
+def published_digests() -> Iterator[tuple[str, list[bytes]]]:
     for name, packed in json.loads(_FILE.read_bytes())["splits"].items():
         joined = base64.b64decode(packed)
         yield name, [joined[at : at + _DIGEST_BYTES] for at in range(0, len(joined), _DIGEST_BYTES)]
 
 
 def published_questions(data: Path) -> dict[str, Iterable[str]]:
-    from thinkact.benchmarks.alfworld import games
-    from thinkact.training.teachers.alfworld import open_game
-
     def questions(benchmark: str, pattern: str) -> list[str]:
         samples = (get_benchmark(benchmark).load(Source(file)) for file in (data / benchmark).glob(pattern))
         return [case.question for sample in samples for case in sample.cases]

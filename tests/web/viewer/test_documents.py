@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 from tests.command import SMALL_MODEL
 from tests.documents.samples import pdf, write
 from tests.servers import Fault, Turn
-from tests.viewer.conftest import MODEL, at
-from tests.viewer.test_flows import region
+from tests.web.viewer.conftest import MODEL, at
+from tests.web.viewer.test_flows import region
 from thinkact import Agent, ScriptedModel
 from thinkact.documents import readers
 from thinkact.recipes import Recipe

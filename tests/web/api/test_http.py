@@ -13,7 +13,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from tests.pictures import PDF, RED
 from tests.scripts import scripted
-from tests.serving.served import ADMIN_KEY, HOURS, KEY, eventually, run_of
+from tests.web.api.served import ADMIN_KEY, HOURS, KEY, eventually, run_of
 from thinkact import tool
 
 WHEN = "When does the shop open on Sundays?"

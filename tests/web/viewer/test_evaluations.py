@@ -8,7 +8,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from tests.command import COMMAND
-from tests.viewer.conftest import MODEL, SHOP, at
+from tests.web.viewer.conftest import MODEL, SHOP, at
 from thinkact import Agent, ScriptedModel, calculate
 from thinkact.core.errors import Outage
 from thinkact.evaluation import Case, evaluate, evaluate_benchmark

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from playwright.sync_api import expect
 
-from tests.viewer.conftest import SHOP, at, shopkeeper
+from tests.web.viewer.conftest import SHOP, at, shopkeeper
 from thinkact import Agent, ScriptedModel, calculate
 
 # Each reply is a line of standard input.

@@ -7,7 +7,8 @@ import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from thinkact.benchmarks.alfworld.games import damaged, read_game
+from thinkact.benchmarks.alfworld.games import damaged, read_game, unpacked
+from thinkact.benchmarks.benchmark import Case
 from thinkact.core.task import Feedback
 
 REFUSED = "Nothing happens."
@@ -137,3 +138,8 @@ class FactHousehold:
             for place, things in self.contents.items()
             if kind_of(place) == second
         )
+
+
+def open_game(case: Case) -> FactHousehold:
+    assert isinstance(case.world, dict)
+    return FactHousehold(unpacked(Path(case.world["data"])) / case.world["game"])

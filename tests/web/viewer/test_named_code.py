@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.servers import Turn
-from tests.viewer.conftest import MODEL, SHOP
+from tests.web.viewer.conftest import MODEL, SHOP
 from thinkact import Agent
 from thinkact.results.result import read_result
 from thinkact.store.run_file import read_run_file, write_run_file
@@ -61,7 +61,7 @@ def test_a_stored_runs_own_code_is_not_loaded(client, shop_run, store, trap, par
 def test_a_run_goes_on_with_the_secret_that_the_viewer_was_given(client, service, store):
     asks = Turn(calls=[("variable", {"name": "SHOP"})])
     service.script = lambda body: Turn("Read.") if body["messages"][-1]["role"] == "tool" else asks
-    notes = Path(__file__).parents[1] / "servers" / "mcp_notes.py"
+    notes = Path(__file__).parents[2] / "servers" / "mcp_notes.py"
     http = client(mcp=[f"env SHOP=zq7-west {sys.executable} {notes}"], mcp_ask_all=True)
     paused = ended(http, store, http.post("/runs", data={"question": "Which shop?"}))
     assert "zq7" not in str(store.record(paused.id))
@@ -98,7 +98,7 @@ def test_an_imported_run_cannot_choose_a_strategy_file(client, shop_run, store, 
 
 
 def test_a_run_made_in_python_is_forked_with_only_the_tools_that_it_had(client, service, store):
-    from tests.viewer.shop import price
+    from tests.web.viewer.shop import price
 
     run = Agent(MODEL, tools=[price], store=store).run("A kettle?")
     http = client(tools=[SHOP])

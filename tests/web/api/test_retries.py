@@ -6,7 +6,7 @@ import httpx2
 import openai
 import pytest
 
-from tests.serving.served import Obedient, Served, eventually, run_of
+from tests.web.api.served import Obedient, Served, eventually, run_of
 
 CHAT = "/v1/chat/completions"
 

@@ -8,7 +8,7 @@ import httpx2
 import pytest
 
 from tests.command import COMMAND, thinkact
-from tests.viewer.conftest import MODEL, SHOP, at
+from tests.web.viewer.conftest import MODEL, SHOP, at
 from thinkact import Agent, ScriptedModel
 
 

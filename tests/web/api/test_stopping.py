@@ -9,7 +9,7 @@ import openai
 import pytest
 
 from tests.command import COMMAND, thinkact
-from tests.serving.served import HOURS, Obedient, Served, arguments, environment, eventually, run_of
+from tests.web.api.served import HOURS, Obedient, Served, arguments, environment, eventually, run_of
 
 
 def test_a_stopped_server_leaves_its_runs_for_the_next(home):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.serving.served import Obedient, Served
+from tests.web.api.served import Obedient, Served
 
 
 @pytest.fixture(scope="module")

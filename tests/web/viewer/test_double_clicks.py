@@ -6,8 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.servers import Turn
-from tests.viewer.conftest import SHOP, at, shopkeeper
-from tests.viewer.test_flows import button, status
+from tests.web.viewer.conftest import SHOP, at, shopkeeper
+from tests.web.viewer.test_flows import button, status
 
 # Each form that is sent is noted. While time stands still, no machine is too slow to click in time.
 WATCH = """

@@ -8,7 +8,7 @@ import mcp
 import pytest
 from mcp.client.streamable_http import streamable_http_client
 
-from tests.serving.served import eventually
+from tests.web.api.served import eventually
 
 both_eras = pytest.mark.parametrize("mode", ["auto", "legacy"])
 

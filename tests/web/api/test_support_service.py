@@ -8,9 +8,9 @@ from pathlib import Path
 
 import httpx2
 
-from tests.serving.served import Obedient, environment, eventually
+from tests.web.api.served import Obedient, environment, eventually
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "support_service.py"
+EXAMPLE = Path(__file__).parents[3] / "examples" / "support_service.py"
 
 
 def events_in(reply):
