@@ -15,8 +15,7 @@ from thinkact.benchmarks.hotpotqa import normalise
 from thinkact.core.steps import Step
 from thinkact.training.collection import Sources, collect
 from thinkact.training.teachers import alfworld, open_teacher
-from thinkact.training.teachers.classrooms import act, search
-from thinkact.training.teachers.lesson import argument, observation
+from thinkact.training.teachers.lesson import act, argument, observation, search
 
 
 @pytest.fixture(scope="module")

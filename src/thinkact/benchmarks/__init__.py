@@ -10,14 +10,15 @@ from thinkact.core.task import World
 __all__ = ["NAMES", "Benchmark", "Case", "Sample", "Source", "get_benchmark", "open_world"]
 
 NAMES = ("hotpotqa", "fever", "alfworld", "webshop", "bfcl", "2wiki", "musique")
-_MODULES = {"2wiki": "two_wiki"}
+_PLACES = {"2wiki": ("multi_hop", "TWO_WIKI"), "musique": ("multi_hop", "MUSIQUE")}
 _WORLDS = {"alfworld": "alfworld", "webshop": "webshop", "file": "own"}  # a spec's kind -> its module
 
 
 def get_benchmark(name: str) -> Benchmark:
     if name not in NAMES:
         raise InputError(f'There is no benchmark "{name}". Use one of: {", ".join(NAMES)}.')
-    benchmark: Benchmark = import_module(f"{__name__}.{_MODULES.get(name, name)}").BENCHMARK
+    module, variable = _PLACES.get(name, (name, "BENCHMARK"))
+    benchmark: Benchmark = getattr(import_module(f"{__name__}.{module}"), variable)
     return benchmark
 
 

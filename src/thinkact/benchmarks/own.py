@@ -11,8 +11,7 @@ from typing import Any
 
 from thinkact.benchmarks.answer_match import ANSWERS
 from thinkact.benchmarks.benchmark import REWARD, Benchmark, Case, Sample
-from thinkact.benchmarks.question_files import read_table
-from thinkact.benchmarks.tables import Cell, HeadedRows, PlacedRow, is_sheet_error
+from thinkact.benchmarks.question_files import Cell, HeadedRows, PlacedRow, is_sheet_error, read_table
 from thinkact.core.errors import InputError
 from thinkact.core.model import Json
 from thinkact.core.task import World

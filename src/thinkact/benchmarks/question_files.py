@@ -1,33 +1,121 @@
-"""Reads a table from CSV, XLSX or JSON, as people really save them."""
+"""Reads a table of questions from CSV, XLSX or JSON, as people really save them."""
 
 import csv
+import datetime
 import io
 import json
 import re
-from collections.abc import Iterator
+import warnings
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from thinkact.benchmarks.data_files import as_text, json_values, read_bytes
-from thinkact.benchmarks.tables import (
-    MOST_BYTES,
-    MOST_CELLS,
-    MOST_ROWS,
-    HeadedRows,
-    PlacedRow,
-    cell_of,
-    check_count,
-    texts_of,
-    under_header,
-)
-from thinkact.benchmarks.workbooks import read_workbook
 from thinkact.core.errors import InputError
+from thinkact.documents.limits import MB, Unreadable, explained
+from thinkact.documents.readers.cells import Sheet
 from thinkact.documents.readers.delimited import HeaderRank, sniff
 
+Cell = tuple[str, ...]  # the ways to write its value, such as 15% and 0.15; empty for a blank
+
+MOST_BYTES = 100 * MB  # once unpacked
+MOST_ROWS = 200_000  # that hold something
+MOST_CELLS = 5_000_000
+_HEADER_WITHIN = 50  # rows
+_SHEET_ERROR = re.compile(r"#(?:N/A|(?:REF|VALUE|NUM|NULL|DIV/0|SPILL|CALC)!|NAME\?)")
 # Counted in the text, before anything is built from it. Prose in a cell adds to them, so they are loose.
 _MOST_LINES = 2_000_000
 _MOST_SEPARATORS = 20_000_000
+
+
+@dataclass(frozen=True)
+class PlacedRow:
+    where: str  # for a message, such as `line 3`
+    cells: Sequence[Cell]
+
+
+@dataclass(frozen=True)
+class HeadedRows:
+    header: Sequence[str]
+    rows: Sequence[PlacedRow]
+
+
+def check_count(count: int, most: int, what: str, path: Path) -> None:
+    if count > most:
+        raise InputError(f"{path} has over {most:,} {what}, the most that is read. Split it, or trim it.")
+
+
+def is_sheet_error(cell: Cell) -> bool:
+    return bool(cell and _SHEET_ERROR.fullmatch(cell[0]))
+
+
+def under_header(rows: Iterable[PlacedRow], rank: HeaderRank, path: Path) -> HeadedRows:
+    """The rows below the likeliest header, less blank rows and repeats of the header."""
+    filled, cells = [], 0
+    for row in rows:
+        check_count(cells := cells + len(row.cells), MOST_CELLS, "cells", path)
+        if any(row.cells):
+            filled.append(row)
+            check_count(len(filled), MOST_ROWS, "rows", path)
+    if not filled:
+        return HeadedRows((), ())
+    top = max(range(min(len(filled), _HEADER_WITHIN)), key=lambda at: rank(texts_of(filled[at])))
+    header = texts_of(filled[top])
+    return HeadedRows(header, [row for row in filled[top + 1 :] if texts_of(row) != header])
+
+
+def texts_of(row: PlacedRow) -> list[str]:
+    texts = [cell[0] if cell else "" for cell in row.cells]
+    while texts and not texts[-1]:
+        texts.pop()
+    return texts
+
+
+def cell_of(value: Any, shown_as: str = "") -> Cell:
+    match value:
+        case None:
+            return ()
+        case bool():
+            return ("true", "yes") if value else ("false", "no")
+        case list():
+            return tuple(text for item in _flattened(value) for text in cell_of(item))
+        case dict():
+            return (json.dumps(value, ensure_ascii=False),)
+        case datetime.datetime() if value.time() == datetime.time():
+            return (value.date().isoformat(),)
+        case datetime.time() if not value.second:
+            return f"{value:%H:%M}", f"{value.hour}:{value:%M}", str(value)
+        case int() | float():
+            return _number(value, shown_as)
+    text = str(value).replace("\r\n", "\n").replace("\r", "\n").strip().strip("\u200b\ufeff").strip()
+    return (text,) if text else ()
+
+
+def _flattened(items: list[Any]) -> Iterator[Any]:
+    waiting = items[::-1]
+    while waiting:
+        if isinstance(item := waiting.pop(), list):
+            waiting += reversed(item)
+        else:
+            yield item
+
+
+def _number(value: float, shown_as: str) -> Cell:
+    """The number as the sheet shows it, and as it is stored."""
+    if value != value:  # NaN is how pandas writes a blank
+        return ()
+    stored = str(value) if isinstance(value, int) else f"{value:.15g}"
+    places = len(decimals[1]) if (decimals := re.search(r"\.(0+)", shown_as)) else 0
+    if "%" in shown_as:
+        return tuple(dict.fromkeys((f"{value * 100:.{places}f}%", f"{value * 100:.13g}%", stored)))
+    if re.fullmatch("00+", shown_as):
+        return stored.zfill(len(shown_as)), stored
+    if places and "E" not in shown_as and float(shown := f"{value:.{places}f}") != float(stored):
+        return stored, shown
+    return (stored,)
 
 
 def read_table(path: Path, rank: HeaderRank, sheet: str | None = None) -> HeadedRows:
@@ -124,3 +212,60 @@ def _read_json(text: str, path: Path) -> HeadedRows:
         for number, record in enumerate(records, 1)
     ]
     return HeadedRows(header, [row for row in rows if any(row.cells)])
+
+
+def read_workbook(data: bytes, path: Path, rank: HeaderRank, wanted: str | None) -> HeadedRows:
+    try:
+        with explained(), warnings.catch_warnings(action="ignore"):  # about styles that we do not read
+            tables = _tables(data, path, rank, wanted)
+    except Unreadable as error:
+        raise InputError(f"Cannot read {path} as a workbook: {error}.") from None
+    merit = {name: (rank(table.header), bool(table.rows)) for name, table in tables.items()}
+    best = [name for name in tables if merit[name] == max(merit.values())]
+    if len(best) > 1 and all(merit[best[0]]):
+        raise InputError(
+            f"{path} has questions on several sheets: {', '.join(best)}. Choose one with --sheet."
+        )
+    return tables[best[0]]
+
+
+def _tables(data: bytes, path: Path, rank: HeaderRank, wanted: str | None) -> dict[str, HeadedRows]:
+    from thinkact.documents.readers.xlsx import worksheets
+
+    names, tables = [], {}
+    for sheet, rows, count in worksheets(io.BytesIO(data), MOST_BYTES):
+        names.append(sheet.name)
+        if sheet.name == wanted or not (wanted or sheet.hidden):
+            check_count(count, MOST_ROWS, "rows", path)
+            tables[sheet.name] = under_header(_rows(sheet, rows, path), rank, path)
+    if not tables:
+        raise InputError(f'{path} has no sheet "{wanted}". Use one of: {", ".join(names)}.')
+    return tables
+
+
+def _rows(sheet: Sheet, rows: Iterable[tuple[int, Any]], path: Path) -> Iterator[PlacedRow]:
+    found: dict[int, dict[int, Cell]] = {}
+    count = 0
+    for number, cells in rows:
+        check_count(count := count + len(cells), MOST_CELLS, "cells", path)
+        for place, cell in enumerate(cells):
+            if cell.value is not None:
+                value = str(cell.value) if isinstance(cell.value, list) else cell.value  # in several fonts
+                found.setdefault(number, {})[place] = cell_of(value, cell.number_format)
+        check_count(len(found), MOST_ROWS, "rows", path)
+    for number, place in sheet.uncalculated:
+        found.setdefault(number, {})[place] = ("#CALC!",)
+    _fill_merged(found, sheet, path)
+    for number, held in sorted(found.items()):
+        yield PlacedRow(f"row {number}", [held.get(place, ()) for place in range(max(held) + 1)])
+
+
+def _fill_merged(found: dict[int, dict[int, Cell]], sheet: Sheet, path: Path) -> None:
+    """A value merged down a column belongs to each of its rows."""
+    filled, count = sorted(found), 0
+    for top, bottom, place, _ in sheet.merges:
+        value = found.get(top, {}).get(place, ())
+        below = filled[bisect_right(filled, top) : bisect_right(filled, bottom)]
+        check_count(count := count + len(below), MOST_CELLS, "merged cells", path)
+        for row in below:
+            found[row][place] = value

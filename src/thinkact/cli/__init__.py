@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from thinkact import __version__
-from thinkact.cli import ask, check, documents, eval, resume, runs, serve, teach, train, view
+from thinkact.cli import ask, check, documents, eval, resume, runs, serve, teach, train
 from thinkact.cli.flag_groups import with_groups
 from thinkact.cli.terminal import tell
 from thinkact.core.errors import InputError, ThinkactError
@@ -25,7 +25,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "replay": resume.replay,
     "check": check.check,
     "fork": resume.fork,
-    "view": view.view,
+    "view": serve.view,
     "serve": serve.serve,
     "mark": runs.mark,
     "import": runs.import_run,

@@ -1,4 +1,4 @@
-"""`serve`."""
+"""`serve` and `view`, the commands that start a server."""
 
 import asyncio
 import contextlib
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _CHAT_KEY, _ADMIN_KEY = "THINKACT_SERVE_KEY", "THINKACT_SERVE_ADMIN_KEY"
 _SHORTEST_SAFE_KEY = 16
+Port = Annotated[int | None, Option("--port", min=0, max=65535, help="On 127.0.0.1; 0 takes any free port.")]
 
 
 def serve(
@@ -103,3 +104,17 @@ async def _serve_http(
         )
         warn(f"Other machines can connect, and nothing is encrypted. Put a proxy with TLS in front.{weak}")
     await server.serve()
+
+
+def view(parts: options.RecipeFlags, port: Port = None) -> None:
+    """Browse, correct and compare runs in a local web page. It runs only the code that you name here."""
+    from thinkact.recipes import Recipe
+    from thinkact.web.viewer.server import Viewer
+
+    recipe = Recipe(calculator=True).overridden(**parts.by_field())
+    output = sys.stdout
+    with prints_as_text(), contextlib.suppress(KeyboardInterrupt):
+        viewer = Viewer(True, recipe, port, warn)
+        print(viewer.address, file=output, flush=True)
+        tell("Open this address, and keep it to yourself: its token lets in whoever has it. Ctrl-C stops.")
+        viewer.run()

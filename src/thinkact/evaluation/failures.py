@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from thinkact.benchmarks.answer_match import holds, overlap
+from thinkact.benchmarks.answer_match import asserted, expects_not_found, holds, overlap, says_not_found
 from thinkact.benchmarks.benchmark import Case, Scorer
-from thinkact.benchmarks.no_answer import asserted, expects_not_found, says_not_found
 from thinkact.core.steps import Call, Step
 from thinkact.language.answers import side_by_side, words
 from thinkact.results.result import Result

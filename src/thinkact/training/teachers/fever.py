@@ -15,9 +15,8 @@ from thinkact.core.steps import Step
 from thinkact.documents import Library
 from thinkact.documents.pages import Passage
 from thinkact.language.words import keywords, title_key, without_suffix
-from thinkact.training.teachers.classrooms import ReadingLesson, plain, search
 from thinkact.training.teachers.evidence import nearest_clause
-from thinkact.training.teachers.lesson import Teacher, argument, observation
+from thinkact.training.teachers.lesson import ReadingLesson, Teacher, argument, observation, plain, search
 
 _VERDICTS = {"SUPPORTS": "true", "REFUTES": "false", "NOT ENOUGH INFO": "unknown"}
 _LONGEST_TITLE = 9  # words

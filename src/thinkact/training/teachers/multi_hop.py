@@ -19,10 +19,16 @@ from thinkact.core.steps import Step
 from thinkact.documents import Library
 from thinkact.language.words import keywords
 from thinkact.training.teachers import evidence
-from thinkact.training.teachers.classrooms import ReadingLesson, lookup, plain, search
-from thinkact.training.teachers.comparisons import contrast
-from thinkact.training.teachers.evidence import PageGoal, shows
-from thinkact.training.teachers.lesson import Teacher, argument, observation
+from thinkact.training.teachers.evidence import PageGoal, contrast, shows
+from thinkact.training.teachers.lesson import (
+    ReadingLesson,
+    Teacher,
+    argument,
+    lookup,
+    observation,
+    plain,
+    search,
+)
 
 _MOST_SEARCHES = 4
 _LONGEST_ANSWER = 10  # words; a few answers are whole sentences

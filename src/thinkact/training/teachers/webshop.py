@@ -11,8 +11,7 @@ from thinkact.benchmarks import Case, Source, get_benchmark
 from thinkact.benchmarks.webshop import open_world
 from thinkact.benchmarks.webshop.world import INVALID
 from thinkact.core.steps import Step
-from thinkact.training.teachers.classrooms import WorldLesson, act
-from thinkact.training.teachers.lesson import Teacher, argument, observation
+from thinkact.training.teachers.lesson import Teacher, WorldLesson, act, argument, observation
 
 _GOALS_A_PRODUCT = 4  # a few products have hundreds, which differ only in their options
 _TRIED = 3  # results; the steps allow no more

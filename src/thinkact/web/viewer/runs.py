@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from itertools import zip_longest
+from typing import NamedTuple
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -19,7 +20,6 @@ from thinkact.store import RunStore
 from thinkact.strategies.names import NAMES
 from thinkact.web.viewer.agents import Agents
 from thinkact.web.viewer.background_runs import BackgroundRuns
-from thinkact.web.viewer.conversation import earlier_turns
 from thinkact.web.viewer.documents import is_from_a_document
 from thinkact.web.viewer.responses import render, unchanged
 from thinkact.web.viewer.scores import verdict_on
@@ -29,6 +29,7 @@ _OUTCOMES = {
     **{name: label for name, label in STATUSES.items() if name not in ("running", "interrupted")},
     "unfinished": "Running or interrupted",
 }
+_MOST_SHOWN = 20
 
 
 def find_run(store: RunStore, request: Request) -> Record:
@@ -151,3 +152,17 @@ class RunPages:
         return (
             self.store.record(record.parent) if record.parent and self.store.exists(record.parent) else None
         )
+
+
+class Earlier(NamedTuple):
+    turns: list[Record]  # the oldest first
+    more: int  # turns before those, or in no run of this store
+
+
+def earlier_turns(store: RunStore, record: Record) -> Earlier:
+    turns: list[Record] = []
+    wanted, after = len(record.settings.history), record.settings.after
+    while after and len(turns) < min(wanted, _MOST_SHOWN) and store.exists(after):
+        turns.append(store.record(after))
+        after = turns[-1].settings.after
+    return Earlier(turns[::-1], wanted - len(turns))
