@@ -10,7 +10,7 @@ from thinkact.benchmarks.exemplars import built_in
 from thinkact.benchmarks.webshop.catalogue import Goal, Product
 from thinkact.benchmarks.webshop.reward import reward
 from thinkact.benchmarks.webshop.shop import open_shop
-from thinkact.benchmarks.webshop.world import Visit
+from thinkact.benchmarks.webshop.world import ShopSession
 from thinkact.core.errors import InputError
 
 load = get_benchmark("webshop").load
@@ -23,7 +23,7 @@ def shop(shared):
 
 @pytest.fixture
 def visit(shop):
-    return Visit(shop, shop.goals["B07Q48JVT8-1"])
+    return ShopSession(shop, shop.goals["B07Q48JVT8-1"])
 
 
 def play(world, *actions):
@@ -35,7 +35,7 @@ def test_buying_each_goals_own_product_with_its_options_scores_as_in_the_officia
     short = 0
     for goal in shop.goals.values():
         clicks = (f"click[{button}]" for button in (goal.product.asin, *goal.options, "Buy Now"))
-        bought = play(Visit(shop, goal), f"search[{goal.product.title}]", *clicks)
+        bought = play(ShopSession(shop, goal), f"search[{goal.product.title}]", *clicks)
         assert bought.done and bought.reward == reward(goal, goal.product, goal.options), goal.id
         short += bought.reward < 1
     # It reduces a chosen `2005brown` to `brown`, and leaves the wanted one as it is.
@@ -134,7 +134,7 @@ def test_pages_have_the_layout_of_the_recorded_ones(shop, shared):
         ]
     assert set(recorded) >= set(LAYOUTS)
     assert recorded.count(None) < len(recorded) / 100
-    visit = Visit(shop, shop.goals["B07Q48JVT8-1"], "paper")
+    visit = ShopSession(shop, shop.goals["B07Q48JVT8-1"], "paper")
     actions = ["search[Thanos hoodie machine wash]", "click[B07Q48JVT8]", "click[unisex xl]", "think[x]"]
     pages = [
         visit.reset(),
@@ -174,7 +174,7 @@ def test_a_query_is_never_syntax(visit, query):
 def test_the_built_in_exemplar_is_a_true_purchase_for_a_training_goal(shop):
     (example,) = built_in("webshop").choose("", None)
     goal = next(goal for goal in shop.goals.values() if goal.instruction in example.question)
-    visit = Visit(shop, goal, "paper")
+    visit = ShopSession(shop, goal, "paper")
     assert goal.split == "train"
     for call in (call for step in example.steps for call in step.calls):
         feedback = visit.step(call.args["action"])

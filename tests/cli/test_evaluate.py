@@ -97,7 +97,7 @@ def test_cases_with_no_reply_are_counted_apart_and_pass_no_gate(folder):
     report = json.loads(done.stdout)
     assert (done.returncode, report["n"], report["outages"], report["metrics"]["em"]) == (3, 7, 1, 5 / 7)
     assert "No such luck" in done.stderr
-    assert "only 7 of 8" in Gate("em", 0.1).complaint(report)
+    assert "only 7 of 8" in Gate("em", 0.1).failure(report)
 
 
 @pytest.mark.heavy

@@ -31,7 +31,7 @@ def test_a_long_wait_is_shown_as_text_and_then_cleared(terminal, monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(status_line, "_TICK", 0.01)
     monkeypatch.setattr(status_line, "_BETWEEN_LINES", 0.02)
-    with status_line.Waits().shown(), activity.doing("Reading \x1b[2J.xlsx"):
+    with status_line.StatusLine().shown(), activity.doing("Reading \x1b[2J.xlsx"):
         assert activity.is_shown()
         for _ in range(3000):
             if "Reading" in screen.getvalue():

@@ -84,10 +84,10 @@ def test_a_fork_of_an_evaluation_run_in_a_world_is_refused():
 def test_every_published_evaluation_question_is_known_and_no_training_question_is(shared):
     splits = EvaluationSplits(store())
     for name, held in published_questions(shared("data")).items():
-        assert {splits.holding(text) for text in held} == {name}
+        assert {splits.split_of(text) for text in held} == {name}
     for name in ("hotpotqa", "more/2wiki"):
         with gzip.open(shared(f"data/{name}/train.json.gz")) as training:
-            assert not any(splits.holding(record["question"]) for record in json.load(training))
+            assert not any(splits.split_of(record["question"]) for record in json.load(training))
 
 
 def test_duplicates_loops_and_unfinished_runs_are_dropped():

@@ -15,7 +15,7 @@ from thinkact.benchmarks.hotpotqa import normalise
 from thinkact.core.steps import Step
 from thinkact.training.collection import Sources, collect
 from thinkact.training.teachers import alfworld, open_teacher
-from thinkact.training.teachers.lesson import act, argument, observation, search
+from thinkact.training.teachers.episode import act, argument, observation, search
 
 
 @pytest.fixture(scope="module")
@@ -45,8 +45,8 @@ def corpus(folder, pages):
 
 def attempt(teacher, case, steps):
     """The steps with their observations, as a model's run has them."""
-    lesson = teacher.lesson(case)
-    return [Step(step.thought, tuple(map(lesson.carry_out, step.calls)), step.answer) for step in steps]
+    episode = teacher.episode(case)
+    return [Step(step.thought, tuple(map(episode.execute, step.calls)), step.answer) for step in steps]
 
 
 @pytest.mark.parametrize("kind", games.KINDS.values())
@@ -54,7 +54,7 @@ def test_observations_from_the_facts_are_those_of_the_real_engine(training_games
     pytest.importorskip("alfworld")
     teacher = alfworld.teacher(Source(training_games), 0)
     case = next(case for case in teacher.cases if case.kind == kind)
-    run = teacher.lesson(case).play()
+    run = teacher.episode(case).play()
     real, computed = open_world(case.world), alfworld.open_game(case)
     assert run.question == f"{case.question}\n{real.reset()}"
     for step in run.steps:
@@ -79,11 +79,11 @@ def test_the_taught_games_reach_training_unchanged(training_games, tmp_path):
 def test_a_game_is_won_from_a_mistake_at_any_step_and_the_mistake_is_not_learned(training_games, mistake):
     teacher, recoveries = alfworld.teacher(Source(training_games), 0), 0
     for number, case in enumerate(teacher.cases):
-        own = teacher.lesson(case).play(slips=False)
+        own = teacher.episode(case).play(mistakes=False)
         if not own or len(own.steps) > 40:
             continue
         sound = own.steps[: 1 + number % (len(own.steps) - 1)]
-        run = teacher.lesson(case).correct(attempt(teacher, case, [*sound, act("Oops.", mistake)]))
+        run = teacher.episode(case).correct(attempt(teacher, case, [*sound, act("Oops.", mistake)]))
         assert run.steps[: len(sound)] == sound
         assert observation(run.steps[-1]) == observation(own.steps[-1])
         assert not any(turn.learned and "Oops" in turn.message.text for turn in run.turns())
@@ -93,10 +93,11 @@ def test_a_game_is_won_from_a_mistake_at_any_step_and_the_mistake_is_not_learned
 
 def test_a_success_is_kept_as_the_model_wrote_it_less_its_mistakes(training_games):
     teacher = alfworld.teacher(Source(training_games), 0)
-    first, *rest = teacher.lesson(case := teacher.cases[0]).play(slips=False).steps
+    first, *rest = teacher.episode(case := teacher.cases[0]).play(mistakes=False).steps
     steps = [act("Mine.", argument(first)), act("Oops.", "use toaster 1"), *rest]
     said = {
-        t.message.text: t.learned for t in teacher.lesson(case).endorse(attempt(teacher, case, steps)).turns()
+        t.message.text: t.learned
+        for t in teacher.episode(case).mask_mistakes(attempt(teacher, case, steps)).turns()
     }
     assert said[f"Thought: Mine.\nAction: {argument(first)}"]
     assert not said["Thought: Oops.\nAction: use toaster 1"]
@@ -109,7 +110,7 @@ def test_the_shopper_wins_most_goals_and_leaves_a_product_that_lacks_an_option(s
     assert sum(argument(run.steps[at + 1]) == "click[< Prev]" for run, at in refusals) > 10
     teacher = open_teacher("webshop", Source(shared("data/webshop"), protocol="paper"), None, 0)
     ends = [
-        observation(run.steps[-1]) for case in teacher.cases[:100] if (run := teacher.lesson(case).play())
+        observation(run.steps[-1]) for case in teacher.cases[:100] if (run := teacher.episode(case).play())
     ]
     assert sum(end.endswith(": 1.0") for end in ends) >= 60
 
@@ -179,21 +180,21 @@ NOVELS = {title: PAGES[title] for title in ("Salt Road", "Glass Harbour")}
         ),
     ],
 )
-def test_a_comparison_gives_both_values_in_the_questions_order(tmp_path, question, answer, verdict):
+def test_a_comparison_gives_both_values_in_the_questions_order(tmp_path, question, answer, conclusion):
     (run,) = hopping(tmp_path, question, answer, "comparison", NOVELS).runs()
     assert [step.thought for step in run.steps] == [
         "I need Glass Harbour and Salt Road, to compare their years.",
         "Glass Harbour: 1987. I still need Salt Road.",
-        f"Glass Harbour: 1987. Salt Road: 1962. {question} The {verdict}, for {answer}.",
+        f"Glass Harbour: 1987. Salt Road: 1962. {question} The {conclusion}, for {answer}.",
     ]
 
 
 @pytest.mark.parametrize(("answer", "verdict"), [("no", " Welsh and Irish are different."), ("yes", "")])
-def test_nationalities_are_compared_only_if_they_lead_to_the_answer(tmp_path, answer, verdict):
+def test_nationalities_are_compared_only_if_they_lead_to_the_answer(tmp_path, answer, conclusion):
     question = "Are Marl Books and Fen Books from the same country?"
     facts = {"Marl Books": "Marl Books is a Welsh house.", "Fen Books": "Fen Books was a small Irish house."}
     (run,) = hopping(tmp_path, question, answer, "comparison", facts, pages=facts).runs()
-    assert run.steps[-1].thought.endswith(question + verdict)
+    assert run.steps[-1].thought.endswith(question + conclusion)
 
 
 @pytest.mark.parametrize("origin", ["Scottish-", "Polish-born ", "South African-born "])
@@ -213,9 +214,9 @@ def test_years_that_contradict_the_answer_are_not_given_as_its_reason(tmp_path):
 def test_an_answer_on_the_first_page_is_given_after_a_second_that_does_not_help(tmp_path):
     facts = {title: PAGES[title] for title in ("Glass Harbour", "Marl Books")}
     teacher = hopping(tmp_path, "Who published Glass Harbour?", "Tindle Press", "bridge", facts)
-    lesson = teacher.lesson(teacher.cases[0])
-    lesson.steps = attempt(teacher, lesson.case, [search("", "Glass Harbour"), search("", "Salt Road")])
-    assert lesson.advice().thought == (
+    episode = teacher.episode(teacher.cases[0])
+    episode.steps = attempt(teacher, episode.case, [search("", "Glass Harbour"), search("", "Salt Road")])
+    assert episode.expert_step().thought == (
         "Who published Glass Harbour? It is Tindle Press. "
         "Glass Harbour is a 1987 novel, published by Tindle Press."
     )
@@ -229,7 +230,7 @@ def test_an_oddly_worded_label_is_not_taught(tmp_path, answer, runs):
 
 def test_a_fact_past_the_opening_of_a_page_is_looked_up(tmp_path):
     teacher = founder(tmp_path)
-    _, second, third, last = teacher.lesson(teacher.cases[0]).play(slips=False).steps
+    _, second, third, last = teacher.episode(teacher.cases[0]).play(mistakes=False).steps
     assert (
         second.thought
         == "I still need Tindle Press. Glass Harbour is a 1987 novel, published by Tindle Press. "
@@ -244,7 +245,7 @@ def test_a_bad_search_is_replaced_or_recovered_from(tmp_path):
     case = teacher.cases[0]
     steps = [search("", "Glass Harbour"), search("Oops.", "Marl Books"), Step(answer="Leeds")]
     for seed in range(8):
-        run = replace(teacher, seed=seed).lesson(case).correct(attempt(teacher, case, steps))
+        run = replace(teacher, seed=seed).episode(case).correct(attempt(teacher, case, steps))
         assert argument(run.steps[0]) == "Glass Harbour" and run.steps[-1].answer == "a Dundee printer"
         endings.add(
             re.fullmatch("I still need Tindle Press. (.*) I search for Tindle Press.", run.steps[-3].thought)[
@@ -290,7 +291,7 @@ def test_nothing_before_the_verdict_depends_on_a_claims_label(tmp_path, page, sa
 
 def test_a_claims_teacher_recovers_from_a_name_that_has_no_page(tmp_path):
     teacher = checking(tmp_path, "Salt Road is set in Upper Quenmore.", "REFUTES", "Salt_Road")
-    runs = [replace(teacher, seed=seed).lesson(teacher.cases[0]).play() for seed in range(60)]
+    runs = [replace(teacher, seed=seed).episode(teacher.cases[0]).play() for seed in range(60)]
     slipped = [run for run in runs if len(run.steps) == 3]
     assert {run.steps[1].thought for run in slipped} == {
         "The similar page that fits is Salt Road.",

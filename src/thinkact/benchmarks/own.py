@@ -11,7 +11,7 @@ from typing import Any
 
 from thinkact.benchmarks.answer_match import ANSWERS
 from thinkact.benchmarks.benchmark import REWARD, Benchmark, Case, Sample
-from thinkact.benchmarks.question_files import Cell, HeadedRows, PlacedRow, is_sheet_error, read_table
+from thinkact.benchmarks.question_files import Cell, Row, Table, is_sheet_error, read_table
 from thinkact.core.errors import InputError
 from thinkact.core.model import Json
 from thinkact.core.task import World
@@ -65,14 +65,14 @@ def own_benchmark(path: Path, layout: Layout, world: str | None = None) -> Bench
         "Write such dates as YYYY-MM-DD."
         for case in cases
         for gold in case.answers
-        if (doubt := _doubt_as_a_date(gold, case.question))
+        if (doubt := _date_ambiguity(gold, case.question))
     )
     sample = Sample(cases, "own", tuple(islice(notes, 1)))
     instructions = "" if world else "Give the answer in as few words as you can."
     return Benchmark(path.name, lambda source: sample, REWARD if world else ANSWERS, instructions)
 
 
-def _doubt_as_a_date(gold: str, question: str) -> str:
+def _date_ambiguity(gold: str, question: str) -> str:
     if re.fullmatch(r"[2-5]\d{4}", gold) and _ASKS_FOR_A_DATE.search(question):
         return "a spreadsheet's number for a date"
     return "day or month first" if AMBIGUOUS_DATE.search(gold) else ""
@@ -108,7 +108,7 @@ def _plain(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
 
 
-def _column(role: str, table: HeadedRows, layout: Layout, path: Path) -> int:
+def _column(role: str, table: Table, layout: Layout, path: Path) -> int:
     found = layout.columns(role, table.header)
     if len(found) == 1:
         return found[0]
@@ -125,11 +125,11 @@ def _column(role: str, table: HeadedRows, layout: Layout, path: Path) -> int:
     )
 
 
-def _at(row: PlacedRow, column: int) -> Cell:
+def _at(row: Row, column: int) -> Cell:
     return row.cells[column] if column < len(row.cells) else ()
 
 
-def _required(role: str, row: PlacedRow, column: int, path: Path) -> Cell:
+def _required(role: str, row: Row, column: int, path: Path) -> Cell:
     if not (cell := _at(row, column)):
         other = next(cell[0] for cell in row.cells if cell)
         advice = ' If it has none, write "not found".' if role == "answer" else ""

@@ -21,9 +21,9 @@ from thinkact.documents.readers.delimited import HeaderRank, sniff
 
 Cell = tuple[str, ...]  # the ways to write its value, such as 15% and 0.15; empty for a blank
 
-MOST_BYTES = 100 * MB  # once unpacked
-MOST_ROWS = 200_000  # that hold something
-MOST_CELLS = 5_000_000
+MAX_BYTES = 100 * MB  # once unpacked
+MAX_ROWS = 200_000  # that hold something
+MAX_CELLS = 5_000_000
 _HEADER_WITHIN = 50  # rows
 _SHEET_ERROR = re.compile(r"#(?:N/A|(?:REF|VALUE|NUM|NULL|DIV/0|SPILL|CALC)!|NAME\?)")
 # Counted in the text, before anything is built from it. Prose in a cell adds to them, so they are loose.
@@ -32,15 +32,15 @@ _MOST_SEPARATORS = 20_000_000
 
 
 @dataclass(frozen=True)
-class PlacedRow:
+class Row:
     where: str  # for a message, such as `line 3`
     cells: Sequence[Cell]
 
 
 @dataclass(frozen=True)
-class HeadedRows:
+class Table:
     header: Sequence[str]
-    rows: Sequence[PlacedRow]
+    rows: Sequence[Row]
 
 
 def check_count(count: int, most: int, what: str, path: Path) -> None:
@@ -52,22 +52,22 @@ def is_sheet_error(cell: Cell) -> bool:
     return bool(cell and _SHEET_ERROR.fullmatch(cell[0]))
 
 
-def under_header(rows: Iterable[PlacedRow], rank: HeaderRank, path: Path) -> HeadedRows:
+def under_header(rows: Iterable[Row], rank: HeaderRank, path: Path) -> Table:
     """The rows below the likeliest header, less blank rows and repeats of the header."""
     filled, cells = [], 0
     for row in rows:
-        check_count(cells := cells + len(row.cells), MOST_CELLS, "cells", path)
+        check_count(cells := cells + len(row.cells), MAX_CELLS, "cells", path)
         if any(row.cells):
             filled.append(row)
-            check_count(len(filled), MOST_ROWS, "rows", path)
+            check_count(len(filled), MAX_ROWS, "rows", path)
     if not filled:
-        return HeadedRows((), ())
+        return Table((), ())
     top = max(range(min(len(filled), _HEADER_WITHIN)), key=lambda at: rank(texts_of(filled[at])))
     header = texts_of(filled[top])
-    return HeadedRows(header, [row for row in filled[top + 1 :] if texts_of(row) != header])
+    return Table(header, [row for row in filled[top + 1 :] if texts_of(row) != header])
 
 
-def texts_of(row: PlacedRow) -> list[str]:
+def texts_of(row: Row) -> list[str]:
     texts = [cell[0] if cell else "" for cell in row.cells]
     while texts and not texts[-1]:
         texts.pop()
@@ -118,11 +118,11 @@ def _number(value: float, shown_as: str) -> Cell:
     return (stored,)
 
 
-def read_table(path: Path, rank: HeaderRank, sheet: str | None = None) -> HeadedRows:
+def read_table(path: Path, rank: HeaderRank, sheet: str | None = None) -> Table:
     """The file's content decides how it is read, since its name is often wrong."""
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a CSV, XLSX or JSONL file.")
-    data = read_bytes(path, MOST_BYTES)
+    data = read_bytes(path, MAX_BYTES)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{path} is an old or password-protected workbook. Save it as plain XLSX or CSV.")
     if data.startswith(b"PK\x03\x04"):
@@ -139,7 +139,7 @@ def read_table(path: Path, rank: HeaderRank, sheet: str | None = None) -> Headed
     return _read_delimited(text, path, rank)
 
 
-def _read_delimited(text: str, path: Path, rank: HeaderRank) -> HeadedRows:
+def _read_delimited(text: str, path: Path, rank: HeaderRank) -> Table:
     text = text.rstrip("\x1a")
     delimiter, _ = sniff(text, rank)
     rows = (row for row in _split(text, delimiter, path) if not _is_decoration(texts_of(row)))
@@ -160,7 +160,7 @@ def _is_decoration(texts: list[str]) -> bool:
     return is_comment or (any(texts) and all(re.fullmatch(r"(:?[-=]{3,}:?)?", text) for text in texts))
 
 
-def _split(text: str, delimiter: str, path: Path) -> Iterator[PlacedRow]:
+def _split(text: str, delimiter: str, path: Path) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     # Spaces after a closing quote are harmless, but the strict reader would stop at them.
     text = re.sub(rf'(?<=[^"]") +(?={re.escape(delimiter)}|\r|\n|$)', "", text)
@@ -170,9 +170,9 @@ def _split(text: str, delimiter: str, path: Path) -> Iterator[PlacedRow]:
     line = 1
     try:
         for cells in reader:
-            check_count(len(cells), MOST_CELLS, "cells", path)
+            check_count(len(cells), MAX_CELLS, "cells", path)
             if any(cells):  # a spreadsheet may save a million blank rows
-                yield PlacedRow(f"line {line}", [cell_of(cell) for cell in cells])
+                yield Row(f"line {line}", [cell_of(cell) for cell in cells])
             line = reader.line_num + 1
     except csv.Error:
         raise InputError(
@@ -181,7 +181,7 @@ def _split(text: str, delimiter: str, path: Path) -> Iterator[PlacedRow]:
         ) from None
 
 
-def _read_json(text: str, path: Path) -> HeadedRows:
+def _read_json(text: str, path: Path) -> Table:
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         held = dict(pairs)
         clashing = (
@@ -191,30 +191,30 @@ def _read_json(text: str, path: Path) -> HeadedRows:
             raise InputError(f'A record of {path} gives "{repeated}" two values. Keep one.')
         return held
 
-    check_count(text.count("{") + text.count("["), MOST_CELLS, "objects and lists", path)
+    check_count(text.count("{") + text.count("["), MAX_CELLS, "objects and lists", path)
     decoder = json.JSONDecoder(object_pairs_hook=without_repeats, strict=False)
-    records = list(islice(json_values(text, path, decoder), MOST_ROWS + 1))
+    records = list(islice(json_values(text, path, decoder), MAX_ROWS + 1))
     if len(records) == 1 and isinstance(records[0], dict):  # perhaps a wrapper, as in {"data": [...]}
         lists = [held for held in records[0].values() if isinstance(held, list) and held]
         lists = [held for held in lists if all(isinstance(item, dict) for item in held)]
         records = lists if len(lists) == 1 else records
     records = [record for value in records for record in (value if isinstance(value, list) else [value])]
-    check_count(len(records), MOST_ROWS, "rows", path)
+    check_count(len(records), MAX_ROWS, "rows", path)
     for number, record in enumerate(records, 1):
         if not isinstance(record, dict):
             raise InputError(
                 f'Record {number} of {path} is not an object. Write {{"question": ..., "answer": ...}}.'
             )
     header = list(dict.fromkeys(name for record in records for name in record))
-    check_count(len(header) * len(records), MOST_CELLS, "cells", path)
+    check_count(len(header) * len(records), MAX_CELLS, "cells", path)
     rows = [
-        PlacedRow(f"record {number}", [cell_of(record.get(name)) for name in header])
+        Row(f"record {number}", [cell_of(record.get(name)) for name in header])
         for number, record in enumerate(records, 1)
     ]
-    return HeadedRows(header, [row for row in rows if any(row.cells)])
+    return Table(header, [row for row in rows if any(row.cells)])
 
 
-def read_workbook(data: bytes, path: Path, rank: HeaderRank, wanted: str | None) -> HeadedRows:
+def read_workbook(data: bytes, path: Path, rank: HeaderRank, wanted: str | None) -> Table:
     try:
         with explained(), warnings.catch_warnings(action="ignore"):  # about styles that we do not read
             tables = _tables(data, path, rank, wanted)
@@ -229,35 +229,35 @@ def read_workbook(data: bytes, path: Path, rank: HeaderRank, wanted: str | None)
     return tables[best[0]]
 
 
-def _tables(data: bytes, path: Path, rank: HeaderRank, wanted: str | None) -> dict[str, HeadedRows]:
+def _tables(data: bytes, path: Path, rank: HeaderRank, wanted: str | None) -> dict[str, Table]:
     from thinkact.documents.readers.xlsx import worksheets
 
     names, tables = [], {}
-    for sheet, rows, count in worksheets(io.BytesIO(data), MOST_BYTES):
+    for sheet, rows, count in worksheets(io.BytesIO(data), MAX_BYTES):
         names.append(sheet.name)
         if sheet.name == wanted or not (wanted or sheet.hidden):
-            check_count(count, MOST_ROWS, "rows", path)
+            check_count(count, MAX_ROWS, "rows", path)
             tables[sheet.name] = under_header(_rows(sheet, rows, path), rank, path)
     if not tables:
         raise InputError(f'{path} has no sheet "{wanted}". Use one of: {", ".join(names)}.')
     return tables
 
 
-def _rows(sheet: Sheet, rows: Iterable[tuple[int, Any]], path: Path) -> Iterator[PlacedRow]:
+def _rows(sheet: Sheet, rows: Iterable[tuple[int, Any]], path: Path) -> Iterator[Row]:
     found: dict[int, dict[int, Cell]] = {}
     count = 0
     for number, cells in rows:
-        check_count(count := count + len(cells), MOST_CELLS, "cells", path)
+        check_count(count := count + len(cells), MAX_CELLS, "cells", path)
         for place, cell in enumerate(cells):
             if cell.value is not None:
                 value = str(cell.value) if isinstance(cell.value, list) else cell.value  # in several fonts
                 found.setdefault(number, {})[place] = cell_of(value, cell.number_format)
-        check_count(len(found), MOST_ROWS, "rows", path)
+        check_count(len(found), MAX_ROWS, "rows", path)
     for number, place in sheet.uncalculated:
         found.setdefault(number, {})[place] = ("#CALC!",)
     _fill_merged(found, sheet, path)
     for number, held in sorted(found.items()):
-        yield PlacedRow(f"row {number}", [held.get(place, ()) for place in range(max(held) + 1)])
+        yield Row(f"row {number}", [held.get(place, ()) for place in range(max(held) + 1)])
 
 
 def _fill_merged(found: dict[int, dict[int, Cell]], sheet: Sheet, path: Path) -> None:
@@ -266,6 +266,6 @@ def _fill_merged(found: dict[int, dict[int, Cell]], sheet: Sheet, path: Path) ->
     for top, bottom, place, _ in sheet.merges:
         value = found.get(top, {}).get(place, ())
         below = filled[bisect_right(filled, top) : bisect_right(filled, bottom)]
-        check_count(count := count + len(below), MOST_CELLS, "merged cells", path)
+        check_count(count := count + len(below), MAX_CELLS, "merged cells", path)
         for row in below:
             found[row][place] = value

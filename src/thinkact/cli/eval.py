@@ -164,9 +164,9 @@ def _show(
         tell(f"Some cases wait for your decision. Begin with: thinkact resume {paused}", "yellow")
     if incomplete := not all(one["complete"] for one in reports):
         tell("Not every case is scored. Run the evaluation's command again to finish the rest.", "yellow")
-    complaints = [complaint for gate in required for one in reports if (complaint := gate.complaint(one))]
-    for complaint in dict.fromkeys(complaints):
-        tell(complaint, "red")
+    complaints = [failure for gate in required for one in reports if (failure := gate.failure(one))]
+    for failure in dict.fromkeys(complaints):
+        tell(failure, "red")
     if complaints or (not any(one["n"] for one in reports) and error):
         return 1
     return 3 if incomplete else 0

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 
 from thinkact.agent.background_loop import wait_for
 from thinkact.agent.supervisor import Watcher
-from thinkact.cli.status_line import WAITS
+from thinkact.cli.status_line import STATUS_LINE
 from thinkact.cli.terminal import is_terminal, plain, print_json, prints_as_text, styled, tell
 from thinkact.cli.transcript import STATUSES, indent_of, labelled, print_ending
 from thinkact.core.steps import call_text
@@ -27,7 +27,7 @@ class LiveTrace:
         self._drafts: dict[str, str] = {}
 
     def __call__(self, event: events.Event) -> None:
-        with WAITS.aside():
+        with STATUS_LINE.cleared():
             self._show(event)
 
     def _show(self, event: events.Event) -> None:
@@ -69,7 +69,7 @@ def watch(store: RunStore, start: Callable[[Watcher], Awaitable[Result]]) -> Res
     """Drive a run. After Ctrl-C, the result is the run as far as it was stored."""
     trace = LiveTrace()
     try:
-        with prints_as_text(), WAITS.shown():
+        with prints_as_text(), STATUS_LINE.shown():
             return wait_for(start(Watcher(trace, deltas=is_terminal(sys.stderr))))
     except KeyboardInterrupt:
         trace.clear()

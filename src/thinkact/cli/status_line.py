@@ -26,7 +26,7 @@ def _duration(seconds: float) -> str:
     return f"{seconds:.0f} s" if seconds < 100 else f"{seconds / 60:.0f} min"
 
 
-class Waits:
+class StatusLine:
     """One line of a terminal, drawn over and over; elsewhere a line now and then."""
 
     def __init__(self) -> None:
@@ -44,23 +44,23 @@ class Waits:
                 with contextlib.suppress(OSError, ValueError):  # the stream has closed
                     self._draw()
 
-        token = LISTENER.set(self._hear)
+        token = LISTENER.set(self._update)
         threading.Thread(target=tick, daemon=True).start()
         try:
             yield
         finally:
             over.set()
             LISTENER.reset(token)
-            self._hear(None)
+            self._update(None)
 
     @contextlib.contextmanager
-    def aside(self) -> Iterator[None]:
+    def cleared(self) -> Iterator[None]:
         """For printing something else, which shows that the wait is over."""
         with self._lock:
-            self._hear(None)
+            self._update(None)
             yield
 
-    def _hear(self, now: Activity | None) -> None:
+    def _update(self, now: Activity | None) -> None:
         with self._lock:
             before, self._now, self._reported = self._now, now, time.monotonic()
             if not (now and before and now.text == before.text and now.done >= before.done):
@@ -84,4 +84,4 @@ class Waits:
                 tell(text)
 
 
-WAITS = Waits()
+STATUS_LINE = StatusLine()

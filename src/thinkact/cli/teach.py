@@ -11,12 +11,12 @@ from typer import Argument, Option
 from thinkact.cli import options, train
 from thinkact.cli.terminal import progress, tell, warn
 from thinkact.core.errors import InputError
-from thinkact.training.teachers import Taught
+from thinkact.training.teachers import TeacherName
 
 if TYPE_CHECKING:
-    from thinkact.training.teachers.lesson import Teacher
+    from thinkact.training.teachers.episode import Teacher
 
-Benchmark = Annotated[Taught, Argument()]
+Benchmark = Annotated[TeacherName, Argument()]
 
 
 @dataclass(frozen=True)
@@ -62,8 +62,8 @@ def teach(
     from thinkact.training.chat_writer import chat_row
 
     train.check_destination(out, [str(path) for path in (flags.data, thoughts, *(flags.docs or ())) if path])
-    lent = read_chat_file(thoughts) if thoughts else ()
-    plans = {run.question: " ".join(run.steps[0].thought.split()) for run in lent if run.steps}
+    examples = read_chat_file(thoughts) if thoughts else ()
+    plans = {run.question: " ".join(run.steps[0].thought.split()) for run in examples if run.steps}
     teacher, rows = flags.teacher(benchmark, plans=plans, one_search=one_search), []
     with progress("Teaching", "runs") as advance:
         for run in itertools.islice(teacher.runs(min_steps), limit):

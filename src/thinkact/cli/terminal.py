@@ -20,7 +20,7 @@ def plain(text: object) -> str:
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(text).replace("\r\n", "\n"))
 
 
-class _Harmless:
+class _EscapingStream:
     """A stream that shows escape codes, whenever `applies` says so."""
 
     def __init__(self, stream: TextIO, applies: Callable[[], bool]) -> None:
@@ -42,7 +42,9 @@ def prints_as_text() -> Iterator[None]:
     """What tools and worlds print goes to standard error, as text: it is no part of the result."""
     from thinkact.tools.function import IN_TOOL
 
-    output, errors = (cast(TextIO, _Harmless(sys.stderr, applies)) for applies in (lambda: True, IN_TOOL.get))
+    output, errors = (
+        cast(TextIO, _EscapingStream(sys.stderr, applies)) for applies in (lambda: True, IN_TOOL.get)
+    )
     with contextlib.redirect_stdout(output), contextlib.redirect_stderr(errors):
         yield
 

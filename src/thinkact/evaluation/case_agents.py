@@ -12,7 +12,7 @@ from thinkact.core.model import Model
 from thinkact.evaluation.fingerprints import digest, fingerprint, stamps
 from thinkact.evaluation.plans import Plan
 from thinkact.evaluation.runner import Job
-from thinkact.evaluation.shared_replies import Recalling
+from thinkact.evaluation.shared_replies import CachedModel
 from thinkact.models import load_model
 from thinkact.recipes import Recipe
 from thinkact.store import RunStore
@@ -44,7 +44,10 @@ class AgentMaker:
     plan: Plan
 
     def __call__(self, job: Job, store: RunStore) -> Agent:
-        case, model = job.case, Recalling(self.parts.model, job.replies) if job.replies else self.parts.model
+        case, model = (
+            job.case,
+            CachedModel(self.parts.model, job.replies) if job.replies else self.parts.model,
+        )
         # The recipe is stored with the run, so `resume` and `fork` need only its id.
         world = case.world if isinstance(case.world, dict) else None
         recipe = replace(

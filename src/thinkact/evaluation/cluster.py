@@ -15,7 +15,7 @@ from thinkact.agent.background_loop import wait_for
 from thinkact.core.entry import Entry
 from thinkact.core.errors import InputError, MissingExtra, ThinkactError
 from thinkact.core.record import Record
-from thinkact.evaluation.runner import Job, MakeAgent, perform_here
+from thinkact.evaluation.runner import Job, MakeAgent, run_locally
 from thinkact.results.result import Result, read_result
 from thinkact.store import VARIABLE, RunStore, open_store
 from thinkact.store.run_file import files_of
@@ -85,7 +85,7 @@ def connect(address: str, model: str) -> Iterator[Cluster]:
             f"Cannot use Ray at {address}: {error}. Give the address that `ray start --head` printed."
         ) from error
     try:
-        task = ray.remote(num_cpus=1, max_retries=_RETRIES, scheduling_strategy="SPREAD")(_perform_there)
+        task = ray.remote(num_cpus=1, max_retries=_RETRIES, scheduling_strategy="SPREAD")(_run_on_worker)
         yield Cluster(task, max(1, int(ray.cluster_resources().get("CPU", 1))), _environment(model))
     finally:
         ray.shutdown()
@@ -120,7 +120,7 @@ def _environment(model: str) -> dict[str, str]:
 _unpickle = lru_cache(maxsize=1)(pickle.loads)
 
 
-def _perform_there(
+def _run_on_worker(
     maker: bytes, job: Job, earlier: _StoredRun | None, environment: Mapping[str, str]
 ) -> _StoredRun | ThinkactError:
     os.environ.update(environment)
@@ -128,7 +128,7 @@ def _perform_there(
     if earlier:
         store.create(*earlier)
     try:
-        wait_for(perform_here(_unpickle(maker), job, store))
+        wait_for(run_locally(_unpickle(maker), job, store))
     except ThinkactError as error:  # in a form that unpickles, whatever its constructor takes
         return (InputError if isinstance(error, InputError) else ThinkactError)(str(error))
     return _read(store, job.run)

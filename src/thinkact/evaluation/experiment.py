@@ -16,8 +16,8 @@ from thinkact.evaluation.case_agents import AgentMaker, SharedParts
 from thinkact.evaluation.design import Design
 from thinkact.evaluation.fingerprints import why_not_resumed
 from thinkact.evaluation.plans import WITHOUT_ACTIONS, make_plans, method, name_strategies
-from thinkact.evaluation.runner import Job, Perform, Runner, perform_here
-from thinkact.evaluation.shared_replies import have_a_part_in_common
+from thinkact.evaluation.runner import Job, Perform, Runner, run_locally
+from thinkact.evaluation.shared_replies import share_a_strategy
 from thinkact.recipes import Recipe
 from thinkact.store import RunStore
 from thinkact.tools.toolbox import as_tool, gather_tools
@@ -64,14 +64,14 @@ def run_experiment(design: Design, store: RunStore, narrator: Narrator, command:
         stack.enter_context(store.evaluations.driving([one.id for one in evaluations], command))
         runner = Runner(store, cases, benchmark.scorer, design.concurrency or concurrency, perform)
         for row, (evaluation, maker) in enumerate(zip(evaluations, makers, strict=True)):
-            lenders = [
+            reuse_from = [
                 earlier.id
                 for earlier in evaluations[:row]
-                if have_a_part_in_common(earlier.settings["strategy"], maker.plan.strategy)
+                if share_a_strategy(earlier.settings["strategy"], maker.plan.strategy)
             ]
             with narrator.progress(f"{maker.plan.strategy} ({evaluation.id})", "cases") as advance:
                 try:
-                    wait_for(replace(runner, lenders=lenders).run(evaluation, maker, advance))
+                    wait_for(replace(runner, reuse_from=reuse_from).run(evaluation, maker, advance))
                 except KeyboardInterrupt:
                     narrator.tell(
                         "Stopped. The finished cases are kept, and the same command goes on from here."
@@ -106,7 +106,7 @@ def _performer(address: str | None, model: Model) -> Iterator[tuple[Perform, int
             yield cluster.perform, 2 * cluster.cpus
     else:
         wait_for(model.prepare())
-        yield perform_here, 4 if model.name.startswith("local") else 8
+        yield run_locally, 4 if model.name.startswith("local") else 8
 
 
 def _check_fit(design: Design, sample: Sample, strategies: Sequence[str]) -> None:

@@ -28,7 +28,7 @@ _BY_STOP_REASON = {
     "refused": "refused",
     "stopped": "refused",
 }
-_VERDICTS = (["yes"], ["no"], ["true"], ["false"])
+_YES_OR_NO = (["yes"], ["no"], ["true"], ["false"])
 
 
 def failure_kind(case: Case, result: Result, scorer: Scorer) -> str:
@@ -69,7 +69,7 @@ def is_lucky(case: Case, result: Result, scorer: Scorer) -> bool:
 
 
 def _is_near(given: list[str], wanted: list[str]) -> bool:
-    if wanted in _VERDICTS:
+    if wanted in _YES_OR_NO:
         return given[:1] == wanted
     numbers = [{word for word in side if word[-1].isdigit()} for side in (given, wanted)]
     if all(numbers) and numbers[0] - numbers[1] and numbers[1] - numbers[0]:
@@ -85,7 +85,7 @@ def _found_what_was_needed(case: Case, calls: Sequence[Call], scorer: Scorer) ->
         return any(opened) if opened else bool(pages)
     golds = [words(gold) for gold in case.answers]
     # An answer that the question offers, or a yes or no, shows nothing by turning up.
-    if any(gold in _VERDICTS or holds(words(case.question), gold) for gold in golds):
+    if any(gold in _YES_OR_NO or holds(words(case.question), gold) for gold in golds):
         return all(opened) if opened else bool(pages)
     return any(holds(seen, gold) for gold in golds)
 

@@ -24,7 +24,7 @@ class Gate:
             raise InputError(f'There is no metric "{found[1]}" here. Use one of: {", ".join(metrics)}.')
         return cls(found[1] or metrics[0], lowest)
 
-    def complaint(self, report: Json) -> str | None:
+    def failure(self, report: Json) -> str | None:
         """A score over some of the cases passes no gate."""
         if not report["complete"]:
             return f"{report['strategy']}: only {report['n']} of {report['cases']} cases were scored."

@@ -16,7 +16,7 @@ def _question(score: Score) -> str:
 
 
 # From the surest sign down. A file may repeat a question, and each case is paired once.
-_SIGNS: tuple[Callable[[Score], Hashable], ...] = (
+_KEYS: tuple[Callable[[Score], Hashable], ...] = (
     lambda score: (score.id, _question(score), expected_of(score)),
     lambda score: _name(score) and (_name(score), _question(score)),
     _name,
@@ -32,14 +32,14 @@ def expected_of(score: Score) -> frozenset[str]:
 def paired(before: Sequence[Score], after: Sequence[Score]) -> list[tuple[Score, Score]]:
     """In the order of `before`. Two cases with different names are different, whatever they ask."""
     found: dict[int, Score] = {}
-    for sign in _SIGNS:
+    for key_of in _KEYS:
         taken = {score.position for score in found.values()}
         waiting: defaultdict[Hashable, deque[Score]] = defaultdict(deque)
         for score in after:
-            if score.position not in taken and (mark := sign(score)):
+            if score.position not in taken and (mark := key_of(score)):
                 waiting[mark].append(score)
         for score in before:
-            alike = waiting.get(sign(score)) if score.position not in found else None
+            alike = waiting.get(key_of(score)) if score.position not in found else None
             if alike and len({_name(score), _name(alike[0])} - {""}) < 2:
                 found[score.position] = alike.popleft()
     return [(score, found[score.position]) for score in before if score.position in found]

@@ -33,7 +33,7 @@ MakeAgent = Callable[[Job, RunStore], Agent]
 Perform = Callable[[MakeAgent, Job, RunStore], Awaitable[Result]]
 
 
-async def perform_here(make_agent: MakeAgent, job: Job, store: RunStore) -> Result:
+async def run_locally(make_agent: MakeAgent, job: Job, store: RunStore) -> Result:
     """Run the case, or go on from where its stored run stopped."""
     agent, spec = make_agent(job, store), job.case.world
     world = await in_thread(open_world, spec) if isinstance(spec, dict) else spec and spec()
@@ -54,8 +54,8 @@ class Runner:
     cases: Sequence[Case]
     scorer: Scorer
     concurrency: int
-    perform: Perform = perform_here
-    lenders: Sequence[str] = ()  # evaluations of the same cases, whose replies need not be asked for again
+    perform: Perform = run_locally
+    reuse_from: Sequence[str] = ()  # evaluations of the same cases, whose replies need not be asked for again
 
     async def run(
         self, evaluation: Evaluation, make_agent: MakeAgent, progress: Progress | None = None
@@ -93,8 +93,8 @@ class Runner:
     ) -> Score:
         case = self.cases[position]
         number = f"{position + 1:0{len(str(len(self.cases)))}}"
-        run, lent = f"{evaluation.id}-{number}", [f"{lender}-{number}" for lender in self.lenders]
-        replies = await self.store.call(replies_in, self.store, lent) if lent else {}
+        run, other_runs = f"{evaluation.id}-{number}", [f"{other}-{number}" for other in self.reuse_from]
+        replies = await self.store.call(replies_in, self.store, other_runs) if other_runs else {}
         job = Job(without_gold(case), run, evaluation.id, replies)
         if new:
             await self.store.call(

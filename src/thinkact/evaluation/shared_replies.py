@@ -15,7 +15,7 @@ Replies = Mapping[str, Reply]  # by the digest of the whole request
 _HYBRIDS = ("react-cot-sc", "cot-sc-react")
 
 
-def have_a_part_in_common(strategy: str, other: str) -> bool:
+def share_a_strategy(strategy: str, other: str) -> bool:
     def parts(name: str) -> set[str]:
         return {"react", "cot-sc"} if method(name) in _HYBRIDS else {method(name)}
 
@@ -37,7 +37,7 @@ def _digest(request: Mapping[str, Any]) -> str:
     ).hexdigest()
 
 
-class Recalling(Model):
+class CachedModel(Model):
     """A model that is asked only what it has not been asked before."""
 
     def __init__(self, model: Model, replies: Replies) -> None:

@@ -14,7 +14,7 @@ from thinkact.core.steps import Call, Citation, Pending, Step
 
 _BRANCHES = {"react": "ReAct", "cot": "Chain of thought", "act": "Act", "plan-react": "Plan, then ReAct"}
 _EDITED = "Allowed with these arguments, which a person changed"
-_VERDICTS = {
+_DECISIONS = {
     (APPROVAL.name, True): "Allowed",
     (APPROVAL.name, False): "Denied",
     (DOUBT.name, True): "Run again after an interruption",
@@ -39,7 +39,7 @@ class ShownRun(Protocol):
 class ShownCall:
     call: Call
     nested: list["ShownStep"]
-    verdict: str
+    decision: str
     waits: bool
     marks: dict[tuple[int, int], str] = field(default_factory=dict)  # a quote's span -> its anchor
 
@@ -82,7 +82,7 @@ class Timeline:
         self._by_scope = Journal(entries).by_scope()
         self._shown: dict[str, ShownStep] = {}
         self.steps = self._lay_out(result.steps, "", f"{prefix}step")
-        self.steps += self._fruitless()
+        self.steps += self._failed_attempts()
         self._place_notices(entries)
         shown = result.citations or result.nearest
         self.sources = [(cited, self._mark(cited, n)) for n, cited in enumerate(shown, 1)]
@@ -103,21 +103,21 @@ class Timeline:
     def _call(self, shown: ShownStep, place: int) -> ShownCall:
         call, scope = shown.step.calls[place], Scope(shown.step.scope) / place
         own = self._by_scope[scope]
-        rulings = [*list(APPROVAL.among(own))[-1:], *DOUBT.among(own)]
-        verdicts = (
+        decided = [*list(APPROVAL.among(own))[-1:], *DOUBT.among(own)]
+        decisions = (
             _EDITED
             if entry.result.get("allow") and entry.result.get("args") is not None
-            else _VERDICTS[entry.kind, bool(entry.result.get("allow"))]
-            for entry in rulings
+            else _DECISIONS[entry.kind, bool(entry.result.get("allow"))]
+            for entry in decided
         )
         return ShownCall(
             call,
             self._lay_out(call.steps, f"{shown.number}.", f"{shown.anchor}-{place}"),
-            verdict="; ".join(verdicts),
+            decision="; ".join(decisions),
             waits=any(Scope.of(waiting.key) == scope for waiting in self.result.pending),
         )
 
-    def _fruitless(self) -> list[ShownStep]:
+    def _failed_attempts(self) -> list[ShownStep]:
         """Replies that were unreadable, refused or cut off are the ones that most need to be seen."""
         found: list[ShownStep] = []
         for scope, entries in self._by_scope.items():
@@ -145,7 +145,7 @@ class Timeline:
         holders = [shown for shown in step.calls if cited.quote in (shown.call.observation or "")]
         if not holders:
             return step.anchor
-        shown = max(holders, key=lambda one: _likeness(one.call, cited))
+        shown = max(holders, key=lambda one: _source_match(one.call, cited))
         seen = shown.call.observation or ""
         parts = (part.text for part in shown.call.evidence or () if part.source == cited.source)
         origin = next((seen.find(text) for text in parts if cited.quote in text and text in seen), 0)
@@ -157,7 +157,7 @@ class Timeline:
         return shown.marks.setdefault((start, end), f"{self._prefix}quote-{number}")
 
 
-def _likeness(call: Call, cited: Citation) -> int:
+def _source_match(call: Call, cited: Citation) -> int:
     """How well the call fits the citation's source, for when several of a step's calls hold the quote."""
     if call.evidence is not None:
         return sum(part.source == cited.source for part in call.evidence)

@@ -14,7 +14,7 @@ _NAME_START = r"\s*([\w-]+:|(local|custom|scripted)\s*$)"
 _TRAITS = ("name", "native_tools", "follows_grammar", "small", "context_size", "patience", "file_kinds")
 
 
-class _Adopted(Model):
+class _ModelWrapper(Model):
     """Any object with a `complete` method, blocking or async."""
 
     def __init__(self, inner: Any) -> None:
@@ -47,7 +47,7 @@ def as_model(model: object) -> Model:
         return as_model(model[0]) if len(model) == 1 else Fallback([as_model(each) for each in model])
     if not hasattr(model, "complete"):
         raise InputError(f'A model is a name such as "local", or a thinkact.Model; not {model!r}.')
-    return model if isinstance(model, Model) else _Adopted(model)
+    return model if isinstance(model, Model) else _ModelWrapper(model)
 
 
 def names_in(text: str) -> list[str]:

@@ -8,11 +8,11 @@ from dataclasses import replace
 from thinkact.core.delivery import deliver, warned
 from thinkact.core.errors import ContextOverflow, InputError, ModelError, Outage, OutOfTime, ToolsUnsupported
 from thinkact.core.model import Model, OnDelta, Reply, Request
-from thinkact.models.hosted.retries import HAS_BACKUP, ON_SIGN_OF_LIFE, Relay
+from thinkact.models.hosted.retries import HAS_FALLBACK, ON_HEARTBEAT, DeltaForwarder
 
-_REST_SECONDS = 30.0  # so that not every step of every run waits for a service that is down
+_COOLDOWN_SECONDS = 30.0  # so that not every step of every run waits for a service that is down
 
-_REST_AFTER_SILENCE = 120.0  # longer, since each try costs the model's whole patience
+_COOLDOWN_AFTER_SILENCE = 120.0  # longer, since each try costs the model's whole patience
 
 
 class _Silent(Outage):
@@ -26,7 +26,7 @@ class Fallback(Model):
         if not models:
             raise InputError("The list of models is empty.")
         self._models = models
-        self._resting: dict[int, float] = {}  # by place in the list, until when
+        self._cooldowns: dict[int, float] = {}  # by place in the list, until when
         self.name = ",".join(model.name for model in models)
         self._take_traits()
 
@@ -51,19 +51,19 @@ class Fallback(Model):
         return text
 
     async def complete(self, request: Request, on_delta: OnDelta | None = None) -> Reply:
-        relay, now = Relay(on_delta) if on_delta else None, time.monotonic()
-        waiting = sorted(range(len(self._models)), key=lambda place: self._resting.get(place, 0) > now)
+        forwarder, now = DeltaForwarder(on_delta) if on_delta else None, time.monotonic()
+        waiting = sorted(range(len(self._models)), key=lambda place: self._cooldowns.get(place, 0) > now)
         faults: dict[int, Exception] = {}
         while waiting:
             place = waiting.pop(0)
             try:
-                reply = await self._ask(self._models[place], request, relay, has_backup=bool(waiting))
+                reply = await self._ask(self._models[place], request, forwarder, has_fallback=bool(waiting))
             except (ContextOverflow, ToolsUnsupported, OutOfTime):
                 raise  # the loop mends these
             except (ModelError, OSError) as fault:
                 if isinstance(fault, Outage):
-                    rest = _REST_AFTER_SILENCE if isinstance(fault, _Silent) else _REST_SECONDS
-                    self._resting[place] = time.monotonic() + rest
+                    rest = _COOLDOWN_AFTER_SILENCE if isinstance(fault, _Silent) else _COOLDOWN_SECONDS
+                    self._cooldowns[place] = time.monotonic() + rest
                 if not waiting and place not in faults:
                     # The last failed too, so one that we hurried gets the time that it would have alone.
                     # One that was down is not waited for after another outage.
@@ -71,7 +71,7 @@ class Fallback(Model):
                     waiting = [hurried for hurried in faults if isinstance(faults[hurried], worth)][:1]
                 faults[place] = fault
                 continue
-            self._resting.pop(place, None)
+            self._cooldowns.pop(place, None)
             faults.pop(place, None)
             name = reply.model or self._models[place].name
             note = f"{name} stood in. {self._listed(faults)}" if faults else ""
@@ -79,19 +79,21 @@ class Fallback(Model):
         kind = Outage if any(isinstance(fault, Outage) for fault in faults.values()) else ModelError
         raise kind(f"None of the models answered. {self._listed(faults)}")
 
-    async def _ask(self, model: Model, request: Request, relay: Relay | None, *, has_backup: bool) -> Reply:
+    async def _ask(
+        self, model: Model, request: Request, forwarder: DeltaForwarder | None, *, has_fallback: bool
+    ) -> Reply:
         if request.tools and self.native_tools and not model.native_tools:
             raise ToolsUnsupported(f"{model.name} takes no native tool calls.")
-        if relay:
-            relay.restart()
-        outside = HAS_BACKUP.set(has_backup or HAS_BACKUP.get())
+        if forwarder:
+            forwarder.restart()
+        outside = HAS_FALLBACK.set(has_fallback or HAS_FALLBACK.get())
         try:
             # The embedded model is silent while it reads the prompt, and has no connection that could hang.
-            if HAS_BACKUP.get() and model.patience is not None and model.name.partition(":")[0] != "local":
-                return await _unless_silent(model, request, relay, model.patience)
-            return await deliver(model, request, relay)
+            if HAS_FALLBACK.get() and model.patience is not None and model.name.partition(":")[0] != "local":
+                return await _unless_silent(model, request, forwarder, model.patience)
+            return await deliver(model, request, forwarder)
         finally:
-            HAS_BACKUP.reset(outside)
+            HAS_FALLBACK.reset(outside)
 
     def _listed(self, faults: dict[int, Exception]) -> str:
         return " ".join(
@@ -100,7 +102,9 @@ class Fallback(Model):
         )
 
 
-async def _unless_silent(model: Model, request: Request, relay: Relay | None, patience: float) -> Reply:
+async def _unless_silent(
+    model: Model, request: Request, forwarder: DeltaForwarder | None, patience: float
+) -> Reply:
     """The reply is always streamed, since a long one could not otherwise be told from none."""
     loop, clock, listening = asyncio.get_running_loop(), asyncio.timeout(patience), True
 
@@ -110,10 +114,10 @@ async def _unless_silent(model: Model, request: Request, relay: Relay | None, pa
 
     def on_delta(text: str) -> None:
         alive(0)
-        if relay:
-            relay(text)
+        if forwarder:
+            forwarder(text)
 
-    outside = ON_SIGN_OF_LIFE.set(alive)
+    outside = ON_HEARTBEAT.set(alive)
     try:
         async with clock:
             return await deliver(model, request, on_delta)
@@ -123,4 +127,4 @@ async def _unless_silent(model: Model, request: Request, relay: Relay | None, pa
         raise _Silent(f"It sent nothing for {patience:g} s.") from None
     finally:
         listening = False
-        ON_SIGN_OF_LIFE.reset(outside)
+        ON_HEARTBEAT.reset(outside)

@@ -10,7 +10,7 @@ from thinkact.evaluation.experiment import Narrator, run_experiment
 from thinkact.results.result import read_result
 from thinkact.store import RunStore
 from thinkact.training.demonstration import Demonstration
-from thinkact.training.teachers.lesson import Teacher
+from thinkact.training.teachers.episode import Teacher
 
 
 @dataclass
@@ -41,7 +41,7 @@ def play_round(
         steps = read_result(store.record(score.run), store.entries(score.run)).steps
         moves = [step for step in steps if len(step.calls) == 1 or step.answer is not None]
         if score.correct:
-            played.successes.append(teacher.lesson(case).endorse(moves))
-        elif corrected := teacher.lesson(case).correct(moves):
+            played.successes.append(teacher.episode(case).mask_mistakes(moves))
+        elif corrected := teacher.episode(case).correct(moves):
             played.corrections.append(corrected)
     return played

@@ -62,7 +62,7 @@ class EvaluationSplits:
                 self._questions = dict.fromkeys(marks, name) | self._questions
         self._questions = {mark: name for mark, name in own.items() if mark not in training} | self._questions
 
-    def holding(self, question: str, record: Record | None = None) -> str | None:
+    def split_of(self, question: str, record: Record | None = None) -> str | None:
         """The split's name. A world's task does not tell its cases apart, so a run's descent counts too."""
         while record and not record.evaluation and record.parent and self._store.exists(record.parent):
             record = self._store.record(record.parent)
@@ -76,7 +76,7 @@ def collect(store: RunStore, sources: Sources, *, allow_evaluation: bool = False
     for source, run, record in _candidates(store, sources):
         questions = [run.question, *(turn.question for turn in run.history)]
         held = splits and next(
-            filter(None, (splits.holding(question, record) for question in questions)), None
+            filter(None, (splits.split_of(question, record) for question in questions)), None
         )
         identity = (digest(run.question), _moves(run))
         if held:

@@ -109,7 +109,7 @@ class Learner:
     def export(self, file: Path) -> None:
         write_adapter(file, self._arrays(), self._network, self._alpha)
 
-    def adopt(self, file: Path) -> None:
+    def load_adapter(self, file: Path) -> None:
         """Start from an exported adapter."""
         with torch.no_grad():
             for name, values in read_adapter(file, self._arrays(), self._network).items():

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from thinkact.training.learner import Learner
 
 CHECKPOINT = "checkpoint.safetensors"
-LEAST_RUNS = 5
+MIN_RUNS = 5
 _MOST_HELD_OUT = 8
 _MEASUREMENTS = 4
 _WARM_UP = 10  # steps
@@ -123,9 +123,9 @@ def train(
 
 
 def _require_enough(runs: Sequence[Demonstration]) -> None:
-    if (count := len({run.question for run in runs})) < LEAST_RUNS:
+    if (count := len({run.question for run in runs})) < MIN_RUNS:
         raise InputError(
-            f"Too little data: training needs runs of at least {LEAST_RUNS} questions, and has {count}. "
+            f"Too little data: training needs runs of at least {MIN_RUNS} questions, and has {count}. "
             "A few hundred make a useful model."
         )
 
@@ -170,10 +170,8 @@ def _split(runs: list[tuple[Demonstration, Encoded]], seed: int) -> tuple[list[E
 
 
 def _order(runs: int, plan: Schedule) -> list[int]:
-    steps, chance = plan.steps or plan.epochs * runs, random.Random(plan.seed)
-    return [index for _ in range(math.ceil(steps / runs)) for index in chance.sample(range(runs), runs)][
-        :steps
-    ]
+    steps, rng = plan.steps or plan.epochs * runs, random.Random(plan.seed)
+    return [index for _ in range(math.ceil(steps / runs)) for index in rng.sample(range(runs), runs)][:steps]
 
 
 def _start(
@@ -193,7 +191,7 @@ def _start(
     if resuming:
         learner.restore(checkpoint)
     elif plan.earlier:
-        learner.adopt(plan.earlier / ADAPTER)
+        learner.load_adapter(plan.earlier / ADAPTER)
     threads = f", {learner.threads} thread(s)" if learner.device == "cpu" else ""
     progress.hardware = f"{learner.device}, {learner.number_type}{threads}"
     return learner, progress

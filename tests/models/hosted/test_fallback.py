@@ -54,7 +54,7 @@ def test_another_service_goes_on_in_mid_run_and_the_record_says_which(kind):
 
 
 def test_the_first_model_is_asked_again_after_its_rest(monkeypatch):
-    monkeypatch.setattr(fallback, "_REST_SECONDS", 0)
+    monkeypatch.setattr(fallback, "_COOLDOWN_SECONDS", 0)
     with ChatServer([Fault(503), Turn("first")]) as first, ChatServer([Turn("second")]) as second:
         agent = Agent([first.model(retry_seconds=0), second.model()])
         assert [agent.run("Who?").answer for _ in range(2)] == ["second", "first"]
@@ -135,9 +135,9 @@ def test_a_models_own_time_out_and_retry_time_are_respected():
 def test_reasoning_that_streams_is_a_sign_of_life():
     signs = []
     with ResponsesServer([Turn(reasoning="Hm.")]) as server:
-        outside = retries.ON_SIGN_OF_LIFE.set(signs.append)
+        outside = retries.ON_HEARTBEAT.set(signs.append)
         ask(server.model(), streamed=True)
-        retries.ON_SIGN_OF_LIFE.reset(outside)
+        retries.ON_HEARTBEAT.reset(outside)
     assert len(signs) == 4  # one for each event, though none had text
 
 

@@ -270,7 +270,7 @@ def test_tools_named_in_other_scripts_are_called(kind):
 @streamed_or_not
 @pytest.mark.parametrize("turn", [Turn("word " * 300), Turn(calls=[("add", {"a": "word " * 300})])])
 def test_a_reply_past_the_limit_fails_at_once(kind, streamed, turn, monkeypatch):
-    monkeypatch.setattr(reader, "MOST_CHARACTERS", 1000)
+    monkeypatch.setattr(reader, "MAX_CHARACTERS", 1000)
     with kind([turn]) as server, pytest.raises(ModelError, match="passed 1,000 characters"):
         ask(server.model(), streamed=streamed)
     assert len(server.bodies) == 1
@@ -278,7 +278,7 @@ def test_a_reply_past_the_limit_fails_at_once(kind, streamed, turn, monkeypatch)
 
 @streamed_or_not
 def test_a_body_past_the_limit_is_not_read_to_its_end(streamed, monkeypatch):
-    monkeypatch.setattr(transport, "MOST_BYTES", 100_000)
+    monkeypatch.setattr(transport, "MAX_BYTES", 100_000)
     with (
         ChatServer([Fault(200, b" " * 500_000)]) as server,
         pytest.raises(ModelError, match="1 MB, the most"),

@@ -104,7 +104,7 @@ def test_an_exported_adapter_is_read_back_whole(learner, tmp_path):
     learner.export(tmp_path / ADAPTER)
     for weight in learner.weights.values():
         weight.zero_()
-    learner.adopt(tmp_path / ADAPTER)
+    learner.load_adapter(tmp_path / ADAPTER)
     assert all(torch.equal(learner.weights[name], weight.half().float()) for name, weight in before.items())
 
 

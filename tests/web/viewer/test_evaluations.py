@@ -94,9 +94,7 @@ def test_an_evaluation_says_that_it_runs_and_once_killed_how_to_go_on(page, view
     command = page.locator("#go-on .command").text_content()
     page.get_by_role("link", name="Price of a toaster?").click()
     page.get_by_role("button", name="Resume").click()
-    expect(page.get_by_role("region", name="Verdict")).to_contain_text(
-        re.compile(r"Wrong.*Expected: y", re.S)
-    )
+    expect(page.get_by_role("region", name="Score")).to_contain_text(re.compile(r"Wrong.*Expected: y", re.S))
     page.get_by_role("link", name="Its evaluation").click()
     expect(page.locator(".heading")).to_contain_text(re.compile(r"Finished\s+2 of 2 cases"))
     asked_before, path = len(service.bodies), f"{Path(COMMAND[0]).parent}{os.pathsep}{os.environ['PATH']}"
@@ -110,10 +108,10 @@ def test_a_case_that_waited_for_approval_is_scored_once_it_is_allowed(page, view
     page.goto(at(view(tools=[SHOP]), f"/evaluations/{report['id']}"))
     page.get_by_role("note", name="How to go on").get_by_role("link", name="1 case").click()
     page.get_by_role("link", name="Order a kettle.").click()
-    verdict = page.get_by_role("region", name="Verdict")
-    expect(verdict).to_contain_text(re.compile(r"Not scored.*Expected: kettle", re.S))
+    score = page.get_by_role("region", name="Score")
+    expect(score).to_contain_text(re.compile(r"Not scored.*Expected: kettle", re.S))
     page.get_by_role("button", name="Allow").click()
-    expect(verdict).to_contain_text("Contains 100.0")
+    expect(score).to_contain_text("Contains 100.0")
     page.get_by_role("link", name="Evaluations").click()
     expect(page.get_by_role("list", name="Evaluations")).to_contain_text("Finished")
 

@@ -37,7 +37,7 @@ def _listed(names: list[str]) -> str:
     return ", and ".join(filter(None, [", ".join(things[:-1]), things[-1]]))
 
 
-class FactHousehold:
+class SimulatedHousehold:
     def __init__(self, path: Path) -> None:
         if not (problem := re.search(r"(?s)\(:init(.*)\(:goal(.*)", read_game(path)["pddl_problem"])):
             raise damaged(path, "its PDDL has no initial state or no goal")
@@ -140,6 +140,6 @@ class FactHousehold:
         )
 
 
-def open_game(case: Case) -> FactHousehold:
+def open_game(case: Case) -> SimulatedHousehold:
     assert isinstance(case.world, dict)
-    return FactHousehold(unpacked(Path(case.world["data"])) / case.world["game"])
+    return SimulatedHousehold(unpacked(Path(case.world["data"])) / case.world["game"])

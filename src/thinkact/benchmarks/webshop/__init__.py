@@ -5,7 +5,7 @@ from pathlib import Path
 from thinkact.benchmarks.benchmark import PAPER_SAMPLE, REWARD, Benchmark, Case, Sample, Source
 from thinkact.benchmarks.webshop.catalogue import WHERE_TO_GET
 from thinkact.benchmarks.webshop.shop import open_shop
-from thinkact.benchmarks.webshop.world import Visit
+from thinkact.benchmarks.webshop.world import ShopSession
 from thinkact.core.errors import InputError
 from thinkact.core.model import Json
 
@@ -28,11 +28,11 @@ def load(source: Source) -> Sample:
     return Sample(cases[:PAPER_SAMPLE] if source.protocol == "paper" else cases, split, notes)
 
 
-def open_world(spec: Json) -> Visit:
+def open_world(spec: Json) -> ShopSession:
     shop = open_shop(Path(spec["data"]))
     if spec["goal"] not in shop.goals:
         raise InputError(f"{spec['data']} no longer has the goal {spec['goal']}. Put its files back.")
-    return Visit(shop, shop.goals[spec["goal"]], spec["protocol"])
+    return ShopSession(shop, shop.goals[spec["goal"]], spec["protocol"])
 
 
 BENCHMARK = Benchmark(

@@ -35,7 +35,7 @@ def _price_tag(product: Product) -> str:
     return " to ".join(f"${price}" for price in product.pricing)
 
 
-class Visit:
+class ShopSession:
     action_grammar = r'command ::= ("search[" | "click[") [^\]\n]{1,160} "]"' + "\n"
 
     def __init__(self, shop: Shop, goal: Goal, protocol: Protocol = "default") -> None:

@@ -133,7 +133,7 @@ class Anthropic(HostedModel):
         (r"cache_control", "no cache_control"),
         (r"max_tokens: \d+ >", "short replies"),
     )
-    _withdrawals = ((r"thinking|adaptive|\bdisplay\b", "no display"),)
+    _last_remedies = ((r"thinking|adaptive|\bdisplay\b", "no display"),)
 
     def _render(self, message: Message, quirks: Quirks) -> list[Any]:
         said = bool(message.text.strip())  # a blank text block is refused

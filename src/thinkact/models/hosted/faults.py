@@ -69,9 +69,9 @@ _NO_FILES = (
     r"|only supported by"
 )
 # Servers that people run themselves answer 500 to faults that no wait mends.
-_HOPELESS = r"requires more (system )?memory|unable to load model|jinja exception"
+_PERMANENT = r"requires more (system )?memory|unable to load model|jinja exception"
 # Whatever else a request holds changes its meaning or the user's terms, so is never dropped.
-_DISPENSABLE = (
+_OPTIONAL_PARAMETERS = (
     *("stop", "stop_sequences", "temperature", "top_p", "top_k", "seed", "stream_options", "tool_choice"),
     *("max_completion_tokens", "max_output_tokens", "reasoning_effort", "parallel_tool_calls"),
     *("frequency_penalty", "presence_penalty", "include", "truncate", "shift", "think", "stream"),
@@ -140,8 +140,8 @@ class Rejected(Exception):
         if status <= 501 and self.says(_TOOLS):  # llama.cpp says so with a 500
             return "tools"
         if status in (408, 409, 425) or (status >= 500 and status != 501):
-            hopeless = self.headers.get("x-should-retry") == "false" or self.says(_HOPELESS)
-            return "request" if hopeless else "busy"
+            permanent = self.headers.get("x-should-retry") == "false" or self.says(_PERMANENT)
+            return "request" if permanent else "busy"
         if status == 404 or self.says(_MODEL):
             return "model"
         return "key" if status == 403 else "request"
@@ -168,7 +168,7 @@ class Rejected(Exception):
         """Which of the `sent` parameters is complained of, among those that we can do without."""
         if self.status not in (400, 422):
             return None
-        candidates = [name for name in _DISPENSABLE if name in sent]
+        candidates = [name for name in _OPTIONAL_PARAMETERS if name in sent]
         if (named := re.split(r"[.\[]", self.parameter)[0]) in candidates:
             return named
         return next((name for name in candidates if re.search(rf"\b{name}\b", self.message, re.I)), None)

@@ -15,7 +15,7 @@ from thinkact.core.model import Json, Message, Model, OnDelta, Reply, Request, T
 from thinkact.core.shapes import MISREAD, fits
 from thinkact.models.hosted.faults import Dropped, Rejected, Unreachable
 from thinkact.models.hosted.reader import Reader
-from thinkact.models.hosted.retries import HAS_BACKUP, ON_SIGN_OF_LIFE, Backoff, Relay, retry_time
+from thinkact.models.hosted.retries import HAS_FALLBACK, ON_HEARTBEAT, Backoff, DeltaForwarder, retry_time
 from thinkact.models.hosted.service import Service, redact
 from thinkact.models.hosted.transcript import Part, Transcript, encode, files_after_results, portable_name
 
@@ -52,7 +52,7 @@ class HostedModel(Model):
     # A complaint's pattern, and the quirk that answers it. The first not yet tried is taken.
     _remedies: ClassVar[Sequence[tuple[str, str]]] = ()
     # The same, for what we ask for unbidden. They are tried last, as their patterns are loose.
-    _withdrawals: ClassVar[Sequence[tuple[str, str]]] = ()
+    _last_remedies: ClassVar[Sequence[tuple[str, str]]] = ()
     _quirks: Quirks = frozenset()
     _results_hold_files: ClassVar[bool] = True  # or else a tool's files follow in a message of the user's
     file_kinds: Collection[str] = ("image", "PDF")
@@ -133,9 +133,9 @@ class HostedModel(Model):
         self._service.check_address(url)
         headers = {**self._service.headers(url, self._api_key), **self._fixed_headers, **self._headers}
         if self._connection is None or self._connection[0] != (url, headers):
-            from thinkact.models.hosted.transport import Direct
+            from thinkact.models.hosted.transport import HttpTransport
 
-            self._connection = (url, headers), Direct(url, headers, self._timeout)
+            self._connection = (url, headers), HttpTransport(url, headers, self._timeout)
         return self._connection[1]
 
     @property
@@ -146,17 +146,17 @@ class HostedModel(Model):
         import asyncio
 
         quirks, backoff, warning = self._quirks, Backoff(), ""
-        relay = Relay(on_delta) if on_delta else None
+        forwarder = DeltaForwarder(on_delta) if on_delta else None
         renamed = {sent: t.name for t in request.tools if (sent := portable_name(t.name)) != t.name}
         if renamed:
             request = replace(request, tools=tuple(map(_portable, request.tools)))
         while True:
-            stream = relay is not None and "no stream" not in quirks
+            stream = forwarder is not None and "no stream" not in quirks
             options = self._with_extras({"model": self._model, **self._options(request, stream, quirks)})
             options = {k: v for k, v in options.items() if v is not None and f"no {k}" not in quirks}
             fault: Rejected | Dropped
             try:
-                reply = await self._ask(request, options, quirks, relay)
+                reply = await self._ask(request, options, quirks, forwarder)
             except Rejected as rejected:
                 self._reached, fault = True, rejected
                 if uploads_in(request) and rejected.is_about_files:
@@ -174,7 +174,7 @@ class HostedModel(Model):
                 self._reached, self._quirks = True, self._quirks | (quirks - _FOR_ONE_REQUEST)
                 reply = warned(reply, warning) if warning else reply
                 return _with_own_names(reply, renamed) if renamed else reply
-            ON_SIGN_OF_LIFE.get()(wait := self._wait_after(fault, backoff))
+            ON_HEARTBEAT.get()(wait := self._wait_after(fault, backoff))
             await asyncio.sleep(wait)
 
     def _without_files(self, request: Request, rejected: Rejected) -> tuple[Request, str]:
@@ -187,29 +187,31 @@ class HostedModel(Model):
         names = ", ".join(file.name for file in files)
         raise ModelError(f"The model {self.name} cannot take {names} ({said}). Choose another with --model.")
 
-    async def _ask(self, request: Request, options: Json, quirks: Quirks, relay: Relay | None) -> Reply:
+    async def _ask(
+        self, request: Request, options: Json, quirks: Quirks, forwarder: DeltaForwarder | None
+    ) -> Reply:
         messages = request.messages if self._results_hold_files else files_after_results(request.messages)
         history = self._history(self._transcript(quirks).parts(messages), quirks)
         body = b"%b,%b}" % (encode(options)[:-1], history)
         reader, stream = self._reader(), bool(options.get("stream"))
-        if relay:
-            relay.restart()
-        on_sign_of_life = ON_SIGN_OF_LIFE.get()
+        if forwarder:
+            forwarder.restart()
+        on_heartbeat = ON_HEARTBEAT.get()
         posted = self._transport.post(self._path, body, self._request_headers(quirks), stream)
         try:
             async with aclosing(posted) as events:
                 async for event in events:
-                    on_sign_of_life(0)
-                    if (delta := _read(reader, event)) and relay:
-                        relay(delta)
+                    on_heartbeat(0)
+                    if (delta := _read(reader, event)) and forwarder:
+                        forwarder(delta)
         except Rejected as rejected:
-            return self._spoilt(reader.reply(), rejected)
+            return self._reply_for_error(reader.reply(), rejected)
         if not reader.finished:
             raise Dropped("the stream ended early") if stream else Unreachable("its reply is of another API")
         reply = reader.reply()
         return replace(reply, state={"by": self._author, **reply.state}) if reply.state else reply
 
-    def _spoilt(self, begun: Reply, rejected: Rejected) -> Reply:
+    def _reply_for_error(self, begun: Reply, rejected: Rejected) -> Reply:
         """The reply that an error stands for, where the fault is the model's and not the request's."""
         match rejected.cause:
             case "cut":
@@ -242,8 +244,8 @@ class HostedModel(Model):
             return next((q for pattern, q in table if q not in quirks and rejected.says(pattern)), None)
 
         parameter = rejected.refused_parameter(options)
-        withdrawal = None if rejected.cause == "busy" else first(self._withdrawals)
-        return first(self._remedies) or (f"no {parameter}" if parameter else withdrawal)
+        last_remedy = None if rejected.cause == "busy" else first(self._last_remedies)
+        return first(self._remedies) or (f"no {parameter}" if parameter else last_remedy)
 
     def _quote(self, rejected: Rejected) -> str:
         words = redact(rejected.message, self._transport.secrets)
@@ -292,14 +294,14 @@ class HostedModel(Model):
                     "The model at %s is not ready (%s). Trying for up to %g s.", address, said, limit
                 )
             return wait
-        if HAS_BACKUP.get():
+        if HAS_FALLBACK.get():
             raise Outage(f"The model at {address} is down or busy ({said}).")
         if absent:
             service = self._service
-            way_out = service.way_out or f"Check that it is running and that {service.url_variable} is right"
+            advice = service.advice or f"Check that it is running and that {service.url_variable} is right"
             detail = f": {fault}" if str(fault) else ""
             raise Outage(
-                f"Cannot reach the model at {address}{detail}. {way_out}, or choose another with --model."
+                f"Cannot reach the model at {address}{detail}. {advice}, or choose another with --model."
             )
         state = f"asks for a wait of {asked:.0f} s" if asked else f"still fails after {backoff.elapsed:.0f} s"
         raise Outage(

@@ -14,8 +14,8 @@ from thinkact.core.model import Json, NativeCall, Reply
 Finish = Literal["stop", "length", "refusal"]
 
 # Several times the longest reply that any model gives, which is about 128,000 tokens.
-MOST_CHARACTERS = limits.REPLY_CHARACTERS
-MOST_BYTES = 128_000_000  # as sent: a stream wraps each token in a few hundred bytes
+MAX_CHARACTERS = limits.REPLY_CHARACTERS
+MAX_BYTES = 128_000_000  # as sent: a stream wraps each token in a few hundred bytes
 
 
 def too_large(limit: str) -> ModelError:
@@ -36,8 +36,8 @@ class Reader(ABC):
         if not isinstance(piece, str):
             raise TypeError(part)
         self._size += len(piece)
-        if self._size > MOST_CHARACTERS:
-            raise too_large(f"{MOST_CHARACTERS:,} characters")
+        if self._size > MAX_CHARACTERS:
+            raise too_large(f"{MAX_CHARACTERS:,} characters")
         self._pieces[part].append(piece)
         return piece
 

@@ -12,7 +12,7 @@ from thinkact.models.hosted.reader import Finish, Reader, count, native_calls
 from thinkact.models.hosted.service import OPENAI
 from thinkact.models.hosted.transcript import Part
 
-_LEAST_OUTPUT_TOKENS = 16
+_MIN_OUTPUT_TOKENS = 16
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 _WRITTEN_ACTION = re.compile(r"^[^\w\n]*action[ \d*]*:", re.IGNORECASE | re.MULTILINE)  # of the text format
 _PARTS = [{"text?": str, "refusal?": str}]
@@ -131,7 +131,7 @@ class OpenAIResponses(HostedModel):
         (r"encrypted content is not supported", "no include"),
         (r"encrypted.content|item with id .* not found|without its required", "stale state"),
     )
-    _withdrawals = ((r"\bphase\b", "no phase"), (r"\breasoning\b|\bsummar(y|ies)\b", "no summary"))
+    _last_remedies = ((r"\bphase\b", "no phase"), (r"\breasoning\b|\bsummar(y|ies)\b", "no summary"))
 
     def _render(self, message: Message, quirks: Quirks) -> list[Any]:
         content: str | list[Json] = message.text
@@ -165,7 +165,7 @@ class OpenAIResponses(HostedModel):
             "tools": [{"type": "function", **vars(tool), "strict": False} for tool in request.tools] or None,
             "tool_choice": "none" if request.tools and request.answer_only else None,
             "temperature": request.temperature,
-            "max_output_tokens": request.max_tokens and max(request.max_tokens, _LEAST_OUTPUT_TOKENS),
+            "max_output_tokens": request.max_tokens and max(request.max_tokens, _MIN_OUTPUT_TOKENS),
             # Unless a summary is asked for, a reasoning model's steps have no thoughts.
             "reasoning": None if "no summary" in quirks else {"summary": "auto"},
             "store": False,

@@ -10,10 +10,12 @@ from contextvars import ContextVar
 from thinkact.core.errors import InputError
 from thinkact.core.model import OnDelta
 
-HAS_BACKUP = ContextVar("has_backup", default=False)  # another model will take the request if this one fails
+HAS_FALLBACK = ContextVar(
+    "has_fallback", default=False
+)  # another model will take the request if this one fails
 # Tells a list of models that this one is not hung, and for how many seconds it now waits by choice.
-ON_SIGN_OF_LIFE = ContextVar[Callable[[float], None]]("on_sign_of_life", default=lambda seconds: None)
-_DEFAULT_SECONDS, _SECONDS_WITH_BACKUP = 120.0, 2.0
+ON_HEARTBEAT = ContextVar[Callable[[float], None]]("on_heartbeat", default=lambda seconds: None)
+_DEFAULT_SECONDS, _SECONDS_WITH_FALLBACK = 120.0, 2.0
 _FIRST_WAIT, _LONGEST_WAIT = 0.25, 8.0
 
 
@@ -26,7 +28,7 @@ def retry_time(given: float | None) -> float:
     if not seconds >= 0:
         name = "THINKACT_RETRY_SECONDS" if given is None else "retry_seconds"
         raise InputError(f'{name} is "{text}". Set it to a number of seconds, 0 or more.')
-    return min(seconds, _SECONDS_WITH_BACKUP) if given is None and HAS_BACKUP.get() else seconds
+    return min(seconds, _SECONDS_WITH_FALLBACK) if given is None and HAS_FALLBACK.get() else seconds
 
 
 class Backoff:
@@ -34,7 +36,7 @@ class Backoff:
 
     def __init__(self) -> None:
         # With a backup it starts now: a service that hung once is not given as long again.
-        self._since = time.monotonic() if HAS_BACKUP.get() else None
+        self._since = time.monotonic() if HAS_FALLBACK.get() else None
         self._wait = _FIRST_WAIT
         self.announced = False
 
@@ -55,27 +57,27 @@ class Backoff:
         return min(wait, left)
 
 
-class Relay:
+class DeltaForwarder:
     """Passes deltas on. A retry is silent while it repeats what was heard, and else takes a new line."""
 
     def __init__(self, on_delta: OnDelta) -> None:
         self._on_delta = on_delta
-        self._heard: list[str] = []
+        self._sent: list[str] = []
         self._earlier, self._repeated = "", 0  # what was heard before a retry, and how much it has said again
 
     def restart(self) -> None:
-        self._earlier, self._repeated = "".join(self._heard), 0
+        self._earlier, self._repeated = "".join(self._sent), 0
 
     def __call__(self, delta: str) -> None:
         if self._repeated < len(self._earlier):
             expected = self._earlier[self._repeated : self._repeated + len(delta)]
             if not delta.startswith(expected):
-                self._heard = [self._earlier[: self._repeated] + delta]
+                self._sent = [self._earlier[: self._repeated] + delta]
                 self._earlier = ""
-                self._on_delta(f"\n{self._heard[0]}")
+                self._on_delta(f"\n{self._sent[0]}")
                 return
             self._repeated += len(expected)
             delta = delta[len(expected) :]
         if delta:
-            self._heard.append(delta)
+            self._sent.append(delta)
             self._on_delta(delta)

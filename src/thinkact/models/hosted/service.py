@@ -21,7 +21,7 @@ class Service:
     key_header: str = "Authorization"
     header_variables: Mapping[str, str] = field(default_factory=dict)
     needs_key: bool = True
-    way_out: str = ""  # for when nothing answers at the address
+    advice: str = ""  # for when nothing answers at the address
 
     def address(self, given: str | None = None) -> str:
         url = (given or os.environ.get(self.url_variable, "")).strip() or self.url
@@ -74,7 +74,7 @@ GEMINI = Service(
     ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
 )
 OLLAMA = Service(
-    "http://127.0.0.1:11434", "OLLAMA_HOST", ("OLLAMA_API_KEY",), needs_key=False, way_out="Start Ollama"
+    "http://127.0.0.1:11434", "OLLAMA_HOST", ("OLLAMA_API_KEY",), needs_key=False, advice="Start Ollama"
 )
 
 

@@ -15,15 +15,15 @@ import aiohttp
 
 from thinkact.core.errors import ModelError
 from thinkact.models.hosted.faults import Dropped, Rejected, Unreachable
-from thinkact.models.hosted.reader import MOST_BYTES, too_large
+from thinkact.models.hosted.reader import MAX_BYTES, too_large
 from thinkact.models.hosted.service import is_loopback, secrets_in, shown_address
 
 _CONNECT_SECONDS = 10
-_MOST_ERROR_BYTES = 200_000
+_MAX_ERROR_BYTES = 200_000
 _sessions: dict[asyncio.AbstractEventLoop, tuple[aiohttp.ClientSession, AsyncGenerator[None, None]]] = {}
 
 
-class Direct:
+class HttpTransport:
     def __init__(self, url: str, headers: Mapping[str, str], timeout: float) -> None:
         self.address = shown_address(url)
         parts = urlsplit(url)
@@ -57,13 +57,13 @@ class Direct:
                 allow_redirects=False,  # the key would follow to an address that the user never named
             ) as response:
                 if response.status >= 300:
-                    complaint = await _start_of(response, _MOST_ERROR_BYTES)
+                    complaint = await _start_of(response, _MAX_ERROR_BYTES)
                     raise Rejected(response.status, complaint, response.headers)
                 if stream or response.content_type == "text/event-stream":
                     async for event in _events(response.content.iter_any()):
                         yield event
                 else:
-                    whole = await _start_of(response, MOST_BYTES + 1)
+                    whole = await _start_of(response, MAX_BYTES + 1)
                     _check_size(len(whole))
                     yield _parse(whole)
         except aiohttp.ClientConnectorCertificateError:
@@ -89,8 +89,8 @@ async def _start_of(response: aiohttp.ClientResponse, most: int) -> bytes:
 
 
 def _check_size(size: int) -> None:
-    if size > MOST_BYTES:
-        raise too_large(f"{MOST_BYTES / 1e6:g} MB")
+    if size > MAX_BYTES:
+        raise too_large(f"{MAX_BYTES / 1e6:g} MB")
 
 
 def _parse(data: bytes | bytearray) -> Any:
@@ -110,10 +110,10 @@ async def _events(chunks: AsyncIterable[bytes]) -> AsyncGenerator[Any, None]:
             is_error |= line.split() in ([b"event:", b"error"], [b"event:error"])
             continue
         if line.startswith(b"error:"):  # GPUStack, and older llama.cpp
-            raise Rejected(200, line.removeprefix(b"error:")[:_MOST_ERROR_BYTES])
+            raise Rejected(200, line.removeprefix(b"error:")[:_MAX_ERROR_BYTES])
         data = line.removeprefix(b"data:").strip()
         if is_error and data:
-            raise Rejected(200, data[:_MOST_ERROR_BYTES])
+            raise Rejected(200, data[:_MAX_ERROR_BYTES])
         if data == b"[DONE]":
             yield {"done": True}
             continue

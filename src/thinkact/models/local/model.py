@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from thinkact.models.local.engine import Engine
 
 _REPLY_TOKENS = 512
-_LEAST_REPLY_TOKENS = 64
+_MIN_REPLY_TOKENS = 64
 _SLOW_SECONDS = 10
 _READING = "The model is reading"
 
@@ -115,7 +115,7 @@ class LocalModel(Model):
     def _generate(self, request: Request, emit: OnDelta, cancelled: threading.Event) -> Reply:
         engine, prompt = self.engine, self.tokens(request.messages)
         limit = request.max_tokens or _REPLY_TOKENS
-        if len(prompt) + min(limit, _LEAST_REPLY_TOKENS) >= engine.context_size:
+        if len(prompt) + min(limit, _MIN_REPLY_TOKENS) >= engine.context_size:
             raise ContextOverflow(
                 f"The prompt has {len(prompt)} tokens, and the context holds {engine.context_size}."
             )

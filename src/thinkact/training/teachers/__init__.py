@@ -8,13 +8,13 @@ from thinkact.core.errors import InputError
 if TYPE_CHECKING:
     from thinkact.benchmarks import Source
     from thinkact.documents import Library
-    from thinkact.training.teachers.lesson import Teacher
+    from thinkact.training.teachers.episode import Teacher
 
-Taught = Literal["hotpotqa", "2wiki", "musique", "fever", "alfworld", "webshop"]
+TeacherName = Literal["hotpotqa", "2wiki", "musique", "fever", "alfworld", "webshop"]
 
 
 def open_teacher(
-    benchmark: Taught,
+    benchmark: TeacherName,
     source: "Source",
     library: "Library | None",
     seed: int,

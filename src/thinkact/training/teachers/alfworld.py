@@ -15,7 +15,7 @@ from thinkact.benchmarks import Case, Source
 from thinkact.benchmarks.alfworld import games
 from thinkact.benchmarks.alfworld.simulator import APPLIANCES, COMMAND, REFUSED, kind_of, open_game
 from thinkact.core.steps import Step
-from thinkact.training.teachers.lesson import Teacher, WorldLesson, act, argument, observation
+from thinkact.training.teachers.episode import Teacher, WorldEpisode, act, argument, observation
 
 _THING = re.compile(r"\ba (\w+ \d+)")
 _LOOKING = re.compile(r"(?:look at|examine the) (\w+) (?:under|with) the (\w+)")
@@ -23,7 +23,7 @@ _PLACING = re.compile(r"to: (\w+) (?:a |some )?(two |clean |hot |cool )?(\w+) .*
 _TREATMENTS = {"clean": "clean", "hot": "heat", "heat": "heat", "cool": "cool"}
 _LAST = {"drawer": 1, "cabinet": 2}  # there are many, and each must be opened
 _SKIPPED = ("toaster",)
-_SLIPS = 0.02  # of looks that find nothing, the share followed by a mistake
+_MISTAKE_RATE = 0.02  # of looks that find nothing, the share followed by a mistake
 _TELLING_LOOKS = 5  # a search that fails this often is always kept
 
 
@@ -32,7 +32,7 @@ def things_in(text: str) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Chore:
+class Goal:
     thing: str
     lamp: str = ""
     target: str = ""
@@ -40,7 +40,7 @@ class Chore:
     twice: bool = False
 
     @classmethod
-    def read(cls, task: str) -> "Chore | None":
+    def read(cls, task: str) -> "Goal | None":
         if looking := _LOOKING.search(task):
             return cls(looking[1], lamp=looking[2])
         if not (placing := _PLACING.search(task)):
@@ -55,7 +55,7 @@ class Chore:
 
 
 @dataclass
-class Knowledge:
+class BeliefState:
     at: str = ""
     closed: bool = False  # the place where it is
     in_sight: list[str] = field(default_factory=list)
@@ -68,7 +68,7 @@ class Knowledge:
     refused: bool = False
 
     @classmethod
-    def after(cls, history: Iterable[tuple[str, str]]) -> "Knowledge":
+    def after(cls, history: Iterable[tuple[str, str]]) -> "BeliefState":
         known = cls()
         for action, seen in history:
             known._learn(action, seen)
@@ -97,68 +97,68 @@ class Knowledge:
 
 
 def teacher(source: Source, seed: int) -> Teacher:
-    return Teacher.of(games.load(Source(source.data, "train")).cases, Housework, seed)
+    return Teacher.of(games.load(Source(source.data, "train")).cases, AlfworldEpisode, seed)
 
 
-class Housework(WorldLesson):
+class AlfworldEpisode(WorldEpisode):
     instructions = "Do the household task."
-    most_steps = 49
+    max_steps = 49
 
-    def __init__(self, case: Case, chance: random.Random) -> None:
-        super().__init__(case, chance, open_game(case))
-        self._chore = Chore.read(case.question)
+    def __init__(self, case: Case, rng: random.Random) -> None:
+        super().__init__(case, rng, open_game(case))
+        self._goal = Goal.read(case.question)
         # A thing that lay in such a place already would not have to be put there.
-        skipped = (*_SKIPPED, self._chore.target if self._chore and not self._chore.treatment else "")
+        skipped = (*_SKIPPED, self._goal.target if self._goal and not self._goal.treatment else "")
         places = [
             place for place in things_in(self.question.partition("\n")[2]) if kind_of(place) not in skipped
         ]
         self._route = sorted(places, key=lambda place: _LAST.get(kind_of(place), 0))
 
-    def advice(self) -> Step | None:
-        chore, known = self._chore, self._known()
-        if chore is None:
+    def expert_step(self) -> Step | None:
+        goal, known = self._goal, self._known()
+        if goal is None:
             return None
         if not self.steps:
-            return self._set_out(f"Goal: {chore}.")
+            return self._set_out(f"Goal: {goal}.")
         if known.verb == "go to" and known.refused:  # as a move to a place that shares the player's spot is
             return act("I may be there already.", f"examine {known.place}")
         if not known.held:
-            if known.verb == "put" and not known.refused and kind_of(known.place) == chore.target:
+            if known.verb == "put" and not known.refused and kind_of(known.place) == goal.target:
                 return act(
-                    f"Next: another {chore.thing}. Back to {known.taken_from}.", f"go to {known.taken_from}"
+                    f"Next: another {goal.thing}. Back to {known.taken_from}.", f"go to {known.taken_from}"
                 )
-            return self._look_for(chore.thing, known)
-        if kind_of(known.held) != chore.thing:
-            return act(f"{known.held} is no {chore.thing}.", f"put {known.held} in/on {known.taken_from}")
-        if chore.lamp:
+            return self._look_for(goal.thing, known)
+        if kind_of(known.held) != goal.thing:
+            return act(f"{known.held} is no {goal.thing}.", f"put {known.held} in/on {known.taken_from}")
+        if goal.lamp:
             if known.verb == "take" and not known.refused:
-                return self._set_out(f"Next: find {chore.lamp}.")
-            return self._look_for(chore.lamp, known)
-        return self._deliver(chore, known)
+                return self._set_out(f"Next: find {goal.lamp}.")
+            return self._look_for(goal.lamp, known)
+        return self._deliver(goal, known)
 
-    def slip(self) -> Step | None:
-        advised = self.advice() if self.steps and self.chance.random() < _SLIPS else None
-        if not self._chore or not advised or " not in " not in advised.thought:
+    def deliberate_mistake(self) -> Step | None:
+        expert = self.expert_step() if self.steps and self.rng.random() < _MISTAKE_RATE else None
+        if not self._goal or not expert or " not in " not in expert.thought:
             return None
         known = self._known()
-        if known.held or self.chance.random() < 0.5:
-            return act(advised.thought, f"go to {kind_of(argument(advised).removeprefix('go to '))} 29")
-        return act(f"{self._chore.thing} 1 is here.", f"take {self._chore.thing} 1 from {known.at}")
+        if known.held or self.rng.random() < 0.5:
+            return act(expert.thought, f"go to {kind_of(argument(expert).removeprefix('go to '))} 29")
+        return act(f"{self._goal.thing} 1 is here.", f"take {self._goal.thing} 1 from {known.at}")
 
     @property
-    def worth(self) -> float:
+    def keep_rate(self) -> float:
         looks = sum(" not in " in step.thought for step in self.steps)
         return min(1.0, (1 + looks) / (1 + _TELLING_LOOKS))
 
-    def _known(self) -> Knowledge:
-        return Knowledge.after((argument(step), observation(step)) for step in self.steps)
+    def _known(self) -> BeliefState:
+        return BeliefState.after((argument(step), observation(step)) for step in self.steps)
 
     def _set_out(self, goal: str) -> Step:
         firsts = {kind_of(place): place for place in reversed(self._route)}
         plan = " > ".join(firsts[kind] for kind in dict.fromkeys(map(kind_of, self._route)))
         return act(f"{goal} Try {plan}.", f"go to {self._route[0]}")
 
-    def _look_for(self, kind: str, known: Knowledge) -> Step | None:
+    def _look_for(self, kind: str, known: BeliefState) -> Step | None:
         if known.closed:
             return act("It is closed.", f"open {known.at}")
         if found := known.sees(kind):
@@ -171,15 +171,15 @@ class Housework(WorldLesson):
         turn = f" Then {kind_of(last)} > {left[0]}." if last and kind_of(last) != kind_of(left[0]) else ""
         return act(missing + turn, f"go to {left[0]}")
 
-    def _deliver(self, chore: Chore, known: Knowledge) -> Step:
+    def _deliver(self, goal: Goal, known: BeliefState) -> Step:
         arrived = known.verb in ("go to", "examine", "open") and not known.refused
-        if chore.treatment and (chore.treatment, known.held) not in known.treated:
-            appliance = f"{APPLIANCES[chore.treatment]} 1"
+        if goal.treatment and (goal.treatment, known.held) not in known.treated:
+            appliance = f"{APPLIANCES[goal.treatment]} 1"
             if arrived and known.at == appliance:
-                return act(f"Now {chore.treatment} it.", f"{chore.treatment} {known.held} with {appliance}")
-            return act(f"Next: {chore.treatment} it.", f"go to {appliance}")
-        if not arrived or known.at != (place := f"{chore.target} 1"):
-            return act(f"Next: put it in {chore.target}.", f"go to {chore.target} 1")
+                return act(f"Now {goal.treatment} it.", f"{goal.treatment} {known.held} with {appliance}")
+            return act(f"Next: {goal.treatment} it.", f"go to {appliance}")
+        if not arrived or known.at != (place := f"{goal.target} 1"):
+            return act(f"Next: put it in {goal.target}.", f"go to {goal.target} 1")
         if known.closed:
             return act("It is closed.", f"open {place}")
         return act("Now put it.", f"put {known.held} in/on {place}")

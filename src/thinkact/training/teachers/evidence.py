@@ -128,13 +128,13 @@ def _cut(sentence: str, value: str) -> str:
 
 
 @dataclass(frozen=True)
-class Contrast:
+class Comparison:
     what: str  # such as "years"
     values: dict[str, str]  # by page
-    verdict: str
+    conclusion: str
 
 
-def contrast(goals: Sequence[PageGoal], case: Case) -> Contrast | None:
+def comparison_of(goals: Sequence[PageGoal], case: Case) -> Comparison | None:
     """None unless the two values are found, and lead to the gold answer."""
     if not compares(case) or len(goals) < 2:
         return None
@@ -143,7 +143,7 @@ def contrast(goals: Sequence[PageGoal], case: Case) -> Contrast | None:
     return _of_years(goals[-2:], case, named=goals[:2] if len(goals) == 4 else goals[-2:])
 
 
-def _of_years(pair: Sequence[PageGoal], case: Case, named: Sequence[PageGoal]) -> Contrast | None:
+def _of_years(pair: Sequence[PageGoal], case: Case, named: Sequence[PageGoal]) -> Comparison | None:
     """`named` are what the question offers: the pair, or the films whose directors they are."""
     years = [_year(goal, case.question) for goal in pair]
     if not all(years) or years[0] == years[1]:
@@ -154,8 +154,8 @@ def _of_years(pair: Sequence[PageGoal], case: Case, named: Sequence[PageGoal]) -
     if fits[0] == fits[1] or not asks.search(case.question):
         return None
     # Of the wordings tried, a 350M model completes this one best.
-    verdict = f"The {order} of {years[0]} and {years[1]} is {years[chosen]}, for {pair[chosen].name}."
-    return Contrast("years", _by_page(pair, years), verdict)
+    conclusion = f"The {order} of {years[0]} and {years[1]} is {years[chosen]}, for {pair[chosen].name}."
+    return Comparison("years", _by_page(pair, years), conclusion)
 
 
 def _year(goal: PageGoal, question: str) -> str:
@@ -165,15 +165,15 @@ def _year(goal: PageGoal, question: str) -> str:
     return found[0] if (found := _YEAR.search(text)) else ""
 
 
-def _of_nationalities(pair: Sequence[PageGoal], case: Case) -> Contrast | None:
+def _of_nationalities(pair: Sequence[PageGoal], case: Case) -> Comparison | None:
     nations = list(map(_nationality, pair))
     same = nations[0] == nations[1]
     if not _ASKS_COUNTRY.search(case.question) or not all(nations):
         return None
     if same != (case.answers[0].lower() == "yes"):
         return None
-    verdict = f"{nations[0]} and {nations[1]} are {'the same' if same else 'different'}."
-    return Contrast("countries", _by_page(pair, nations), verdict)
+    conclusion = f"{nations[0]} and {nations[1]} are {'the same' if same else 'different'}."
+    return Comparison("countries", _by_page(pair, nations), conclusion)
 
 
 def _nationality(goal: PageGoal) -> str:

@@ -15,36 +15,36 @@ from thinkact.core.steps import Step
 from thinkact.documents import Library
 from thinkact.documents.pages import Passage
 from thinkact.language.words import keywords, title_key, without_suffix
+from thinkact.training.teachers.episode import SearchEpisode, Teacher, argument, observation, plain, search
 from thinkact.training.teachers.evidence import nearest_clause
-from thinkact.training.teachers.lesson import ReadingLesson, Teacher, argument, observation, plain, search
 
-_VERDICTS = {"SUPPORTS": "true", "REFUTES": "false", "NOT ENOUGH INFO": "unknown"}
+_LABEL_WORDS = {"SUPPORTS": "true", "REFUTES": "false", "NOT ENOUGH INFO": "unknown"}
 _LONGEST_TITLE = 9  # words
 _MOST_LACKING = 4
-_SLIPS = 0.2  # of runs, the share that first search for a name that has no page
+_MISTAKE_RATE = 0.2  # of runs, the share that first search for a name that has no page
 _SHORT_PAGE = 350  # characters
 _NAME = re.compile(r"[A-Z][\w.'-]*(?: (?:of |the )*[A-Z\d][\w.'-]*)*")
 
 
 def teacher(source: Source, library: Library, seed: int) -> Teacher:
     cases = get_benchmark("fever").load(Source(source.data, "train")).cases
-    return Teacher.of(cases, partial(Checking, library=library), seed)
+    return Teacher.of(cases, partial(FeverEpisode, library=library), seed)
 
 
 def _opening(name: str) -> Step:
     return search(f"I need the page on {name}.", name)
 
 
-class Checking(ReadingLesson):
+class FeverEpisode(SearchEpisode):
     instructions = "Check the claim."
 
-    def __init__(self, case: Case, chance: random.Random, library: Library) -> None:
-        super().__init__(case, chance, library)
+    def __init__(self, case: Case, rng: random.Random, library: Library) -> None:
+        super().__init__(case, rng, library)
         self._claim = plain(case.question.removeprefix("Claim: "))
         self._library = library
         self._gold = {title_key(fact.source) for fact in case.evidence}
 
-    def advice(self) -> Step | None:
+    def expert_step(self) -> Step | None:
         if not self.steps:
             subject = self._subject()
             return _opening(subject) if subject else None
@@ -62,19 +62,19 @@ class Checking(ReadingLesson):
             return None  # the evidence may lie past what `search` shows
         words = f"The page lacks: {', '.join(lacking)}." if lacking else "The page has every word."
         quotation = nearest_clause(observation(found[-1]), keywords(self._claim) - keywords(page))
-        return self._verdict(f'{words} It says "{plain(quotation)}", so')
+        return self._conclude(f'{words} It says "{plain(quotation)}", so')
 
-    def slip(self) -> Step | None:
+    def deliberate_mistake(self) -> Step | None:
         """Another of the claim's names, or the subject with a word too many or too few."""
-        if self.steps or self.chance.random() >= _SLIPS or not (subject := self._subject()):
+        if self.steps or self.rng.random() >= _MISTAKE_RATE or not (subject := self._subject()):
             return None
         longer = re.findall(rf"{re.escape(subject)} \w{{4,}}", self._claim)
         names = [*self._names(), *longer, subject.partition(" ")[2], subject.rpartition(" ")[0]]
         wrong = [name for name in names if keywords(name) and name != subject and not self._page_of(name)]
-        return _opening(self.chance.choice(wrong)) if wrong else None
+        return _opening(self.rng.choice(wrong)) if wrong else None
 
     @property
-    def worth(self) -> float:
+    def keep_rate(self) -> float:
         """A short page teaches as much as a long one, in less time."""
         return _SHORT_PAGE / max(_SHORT_PAGE, len(observation(self.steps[-2])) + len(self.question))
 
@@ -120,8 +120,8 @@ class Checking(ReadingLesson):
             return search(f"The similar page that fits is {title}.", title)
         if (subject := self._subject()) and subject not in tried:
             return search(f"No similar page fits, so I try {subject}.", subject)
-        return self._verdict("No similar page fits, so I guess that")
+        return self._conclude("No similar page fits, so I guess that")
 
-    def _verdict(self, reason: str) -> Step:
+    def _conclude(self, reason: str) -> Step:
         label = self.case.answers[0]
-        return Step(f'{reason} "{self._claim.rstrip(".")}" is {_VERDICTS[label]}.', answer=label)
+        return Step(f'{reason} "{self._claim.rstrip(".")}" is {_LABEL_WORDS[label]}.', answer=label)

@@ -19,9 +19,8 @@ from thinkact.core.steps import Step
 from thinkact.documents import Library
 from thinkact.language.words import keywords
 from thinkact.training.teachers import evidence
-from thinkact.training.teachers.evidence import PageGoal, contrast, shows
-from thinkact.training.teachers.lesson import (
-    ReadingLesson,
+from thinkact.training.teachers.episode import (
+    SearchEpisode,
     Teacher,
     argument,
     lookup,
@@ -29,10 +28,11 @@ from thinkact.training.teachers.lesson import (
     plain,
     search,
 )
+from thinkact.training.teachers.evidence import PageGoal, comparison_of, shows
 
 _MOST_SEARCHES = 4
 _LONGEST_ANSWER = 10  # words; a few answers are whole sentences
-_SLIPS = 0.3  # of second searches, the share that open a wrong page first; a model errs about as often
+_MISTAKE_RATE = 0.3  # of second searches, the share that open a wrong page first; a model errs about as often
 # A label such as "born in 1952" is not the usual way to answer, so a model that copies it is mostly wrong.
 _ODD_LABEL = re.compile(r"^(?:born|in|on|at|from|by|is|was|of|for|to) |[,;]$|\(")
 _OTHERS = "\nOther pages: "
@@ -50,27 +50,29 @@ def teacher(
     """`plans` are first thoughts that someone else has written, by question."""
     cases = get_benchmark(benchmark).load(Source(source.data, "train")).cases
     make = (
-        partial(OneSearch, library=library) if one_search else partial(Hopping, library=library, plans=plans)
+        partial(OneSearchEpisode, library=library)
+        if one_search
+        else partial(MultiHopEpisode, library=library, plans=plans)
     )
     return Teacher.of(cases, make, seed)
 
 
-class Hopping(ReadingLesson):
+class MultiHopEpisode(SearchEpisode):
     instructions = "Answer the question."
 
     def __init__(
-        self, case: Case, chance: random.Random, library: Library, plans: Mapping[str, str] | None = None
+        self, case: Case, rng: random.Random, library: Library, plans: Mapping[str, str] | None = None
     ) -> None:
-        super().__init__(case, chance, library)
+        super().__init__(case, rng, library)
         self._goals = evidence.goals_of(case)
         self._pair = evidence.compares(case) and len(self._goals) == 2
         if self._pair:  # they are read in the question's order
             self._goals.sort(key=lambda goal: case.question.lower().find(goal.name.lower()))
-        self._contrast = contrast(self._goals, case)
+        self._comparison = comparison_of(self._goals, case)
         self._whole = plain(case.question)
         self._plan = (plans or {}).get(case.question, "")
 
-    def advice(self) -> Step | None:
+    def expert_step(self) -> Step | None:
         if not self._goals or len(self.case.answers[0].split()) > _LONGEST_ANSWER:
             return None
         if not self.steps:
@@ -87,18 +89,18 @@ class Hopping(ReadingLesson):
                 return self._search_on(self._need(goal, query), query)
         return self._answer(unmet)
 
-    def slip(self) -> Step | None:
-        if len(self.steps) != 1 or self.chance.random() >= _SLIPS:
+    def deliberate_mistake(self) -> Step | None:
+        if len(self.steps) != 1 or self.rng.random() >= _MISTAKE_RATE:
             return None
         wanted = {goal.page for goal in self._goals}
         wrong = [title for title in _listed(observation(self.steps[0])) if title not in wanted]
-        advised = self.advice()
-        if not wrong or not advised or not advised.calls or advised.calls[0].tool != "search":
+        expert = self.expert_step()
+        if not wrong or not expert or not expert.calls or expert.calls[0].tool != "search":
             return None
         return self._search_on(f"{wrong[0]}.", wrong[0])
 
     @property
-    def worth(self) -> float:
+    def keep_rate(self) -> float:
         return float(not _ODD_LABEL.search(self.case.answers[0]))
 
     def is_harmless(self, step: Step) -> bool:
@@ -124,7 +126,7 @@ class Hopping(ReadingLesson):
             if (query := self._query_by_name(goal)) and query in self._whole
         )
         if evidence.compares(self.case) and len(named) > 1:
-            what = f"their {self._contrast.what}" if self._contrast and self._pair else "them"
+            what = f"their {self._comparison.what}" if self._comparison and self._pair else "them"
             return search(f"I need {named[0][1]} and {named[-1][1]}, to compare {what}.", named[0][1])
         first = self._goals[0]
         plan = (
@@ -151,7 +153,7 @@ class Hopping(ReadingLesson):
         return self._found_in(shown, goal) if shown else ""
 
     def _found_in(self, shown: str, goal: PageGoal) -> str:
-        if self._contrast and (value := self._contrast.values.get(goal.page)):
+        if self._comparison and (value := self._comparison.values.get(goal.page)):
             return f"{goal.name}: {value}." if shows(shown, value) or value in shown else ""
         return evidence.finding(goal, self.case, shown)
 
@@ -163,7 +165,7 @@ class Hopping(ReadingLesson):
         named = (other.value for other in self._goals if shows(goal.sought, other.value))
         if (
             goal.sought
-            and not (self._pair and self._contrast)
+            and not (self._pair and self._comparison)
             and all(shows(self.seen, value) for value in named)
         ):
             return f"to know: {goal.sought}" if goal.sought.endswith("?") else f"{goal.sought}."
@@ -216,13 +218,13 @@ class Hopping(ReadingLesson):
     def _answer(self, unmet: list[PageGoal]) -> Step | None:
         """A tiny model reads better with the question just before its choice, so each thought repeats it."""
         answer = self.case.answers[0]
-        if not (evidence.is_offered(self.case) or self._contrast or shows(self.seen, answer)):
+        if not (evidence.is_offered(self.case) or self._comparison or shows(self.seen, answer)):
             return None
         said = [self._finding(goal) for goal in self._goals]
         stating = [one for one in said if shows(one, answer)]
         if evidence.compares(self.case):
-            verdict = self._contrast.verdict if self._contrast else ""
-            thought = "" if unmet else " ".join([*said[-2:], self._whole, verdict]).strip()
+            conclusion = self._comparison.conclusion if self._comparison else ""
+            thought = "" if unmet else " ".join([*said[-2:], self._whole, conclusion]).strip()
         elif self._quotes:
             thought = f"{self._whole} It is {answer.rstrip('.')}. {stating[-1]}" if stating else ""
         else:
@@ -230,17 +232,17 @@ class Hopping(ReadingLesson):
         return Step(thought, answer=answer) if thought else None
 
 
-class OneSearch(Hopping):
+class OneSearchEpisode(MultiHopEpisode):
     """A baseline."""
 
-    def advice(self) -> Step | None:
+    def expert_step(self) -> Step | None:
         if not self.steps:
             return search("I will search.", self._whole)
         answer = self.case.answers[0]
         known = evidence.is_offered(self.case) or shows(observation(self.steps[0]), answer)
         return Step(self._whole, answer=answer) if known and self._pages()[0] else None
 
-    def slip(self) -> None:
+    def deliberate_mistake(self) -> None:
         return None
 
 

@@ -11,7 +11,7 @@ from thinkact.benchmarks import Case, Source, get_benchmark
 from thinkact.benchmarks.webshop import open_world
 from thinkact.benchmarks.webshop.world import INVALID
 from thinkact.core.steps import Step
-from thinkact.training.teachers.lesson import Teacher, WorldLesson, act, argument, observation
+from thinkact.training.teachers.episode import Teacher, WorldEpisode, act, argument, observation
 
 _GOALS_A_PRODUCT = 4  # a few products have hundreds, which differ only in their options
 _TRIED = 3  # results; the steps allow no more
@@ -29,22 +29,22 @@ def teacher(source: Source, seed: int) -> Teacher:
         if dealt[product] <= _GOALS_A_PRODUCT:
             assert isinstance(case.world, dict)
             cases.append(Case(case.question, id=case.id, world=case.world | {"protocol": source.protocol}))
-    return Teacher.of(cases, Shopping, seed)
+    return Teacher.of(cases, WebshopEpisode, seed)
 
 
-class Shopping(WorldLesson):
+class WebshopEpisode(WorldEpisode):
     instructions = "Buy what is asked for."
-    most_steps = 14
+    max_steps = 14
 
-    def __init__(self, case: Case, chance: random.Random) -> None:
+    def __init__(self, case: Case, rng: random.Random) -> None:
         assert isinstance(case.world, dict)
-        super().__init__(case, chance, open_world(case.world))
+        super().__init__(case, rng, open_world(case.world))
         wanted = _FRAME.sub("", case.question)
         self._options: list[str] = _OPTION.findall(wanted)
         # Few products share an option's words, so they count double.
         self._query = " ".join([*self._options * 2, _OPTION.sub("", wanted)])
 
-    def advice(self) -> Step | None:
+    def expert_step(self) -> Step | None:
         pages = [
             at for at, step in enumerate(self.steps) if "[Search]" in observation(step) or _is_page(step)
         ]
@@ -78,7 +78,7 @@ class Shopping(WorldLesson):
         return bool(_results(step)) and argument(step).startswith("search[")
 
     @property
-    def worth(self) -> float:
+    def keep_rate(self) -> float:
         return _SHARES[min(2, sum(argument(step) == "click[< Prev]" for step in self.steps))]
 
 

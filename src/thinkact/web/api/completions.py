@@ -35,7 +35,7 @@ _KEEP_ALIVE_SECONDS = 10  # after which a stream says something, lest a proxy cl
 class Completions:
     def __init__(self, config: ServerConfig) -> None:
         self._config = config
-        self._card = {
+        self._model_info = {
             "id": MODEL_NAME,
             "object": "model",
             "created": int(time.time()),
@@ -45,11 +45,11 @@ class Completions:
         self._unanswered: dict[RunJob, str] = {}  # the chats under way, by `Fingerprint.unanswered`
 
     async def models(self, request: Request) -> Response:
-        return json_response({"object": "list", "data": [self._card]})
+        return json_response({"object": "list", "data": [self._model_info]})
 
     async def model(self, request: Request) -> Response:
         _check_name(request.path_params["name"])
-        return json_response(self._card)
+        return json_response(self._model_info)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Answer a chat request. It is an ASGI app, so that it knows whether its reply was sent."""

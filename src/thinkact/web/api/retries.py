@@ -24,7 +24,7 @@ _PREFIX, _SUFFIX = 12, 8  # hexadecimal digits of a run's id
 _GRACE_SECONDS = 10  # OpenAI's clients wait at most 8 s between tries
 _RETRY_SECONDS = 60  # between the end of one try and the next
 _UNFINISHED_SECONDS = 3600  # a killed run does not record when it stopped
-_MAX_REQUESTS, _MAX_ALIKE = 20_000, 500
+_MAX_REQUESTS, _MAX_DUPLICATES = 20_000, 500
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ class Retries:
         return Attempt(run_id)
 
     async def _unkeyed(self, sent: Submission) -> Attempt:
-        alike = self._attempts.setdefault(sent.content, deque(maxlen=_MAX_ALIKE))
+        alike = self._attempts.setdefault(sent.content, deque(maxlen=_MAX_DUPLICATES))
         self._attempts.move_to_end(sent.content)
         if len(self._attempts) > _MAX_REQUESTS:
             self._attempts.popitem(last=False)

@@ -36,7 +36,7 @@ class RunJob:
         self.events: list[Event] = []  # from the run's start, so that a retry gets them all
         self.watcher = Watcher(self._follow, deltas=False, position=0)
         self.clients = 0
-        self._news, self._wanted = asyncio.Event(), asyncio.Event()
+        self._changed, self._wanted = asyncio.Event(), asyncio.Event()
         self._wanted.set()
         self._in_call, self._stopping = False, False
         self._deadline: asyncio.TimerHandle | None = None
@@ -52,8 +52,8 @@ class RunJob:
     async def event(self, index: int) -> Event | None:
         """Wait for the event with this index. Returns None if the run stops before it."""
         while index >= len(self.events) and not self.task.done():
-            self._news.clear()
-            await self._news.wait()
+            self._changed.clear()
+            await self._changed.wait()
         return self.events[index] if index < len(self.events) else None
 
     async def result(self) -> Result[Any]:
@@ -96,7 +96,7 @@ class RunJob:
 
     def _follow(self, event: Event) -> None:
         self.events.append(event)
-        self._news.set()
+        self._changed.set()
         if isinstance(event, Started | Action | Observation):
             self._set_in_call(isinstance(event, Action))
 
@@ -106,7 +106,7 @@ class RunJob:
             self.task.cancel()
 
     def _ended(self, task: asyncio.Task[Any]) -> None:
-        self._news.set()
+        self._changed.set()
         if not task.cancelled():
             task.exception()  # its client may have left, and the run's record has the cause
 

@@ -27,7 +27,7 @@ Form = dict[str, str]
 _LARGEST_FORM = 8_000_000
 
 
-def posted(action: Callable[[Request, Form], str]) -> Callable[[Request], Awaitable[Response]]:
+def form_endpoint(action: Callable[[Request, Form], str]) -> Callable[[Request], Awaitable[Response]]:
     """An endpoint for an action that returns a run's id."""
 
     async def endpoint(request: Request) -> Response:
@@ -94,7 +94,7 @@ class Actions:
         allow = form["decision"] == "allow"
         args = _changed_arguments(call, form.get("args")) if allow else None
         decision = Decision(allow, args, "" if allow else form.get("reason", ""))
-        if self.agents.obstacle(record):
+        if self.agents.blocker(record):
             self.agents.decide(record, call.key, decision)
             return record.id
         try:

@@ -19,7 +19,7 @@ from thinkact.recipes import Recipe
 from thinkact.store import RunStore
 from thinkact.strategies.names import NAMES
 from thinkact.tools.toolbox import as_tool, gather_tools
-from thinkact.web.viewer.documents import INDEXING, OwnDocuments
+from thinkact.web.viewer.documents import INDEXING, ViewerDocuments
 
 
 class Agents:
@@ -28,10 +28,10 @@ class Agents:
     def __init__(self, own: Recipe, store: RunStore, warn: Callable[[str], None] | None = None) -> None:
         self.model = load_model(own.model).name
         self.own, self._store, self._warn = own, store, warn or (lambda message: None)
-        self.documents = OwnDocuments(own, self._warn)
+        self.documents = ViewerDocuments(own, self._warn)
         own.agent(store=store)  # a bad flag is reported now, in the terminal
 
-    def obstacle(self, record: Record) -> str | None:
+    def blocker(self, record: Record) -> str | None:
         """Why this viewer may not go on with the run, if it may not."""
         recipe = self._recipe_for(record)
         if unnamed := sorted(recipe.code - self.own.code):
@@ -49,11 +49,11 @@ class Agents:
         return self._recipe_for(record).docs
 
     def can_follow_up(self, record: Record) -> bool:
-        return record.finished and not (record.running or record.settings.in_world or self.obstacle(record))
+        return record.finished and not (record.running or record.settings.in_world or self.blocker(record))
 
     async def follow_up(self, record: Record, question: str, watcher: Watcher) -> None:
         if not self.can_follow_up(record):
-            raise InputError(self.obstacle(record) or "Only a question that has ended can be followed up.")
+            raise InputError(self.blocker(record) or "Only a question that has ended can be followed up.")
         given = (
             {"instructions": record.settings.instructions} if "instructions" in record.settings.given else {}
         )
@@ -103,8 +103,8 @@ class Agents:
     async def _continuing(
         self, record: Record, model: str | None
     ) -> AsyncIterator[tuple[Agent, World | None]]:
-        if obstacle := self.obstacle(record):
-            raise InputError(obstacle)
+        if reason := self.blocker(record):
+            raise InputError(reason)
         recipe = self._recipe_for(record).overridden(model=model)
         entries = await self._store.call(self._store.entries, record.id)
         wanted = [spec.name for spec in as_changed(record, entries).settings.tools]

@@ -28,7 +28,7 @@ _HEADERS = {
 }
 
 
-class Guard:
+class TokenMiddleware:
     def __init__(self, app: ASGIApp, port: int) -> None:
         self._app, self._token = app, secrets.token_urlsafe(24)
         self._root = f"/{secrets.token_hex(6)}"

@@ -21,7 +21,7 @@ class BackgroundRuns:
     def __init__(self) -> None:
         self.problems: dict[str, str] = {}  # by run: why it could not go on
         self._drafts: dict[str, tuple[str, str]] = {}  # by run: a scope, and the reply being written there
-        self._driven: dict[str, asyncio.Task[None]] = {}
+        self._running: dict[str, asyncio.Task[None]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._waiting: dict[asyncio.Task[None], Activity] = {}
         self._loop = asyncio.new_event_loop()
@@ -30,34 +30,34 @@ class BackgroundRuns:
     def start(self, job: Job) -> str:
         """Wait until the run has begun, and return its id. What goes wrong before then is raised here."""
         started: concurrent.futures.Future[str] = concurrent.futures.Future()
-        asyncio.run_coroutine_threadsafe(self._drive(job, started), self._loop)
+        asyncio.run_coroutine_threadsafe(self._run(job, started), self._loop)
         return started.result()
 
-    def start_chore(self, chore: Callable[[], Awaitable[None]]) -> None:
+    def start_task(self, function: Callable[[], Awaitable[None]]) -> None:
         """Work that is no run."""
 
         async def work() -> None:
             with self._tracked():
-                await chore()
+                await function()
 
         asyncio.run_coroutine_threadsafe(work(), self._loop)
 
     def activities(self, run_id: str | None = None) -> list[Activity]:
         """What this run waits for, and the jobs that are not yet a run. With no id, what all wait for."""
-        others = {task for id, task in self._driven.copy().items() if run_id not in (None, id)}
+        others = {task for id, task in self._running.copy().items() if run_id not in (None, id)}
         return list(
             {now.text: now for task, now in self._waiting.copy().items() if task not in others}.values()
         )
 
-    def drives(self, run_id: str) -> bool:
-        return run_id in self._driven
+    def is_running(self, run_id: str) -> bool:
+        return run_id in self._running
 
     def draft(self, run_id: str) -> str:
         return self._drafts.get(run_id, ("", ""))[1]
 
     def stop(self, run_id: str) -> None:
         """The run is left paused, and can be resumed."""
-        if not (task := self._driven.get(run_id)):
+        if not (task := self._running.get(run_id)):
             raise InputError(f"This viewer is not running {run_id}. If a terminal is, press Ctrl-C there.")
         self._cancel(lambda: {task})
 
@@ -93,7 +93,7 @@ class BackgroundRuns:
             self._tasks.discard(task)
             listen(None)
 
-    async def _drive(self, job: Job, started: concurrent.futures.Future[str]) -> None:
+    async def _run(self, job: Job, started: concurrent.futures.Future[str]) -> None:
         task, run_id = asyncio.current_task(), ""
         assert task
 
@@ -102,7 +102,7 @@ class BackgroundRuns:
             self._waiting.pop(task, None)
             if isinstance(event, Started):
                 run_id = event.id
-                self._driven[run_id] = task
+                self._running[run_id] = task
                 self.problems.pop(run_id, None)
                 started.set_result(run_id)
             elif isinstance(event, Delta):
@@ -126,8 +126,8 @@ class BackgroundRuns:
             elif isinstance(error, ThinkactError):
                 started.set_exception(error)
         finally:
-            if self._driven.get(run_id) is task:
-                del self._driven[run_id]
+            if self._running.get(run_id) is task:
+                del self._running[run_id]
                 self._drafts.pop(run_id, None)
             if not started.done():
                 started.set_exception(ThinkactError(problem))

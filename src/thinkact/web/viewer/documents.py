@@ -18,7 +18,7 @@ from thinkact.recipes import Recipe
 INDEXING = "Indexing the documents"
 
 
-class OwnDocuments:
+class ViewerDocuments:
     """Those that the viewer was started with."""
 
     def __init__(self, recipe: Recipe, warn: Warn) -> None:

@@ -14,7 +14,7 @@ from thinkact.store import RunStore
 from thinkact.store.evaluations import Evaluation
 from thinkact.web.viewer.responses import render, unchanged
 from thinkact.web.viewer.runs import PAGE_SIZE, fingerprint
-from thinkact.web.viewer.scores import FILTERS, GROUPS, CaseVerdict
+from thinkact.web.viewer.scores import FILTERS, GROUPS, ScoreLabel
 
 T = TypeVar("T")
 _REPORTS_A_PAGE = 20
@@ -54,7 +54,7 @@ class EvaluationPages:
         if group not in GROUPS:
             known = ", ".join(filter(None, GROUPS))
             raise InputError(f'There is no group of cases "{group}". Use one of: {known}.')
-        version = fingerprint(evaluation.finished, evaluation.running, self._held_up(evaluation))
+        version = fingerprint(evaluation.finished, evaluation.running, self._pending_state(evaluation))
         if response := unchanged(request, version):
             return response
         every = list(current_scores(self.store, evaluation))
@@ -68,7 +68,7 @@ class EvaluationPages:
             command=evaluation.command,
             rows=len(self.store.evaluations.group(evaluation.id)),
             from_python="recipe" not in evaluation.settings,
-            cases=list(map(CaseVerdict, shown)),
+            cases=list(map(ScoreLabel, shown)),
             total=len(scores),
             group=group,
             heading=GROUPS[group][0],
@@ -80,7 +80,7 @@ class EvaluationPages:
         """The evaluations that one command began, a row each."""
         kept = self.store.evaluations
         rows = [kept.get(id) for id in kept.group(self._named(request).id)]
-        version = fingerprint([(row.finished, row.running, self._held_up(row)) for row in rows])
+        version = fingerprint([(row.finished, row.running, self._pending_state(row)) for row in rows])
         if response := unchanged(request, version):
             return response
         reports = [report(self.store, row.id) for row in rows]
@@ -92,7 +92,7 @@ class EvaluationPages:
         except InputError as error:
             raise HTTPException(404, str(error)) from error
 
-    def _held_up(self, evaluation: Evaluation) -> object:
+    def _pending_state(self, evaluation: Evaluation) -> object:
         """It changes when such a case does: anyone may resume its run."""
         attempted = self.store.evaluations.attempted(evaluation.id)
         if evaluation.running or all(attempted.values()):

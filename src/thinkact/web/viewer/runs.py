@@ -22,7 +22,7 @@ from thinkact.web.viewer.agents import Agents
 from thinkact.web.viewer.background_runs import BackgroundRuns
 from thinkact.web.viewer.documents import is_from_a_document
 from thinkact.web.viewer.responses import render, unchanged
-from thinkact.web.viewer.scores import verdict_on
+from thinkact.web.viewer.scores import score_label_of
 
 PAGE_SIZE = 50
 _OUTCOMES = {
@@ -103,10 +103,10 @@ class RunPages:
             forks=forks,
             parent=self._parent(record),
             problem=problem,
-            verdict=verdict_on(self.store, record),
-            obstacle=self.agents.obstacle(record),
+            case=score_label_of(self.store, record),
+            blocker=self.agents.blocker(record),
             resumable=not record.running and not record.finished,
-            driven_here=self.runner.drives(record.id),
+            running_here=self.runner.is_running(record.id),
             models=list(dict.fromkeys([self.agents.model_for(record), self.agents.model])),
         )
 
@@ -142,7 +142,14 @@ class RunPages:
     def _progress(self, record: Record) -> object:
         """It changes whenever the run does, and costs little. A journal only grows."""
         entries = self.store.count_entries(record.id)
-        return record.id, entries, record.status, record.summary, record.good, self.runner.drives(record.id)
+        return (
+            record.id,
+            entries,
+            record.status,
+            record.summary,
+            record.good,
+            self.runner.is_running(record.id),
+        )
 
     def _timeline(self, record: Record, prefix: str) -> Timeline:
         entries = self.store.entries(record.id)
@@ -154,15 +161,15 @@ class RunPages:
         )
 
 
-class Earlier(NamedTuple):
+class EarlierTurns(NamedTuple):
     turns: list[Record]  # the oldest first
     more: int  # turns before those, or in no run of this store
 
 
-def earlier_turns(store: RunStore, record: Record) -> Earlier:
+def earlier_turns(store: RunStore, record: Record) -> EarlierTurns:
     turns: list[Record] = []
     wanted, after = len(record.settings.history), record.settings.after
     while after and len(turns) < min(wanted, _MOST_SHOWN) and store.exists(after):
         turns.append(store.record(after))
         after = turns[-1].settings.after
-    return Earlier(turns[::-1], wanted - len(turns))
+    return EarlierTurns(turns[::-1], wanted - len(turns))

@@ -25,7 +25,7 @@ GROUPS = FILTERS | {kind: (label, _failed_by(kind)) for kind, label in KINDS.ite
 
 
 @dataclass(frozen=True)
-class CaseVerdict:
+class ScoreLabel:
     score: Score
 
     @property
@@ -41,8 +41,8 @@ class CaseVerdict:
         return FILTERS["lucky" if self.score.lucky else "correct" if self.score.correct else "unscored"][0]
 
 
-def verdict_on(store: RunStore, record: Record) -> CaseVerdict | None:
+def score_label_of(store: RunStore, record: Record) -> ScoreLabel | None:
     """None unless the run is a case of an evaluation."""
     if not record.evaluation or not (score := store.evaluations.score_of(record.evaluation, record.id)):
         return None
-    return CaseVerdict(current(store, store.evaluations.get(record.evaluation), score))
+    return ScoreLabel(current(store, store.evaluations.get(record.evaluation), score))

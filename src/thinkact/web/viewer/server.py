@@ -16,16 +16,16 @@ from thinkact.html.page import styles
 from thinkact.recipes import Recipe
 from thinkact.store import RunStore, open_store
 from thinkact.web.listener import Listener, listen
-from thinkact.web.viewer.actions import Actions, posted
+from thinkact.web.viewer.actions import Actions, form_endpoint
 from thinkact.web.viewer.agents import Agents
-from thinkact.web.viewer.auth import Guard
+from thinkact.web.viewer.auth import TokenMiddleware
 from thinkact.web.viewer.background_runs import BackgroundRuns
 from thinkact.web.viewer.evaluations import EvaluationPages
 from thinkact.web.viewer.responses import error_page
 from thinkact.web.viewer.runs import RunPages
 from thinkact.web.viewer.sources import SourcePages
 
-USUAL_PORT = 8422
+_DEFAULT_PORT = 8422
 # Windows takes media types from its registry, where they are often wrong.
 _ASSETS = {"viewer.css": "text/css", "viewer.js": "text/javascript", "icon.svg": "image/svg+xml"}
 
@@ -42,12 +42,12 @@ class Viewer(Listener):
     ) -> None:
         # Runs write through a connection of their own, so that a slow search does not hold them up.
         agents = Agents(recipe, open_store(store), warn)
-        listening, self._runner = listen("127.0.0.1", port, USUAL_PORT), BackgroundRuns()
-        guard = Guard(_app(open_store(store), agents, self._runner), listening.getsockname()[1])
-        self.address = guard.address
+        listening, self._runner = listen("127.0.0.1", port, _DEFAULT_PORT), BackgroundRuns()
+        auth = TokenMiddleware(_app(open_store(store), agents, self._runner), listening.getsockname()[1])
+        self.address = auth.address
         if recipe.docs:
-            self._runner.start_chore(agents.documents.index)
-        super().__init__(guard, listening)
+            self._runner.start_task(agents.documents.index)
+        super().__init__(auth, listening)
 
     async def stop_runs(self) -> None:
         await asyncio.to_thread(self._runner.stop_all)
@@ -59,14 +59,17 @@ def _app(store: RunStore, agents: Agents, runner: BackgroundRuns) -> Starlette:
     changes = (actions.follow, actions.fork, actions.resume, actions.stop, actions.mark, actions.decide)
     routes = [
         Route("/", runs.listing),
-        Route("/runs", posted(actions.ask), methods=["POST"]),
+        Route("/runs", form_endpoint(actions.ask), methods=["POST"]),
         Route("/runs/{id}", runs.run),
         Route("/runs/{id}/prompt", runs.prompt),
         Route("/runs/{id}/draft", runs.draft),
         Route("/runs/{id}/sources/{number:int}", sources.source),
         Route("/runs/{id}/sources/{number:int}/page.png", sources.picture),
         Route("/runs/{id}/compare", runs.comparison),
-        *(Route(f"/runs/{{id}}/{change.__name__}", posted(change), methods=["POST"]) for change in changes),
+        *(
+            Route(f"/runs/{{id}}/{change.__name__}", form_endpoint(change), methods=["POST"])
+            for change in changes
+        ),
         Route("/evaluations", evaluations.listing),
         Route("/evaluations/compare", evaluations.comparison),
         Route("/evaluations/{id}", evaluations.evaluation),

@@ -20,45 +20,45 @@ from thinkact.loop.world import WorldTool, with_opening
 from thinkact.training.demonstration import Demonstration
 
 
-class Lesson(ABC):
+class Episode(ABC):
     instructions: str
-    most_steps: int
+    max_steps: int
     question: str  # as the model reads it
     tools: tuple[ToolSpec, ...]
 
-    def __init__(self, case: Case, chance: random.Random) -> None:
-        self.case, self.chance = case, chance
+    def __init__(self, case: Case, rng: random.Random) -> None:
+        self.case, self.rng = case, rng
         self.steps: list[Step] = []
         self.over = False
 
     @abstractmethod
-    def advice(self) -> Step | None:
+    def expert_step(self) -> Step | None:
         """The next step, without its observation. None if nothing that the run has seen leads on."""
 
     @abstractmethod
-    def carry_out(self, call: Call) -> Call:
+    def execute(self, call: Call) -> Call:
         """The call with its observation. Sets `over` if it ends the case."""
 
     def is_harmless(self, step: Step) -> bool:
         """Whether a step that was not advised, and has its observation, is as good as the advice."""
         return False
 
-    def slip(self) -> Step | None:
+    def deliberate_mistake(self) -> Step | None:
         """Now and then, a mistake to make on purpose, to show the way back from it."""
         return None
 
     @property
-    def worth(self) -> float:
+    def keep_rate(self) -> float:
         """The share to keep of runs like this one. Easy ones teach less, and abound."""
         return 1.0
 
-    def play(self, *, slips: bool = True) -> Demonstration | None:
+    def play(self, *, mistakes: bool = True) -> Demonstration | None:
         """To the end, from wherever the run stands."""
-        while not self.over and len(self.steps) < self.most_steps:
-            slip = self.slip() if slips else None
-            if not (step := slip or self.advice()):
+        while not self.over and len(self.steps) < self.max_steps:
+            mistake = self.deliberate_mistake() if mistakes else None
+            if not (step := mistake or self.expert_step()):
                 return None
-            self._take(step, learned=not slip)
+            self._take(step, learned=not mistake)
         return self._run() if self.over else None
 
     def correct(self, attempt: Sequence[Step]) -> Demonstration | None:
@@ -67,24 +67,24 @@ class Lesson(ABC):
         Half of the corrections replace the first wrong step, and half recover from it.
         """
         for own in attempt:
-            advised = self.advice()
-            if advised and _move(own) == _move(advised):
-                self._take(advised)
+            expert = self.expert_step()
+            if expert and _move(own) == _move(expert):
+                self._take(expert)
                 continue
             harmless = self._can_follow(own) and self.is_harmless(own)
-            if harmless or (self._can_follow(own) and self.chance.random() < 0.5):
+            if harmless or (self._can_follow(own) and self.rng.random() < 0.5):
                 self._take(own, learned=False)
                 if self.over or self.steps[-1].calls[0].observation != own.calls[0].observation:
                     return None
             if not harmless:
-                return self.play(slips=False)
+                return self.play(mistakes=False)
         return None
 
-    def endorse(self, success: Sequence[Step]) -> Demonstration:
+    def mask_mistakes(self, success: Sequence[Step]) -> Demonstration:
         """A model's own success, with any wrong steps in it marked, so that they are not learned."""
         for own in success:
-            advised = self.advice()
-            sound = not advised or not self._can_follow(own) or _move(own) == _move(advised)
+            expert = self.expert_step()
+            sound = not expert or not self._can_follow(own) or _move(own) == _move(expert)
             self.steps.append(own if sound or self.is_harmless(own) else _unlearned(own))
         return self._run()
 
@@ -94,7 +94,7 @@ class Lesson(ABC):
 
     def _take(self, step: Step, *, learned: bool = True) -> None:
         self.over = step.answer is not None
-        step = Step(step.thought, tuple(map(self.carry_out, step.calls)), step.answer)
+        step = Step(step.thought, tuple(map(self.execute, step.calls)), step.answer)
         self.steps.append(step if learned else _unlearned(step))
 
     def _run(self) -> Demonstration:
@@ -107,18 +107,18 @@ class Lesson(ABC):
 @dataclass(frozen=True)
 class Teacher:
     cases: Sequence[Case]  # shuffled
-    make_lesson: Callable[[Case, random.Random], Lesson]
+    make_episode: Callable[[Case, random.Random], Episode]
     seed: int
 
     @classmethod
     def of(
-        cls, cases: Iterable[Case], make_lesson: Callable[[Case, random.Random], Lesson], seed: int
+        cls, cases: Iterable[Case], make_episode: Callable[[Case, random.Random], Episode], seed: int
     ) -> "Teacher":
         listed = list(cases)
-        return cls(random.Random(seed).sample(listed, len(listed)), make_lesson, seed)
+        return cls(random.Random(seed).sample(listed, len(listed)), make_episode, seed)
 
-    def lesson(self, case: Case) -> Lesson:
-        return self.make_lesson(case, random.Random(f"{self.seed} {case.id}"))
+    def episode(self, case: Case) -> Episode:
+        return self.make_episode(case, random.Random(f"{self.seed} {case.id}"))
 
     def runs(self, min_steps: int = 1) -> Iterator[Demonstration]:
         """Each kind of case in turn."""
@@ -128,9 +128,9 @@ class Teacher:
 
     def _runs_of(self, kind: str) -> Iterator[Demonstration]:
         asked = set()
-        for lesson in (self.lesson(case) for case in self.cases if case.kind == kind):
-            run = lesson.play()
-            if run and run.question not in asked and lesson.chance.random() < lesson.worth:
+        for episode in (self.episode(case) for case in self.cases if case.kind == kind):
+            run = episode.play()
+            if run and run.question not in asked and episode.rng.random() < episode.keep_rate:
                 asked.add(run.question)
                 yield run
 
@@ -152,32 +152,32 @@ def _unlearned(step: Step) -> Step:
     return replace(step, calls=tuple(replace(call, error="It is not to be learned.") for call in step.calls))
 
 
-class WorldLesson(Lesson):
+class WorldEpisode(Episode):
     tools = (WorldTool.spec,)
 
-    def __init__(self, case: Case, chance: random.Random, world: World) -> None:
-        super().__init__(case, chance)
+    def __init__(self, case: Case, rng: random.Random, world: World) -> None:
+        super().__init__(case, rng)
         self._world, self.question = world, with_opening(case.question, str(world.reset()))
 
-    def carry_out(self, call: Call) -> Call:
+    def execute(self, call: Call) -> Call:
         feedback = self._world.step(call.args["action"])
         assert isinstance(feedback, Feedback)
         self.over = feedback.done
         return replace(call, observation=feedback.observation)
 
 
-class ReadingLesson(Lesson):
-    most_steps = 7
+class SearchEpisode(Episode):
+    max_steps = 7
 
-    def __init__(self, case: Case, chance: random.Random, library: Library) -> None:
-        super().__init__(case, chance)
+    def __init__(self, case: Case, rng: random.Random, library: Library) -> None:
+        super().__init__(case, rng)
         self.question, self.shelves = case.question, library.shelves()
         self.search = PageSearch(self.shelves, library.protocol)
         self.lookup = Lookup(self.shelves, library.protocol)
         self.tools = (self.search.spec, self.lookup.spec)
         self.memory: Json = {}
 
-    def carry_out(self, call: Call) -> Call:
+    def execute(self, call: Call) -> Call:
         tool = self.search if call.tool == "search" else self.lookup
         output = tool.observe(str(*call.args.values()).strip(), self.memory)
         return replace(call, observation=output.text, evidence=output.evidence)
