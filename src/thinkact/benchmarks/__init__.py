@@ -23,7 +23,7 @@ def get_benchmark(name: str) -> Benchmark:
 
 
 def open_world(spec: Json) -> World:
-    """A fresh world, from the JSON in `Case.world`."""
+    """Make a fresh world from the JSON in `Case.world`."""
     if spec.get("kind") not in _WORLDS:
         raise InputError(f'There is no kind of world "{spec.get("kind")}". Upgrade thinkact to run it.')
     world: World = import_module(f"{__name__}.{_WORLDS[spec['kind']]}").open_world(spec)

@@ -42,7 +42,7 @@ def expects_not_found(gold: str, question: str) -> bool:
 
 
 def asserted(answer: str) -> str:
-    """Less what it says that it could not find, which often repeats the words of the right answer."""
+    """Drop the clauses that say what was not found, which often repeat the words of the right answer."""
     clauses = _clauses(answer)
     kept = [clause for clause in clauses if not _admits(clause)]
     return answer if kept == clauses else "; ".join(kept)
@@ -53,7 +53,7 @@ def holds(whole: list[str], part: list[str]) -> bool:
 
 
 def overlap(given: list[str], wanted: list[str]) -> float:
-    """F1 of the words."""
+    """Return the F1 score of two lists of words."""
     shared = (Counter(given) & Counter(wanted)).total()
     return 2 * shared / (len(given) + len(wanted)) if shared else 0.0
 

@@ -21,7 +21,7 @@ PAPER_SAMPLE = 500
 
 @dataclass(frozen=True)
 class Case:
-    """One question. The agent gets `question` and a fresh `world`; the rest is for the scorer."""
+    """Holds one question. The agent gets `question` and a fresh `world`; the rest is for the scorer."""
 
     question: str
     answer: str | float | Sequence[str | float] = ()  # of several, any one is right
@@ -42,7 +42,7 @@ class CaseWithTools(Case):
 
 @dataclass(frozen=True)
 class Hop:
-    """One fact on the way to an answer."""
+    """Holds one fact on the way to an answer."""
 
     page: str
     sought: str  # "the director of Alien", or a question
@@ -66,7 +66,7 @@ def without_gold(case: Case) -> Case:
 
 @dataclass(frozen=True)
 class Source:
-    """Where to read cases from. With no `data`, they are fetched from the publisher."""
+    """Says where to read cases from. With no `data`, they are fetched from the publisher."""
 
     data: Path | None = None
     split: str | None = None
@@ -74,7 +74,7 @@ class Source:
     progress: Progress | None = None  # of a download, in bytes
 
     def split_among(self, names: Collection[str]) -> str:
-        """The split that was asked for, or else the first."""
+        """Return the split that was asked for, or else the first."""
         split = self.split or next(iter(names))
         if split not in names:
             raise InputError(f'There is no split "{split}". Use one of: {", ".join(names)}.')
@@ -111,7 +111,7 @@ class Benchmark:
 
 
 def paper_sample(cases: Sequence[Case], split: str, official_size: int) -> Sample:
-    """The authors' 500 cases, which are defined by their positions in the official dev file."""
+    """Choose the authors' 500 cases, which are defined by their positions in the official dev file."""
     if len(cases) != official_size:
         note = (
             f"The paper's sample is drawn from the official dev file of {official_size:,} cases. "

@@ -27,7 +27,7 @@ _BETWEEN_VALUES = re.compile(r"[\s\ufeff\x1a]*")
 
 
 def read_bytes(path: Path, most: int | None = None) -> bytes:
-    """`most` limits the size once unpacked."""
+    """Read a plain or compressed file. `most` limits the size once unpacked."""
     try:
         with File(path, path.name).open() as unpacked:
             if most is None:
@@ -61,7 +61,7 @@ def as_text(data: bytes, path: Path) -> str:
 
 
 def json_values(text: str, path: Path, decoder: json.JSONDecoder | None = None) -> Iterator[Any]:
-    """Each top-level value, however they are laid out in lines."""
+    """Yield each top-level JSON value, however they are laid out in lines."""
     decoder, position = decoder or json.JSONDecoder(), 0
     while (gap := _BETWEEN_VALUES.match(text, position)) and gap.end() < len(text):
         try:
@@ -81,7 +81,7 @@ def json_values(text: str, path: Path, decoder: json.JSONDecoder | None = None) 
 
 
 def read_records(paths: Sequence[Path], required: tuple[str, ...], layout: str) -> Iterator[tuple[str, Json]]:
-    """The objects of a JSON list, JSON lines or a Parquet table, each with its place for a message."""
+    """Yield the objects of a JSON list, JSON lines or a Parquet table, each with its place in the file."""
     for path in paths:
         number = 0
         for number, record in enumerate(_parquet_rows(path) if _is_parquet(path) else _json_records(path), 1):
@@ -132,7 +132,7 @@ def _parquet_rows(path: Path) -> Iterator[Json]:
 
 
 def locate(source: Source, official: Mapping[str, Addresses]) -> tuple[list[Path], str]:
-    """The files to read and their split. `official` gives each split's addresses, the default first."""
+    """Return the files to read and their split. `official` has each split's addresses, default first."""
     split = source.split_among(official)
     if source.data is None:
         addresses = official[split]

@@ -28,7 +28,7 @@ class Exemplars:
     by_kind: dict[str, list[Exemplar]]
 
     def choose(self, kind: str, shots: int | None, prompt: int = 1) -> tuple[Exemplar, ...]:
-        """Prompt number `prompt`, from the orderings of `shots` exemplars for this kind of case."""
+        """Return prompt number `prompt` among the orderings of `shots` exemplars for this kind of case."""
         held = self.by_kind.get(kind) or self.by_kind.get(_ANY_KIND)
         if not held:
             raise InputError(f'There are no exemplars for "{kind}" cases. Add some under "## {kind}".')
@@ -41,7 +41,7 @@ class Exemplars:
 
     @property
     def questions(self) -> set[str]:
-        """The worked questions, which an evaluation must leave out."""
+        """Return the worked questions, which an evaluation must leave out."""
         texts = (text for held in self.by_kind.values() for text in held if isinstance(text, str))
         return {text.partition("\n")[0].removeprefix("Question: ").strip() for text in texts}
 

@@ -41,7 +41,7 @@ FACTS = {"context?": _in_pairs((str, [str])), "supporting_facts?": _in_pairs(int
 
 
 def normalise(answer: str) -> str:
-    """The benchmark's own form for comparing answers. It takes `C++` for `C`, so is of no use elsewhere."""
+    """Normalise an answer as HotpotQA does. It takes `C++` for `C`, so it is of no use elsewhere."""
     return " ".join(re.sub(r"\b(a|an|the)\b", " ", answer.lower().translate(_NO_PUNCTUATION)).split())
 
 
@@ -63,7 +63,7 @@ def _score(case: Case, answer: Any, reward: float) -> tuple[float, ...]:
 
 
 def supporting_facts(record: Json) -> tuple[Evidence, ...]:
-    """Each fact's sentence, or its whole paragraph where the data does not say which sentence."""
+    """Return each fact's sentence, or its whole paragraph where the data does not say which sentence."""
     paragraphs = dict(_pairs(record.get("context")))
     facts = []
     for title, number in _pairs(record.get("supporting_facts")):

@@ -38,7 +38,7 @@ _ASKS_FOR_A_DATE = re.compile(r"^\W*when\b|\b(?:date|deadline|(?:what|which) day
 
 @dataclass(frozen=True)
 class Layout:
-    """What the user says about their file, where it is not plain from the file itself."""
+    """Holds what the user says about their file, where it is not plain from the file itself."""
 
     question: str | None = None
     answer: str | None = None
@@ -79,7 +79,7 @@ def _date_ambiguity(gold: str, question: str) -> str:
 
 
 def read_cases(path: Path, layout: Layout | None = None, world: str | None = None) -> list[Case]:
-    """With a `world`, given as `FILE.py:name`, each row is passed to it and needs no answer."""
+    """Read a table's cases. With a `world` (`FILE.py:name`), each row goes to it and needs no answer."""
     layout = layout or Layout()
     table = read_table(path, layout.rank, layout.sheet)
     needed = {

@@ -53,7 +53,7 @@ def is_sheet_error(cell: Cell) -> bool:
 
 
 def under_header(rows: Iterable[Row], rank: HeaderRank, path: Path) -> Table:
-    """The rows below the likeliest header, less blank rows and repeats of the header."""
+    """Return the rows below the likeliest header, without blank rows and repeats of the header."""
     filled, cells = [], 0
     for row in rows:
         check_count(cells := cells + len(row.cells), MAX_CELLS, "cells", path)
@@ -119,7 +119,7 @@ def _number(value: float, shown_as: str) -> Cell:
 
 
 def read_table(path: Path, rank: HeaderRank, sheet: str | None = None) -> Table:
-    """The file's content decides how it is read, since its name is often wrong."""
+    """Read a table in the format that its content shows, since a file's name is often wrong."""
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a CSV, XLSX or JSONL file.")
     data = read_bytes(path, MAX_BYTES)

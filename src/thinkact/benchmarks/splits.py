@@ -25,7 +25,7 @@ _GAME = re.compile(r"your task is to: [^\n]*|you are in the middle of a room\.[^
 
 
 def digest(question: str) -> bytes:
-    """The same whatever the label, case, spacing and punctuation, and wherever a game states its task."""
+    """Hash a question, ignoring its label, case, spacing, punctuation and where a game states its task."""
     text = unicodedata.normalize("NFKC", question).casefold()
     text = " ".join(sorted(_GAME.findall(text))) or _LABEL.sub("", text)
     return hashlib.sha256(re.sub(r"\W", "", text).encode(errors="replace")).digest()[:_DIGEST_BYTES]

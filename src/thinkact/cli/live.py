@@ -20,7 +20,7 @@ _DRAFT_KEPT = 2000  # characters, of which one line is shown
 
 
 class LiveTrace:
-    """On a terminal, the reply being written shows on one line until its step takes its place."""
+    """Prints a run's events. On a terminal, the reply being written shows on one line meanwhile."""
 
     def __init__(self) -> None:
         self.run_id: str | None = None
@@ -66,7 +66,7 @@ class LiveTrace:
 
 
 def watch(store: RunStore, start: Callable[[Watcher], Awaitable[Result]]) -> Result:
-    """Drive a run. After Ctrl-C, the result is the run as far as it was stored."""
+    """Start a run and show it as it goes. After Ctrl-C, return the run as far as it was stored."""
     trace = LiveTrace()
     try:
         with prints_as_text(), STATUS_LINE.shown():

@@ -18,7 +18,7 @@ _LONGEST_LINE = 1_000_000  # bytes, which are read one at a time
 
 
 def read_line(prompt: str) -> str | None:
-    """None when the input has ended."""
+    """Read a line from the terminal. Return None when the input has ended."""
     print(prompt, end="", file=sys.stderr, flush=True)
     # Unbuffered, since a thread that waits inside Python's own reader would abort the interpreter's exit.
     with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as keys:

@@ -15,7 +15,7 @@ _BETWEEN_LINES = 10  # seconds, where a line cannot be drawn again
 
 
 def describe(now: Activity, waited: float, at_last_report: float) -> str:
-    """The times are seconds since the wait began."""
+    """Describe a wait and the time that is left. The times are seconds since the wait began."""
     if not (now.done and now.total):
         return f"{now.text} ({_duration(waited)})"
     left = max(at_last_report * now.total / now.done - waited, 1)
@@ -27,7 +27,7 @@ def _duration(seconds: float) -> str:
 
 
 class StatusLine:
-    """One line of a terminal, drawn over and over; elsewhere a line now and then."""
+    """Redraws one line of a terminal, and elsewhere prints a line now and then."""
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
@@ -55,7 +55,7 @@ class StatusLine:
 
     @contextlib.contextmanager
     def cleared(self) -> Iterator[None]:
-        """For printing something else, which shows that the wait is over."""
+        """Clear the line while something else is printed, which shows that the wait is over."""
         with self._lock:
             self._update(None)
             yield

@@ -16,7 +16,7 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]
 
 
 def plain(text: object) -> str:
-    """Escape codes, and marks that reorder text, are shown and not obeyed."""
+    """Escape control codes and marks that reorder text, so that they are shown and not obeyed."""
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(text).replace("\r\n", "\n"))
 
 
@@ -39,7 +39,7 @@ class _EscapingStream:
 
 @contextlib.contextmanager
 def prints_as_text() -> Iterator[None]:
-    """What tools and worlds print goes to standard error, as text: it is no part of the result."""
+    """Send what tools and worlds print to standard error, escaped, since it is no part of the result."""
     from thinkact.tools.function import IN_TOOL
 
     output, errors = (
@@ -73,7 +73,7 @@ def print_json(value: Any) -> None:
 
 @contextlib.contextmanager
 def progress(label: str, unit: str = "bytes") -> Iterator[Callable[[int, int | None], None]]:
-    """A bar on a terminal, and a line now and then elsewhere. Nothing is shown until there is progress."""
+    """Show progress as a bar on a terminal, and as a line now and then elsewhere."""
     bar: Any = None
     last_line, last_text = float("-inf"), ""
 

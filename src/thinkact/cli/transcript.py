@@ -27,7 +27,7 @@ def indent_of(scope: str) -> str:
 
 
 def labelled(label: str, text: str, indent: str, stream: TextIO) -> str:
-    """Later lines are indented, so that a tool's text cannot pass for a line of the trace."""
+    """Format a labelled line. Later lines are indented, so that a tool cannot fake a line of the trace."""
     body = plain(text).replace("\n", f"\n{indent}  ")
     return f"{indent}{styled(f'{label}:', _COLOURS.get(label, 'bold'), stream)} {body}"
 
@@ -61,7 +61,7 @@ def print_steps(steps: Sequence[Step], stream: TextIO, only: int | None = None) 
 
 
 def print_ending(result: Result, stream: TextIO) -> None:
-    """The answer's sources, or why there is no answer and what to do next."""
+    """Print the answer's sources, or why there is no answer and what to do next."""
 
     def say(text: str, style: str) -> None:
         print(styled(plain(text), style, stream), file=stream)
@@ -100,7 +100,7 @@ def _opening(text: str) -> str:
 
 
 def print_raw(entries: Iterable[Entry], stream: TextIO, scope: Scope) -> None:
-    """Every request and reply, and each tool's input and whole output."""
+    """Print every request and reply, and each tool's input and whole output."""
     entries = list(entries)
     sent = {exchange["key"]: exchange for exchange in exchanges(entries)}
 

@@ -92,7 +92,7 @@ def connect(address: str, model: str) -> Iterator[Cluster]:
 
 
 def without_cloud_probes() -> contextlib.AbstractContextManager[object]:
-    """Ray's API server asks cloud metadata addresses where it is, even with statistics and dashboard off.
+    """Keep Ray from starting its API server, which always asks cloud metadata addresses where it is.
 
     We need nothing from that server, and Ray has no setting that leaves it out, so its start is patched.
     Ray's TPU detection would ask them too.

@@ -32,7 +32,7 @@ _YES_OR_NO = (["yes"], ["no"], ["true"], ["false"])
 
 
 def failure_kind(case: Case, result: Result, scorer: Scorer) -> str:
-    """The first kind that fits a run that was scored wrong."""
+    """Return the first kind of failure that fits a run that was scored wrong."""
     if scorer.first_calls and result.steps:
         return "reasoning" if result.steps[0].calls else "gave_up"
     if kind := _BY_STOP_REASON.get(result.stop_reason):
@@ -61,7 +61,7 @@ def failure_kind(case: Case, result: Result, scorer: Scorer) -> str:
 
 
 def is_lucky(case: Case, result: Result, scorer: Scorer) -> bool:
-    """Whether a right answer went beyond what the agent's actions showed."""
+    """Tell whether a correct answer went beyond what the agent's actions showed."""
     free_text = not (scorer.labels or scorer.first_calls)
     acted = any(step.calls for step in result.steps)
     claims = not says_not_found(str(result.answer))  # no passage can show that there is none

@@ -25,7 +25,7 @@ class Gate:
         return cls(found[1] or metrics[0], lowest)
 
     def failure(self, report: Json) -> str | None:
-        """A score over some of the cases passes no gate."""
+        """Say why the report fails the gate, or return None. An incomplete evaluation always fails."""
         if not report["complete"]:
             return f"{report['strategy']}: only {report['n']} of {report['cases']} cases were scored."
         if (score := report["metrics"][self.metric]) < self.lowest - 1e-9:

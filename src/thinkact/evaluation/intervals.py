@@ -8,7 +8,7 @@ _Z = NormalDist().inv_cdf(0.975)
 
 
 def interval(scores: Sequence[float]) -> tuple[float, float]:
-    """Wilson's for right-or-wrong scores, and Agresti and Coull's for graded ones."""
+    """Return Wilson's interval for right-or-wrong scores, and Agresti and Coull's for graded ones."""
     n, mean = len(scores), fmean(scores)
     if set(scores) <= {0, 1}:
         centre = (mean * n + _Z**2 / 2) / (n + _Z**2)
@@ -19,7 +19,7 @@ def interval(scores: Sequence[float]) -> tuple[float, float]:
 
 
 def difference_interval(differences: Sequence[float]) -> tuple[float, float]:
-    """Agresti and Min's, for one score less another on the same cases."""
+    """Return Agresti and Min's interval for one score minus another on the same cases."""
     centre, margin = _padded(differences, {-1: 0.5, 0: 1, 1: 0.5})
     return max(-1.0, centre - margin), min(1.0, centre + margin)
 
@@ -34,7 +34,7 @@ def _padded(values: Sequence[float], padding: dict[int, float]) -> tuple[float, 
 
 
 def sign_test(better: int, worse: int) -> float:
-    """The exact two-sided p-value that wins and losses are equally likely (McNemar's test)."""
+    """Return the exact two-sided p-value that wins and losses are equally likely (McNemar's test)."""
     n = better + worse
     log_chances = (
         math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1) - n * math.log(2)

@@ -30,7 +30,7 @@ def expected_of(score: Score) -> frozenset[str]:
 
 
 def paired(before: Sequence[Score], after: Sequence[Score]) -> list[tuple[Score, Score]]:
-    """In the order of `before`. Two cases with different names are different, whatever they ask."""
+    """Pair the cases, in the order of `before`. Cases with different names are never paired."""
     found: dict[int, Score] = {}
     for key_of in _KEYS:
         taken = {score.position for score in found.values()}

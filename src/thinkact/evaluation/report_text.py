@@ -8,7 +8,7 @@ _RUNS_SHOWN = 3
 
 
 def write_reports(reports: Sequence[Json], comparisons: Sequence[Json]) -> str:
-    """The paper's table, each row's difference from the first, and then the details of each."""
+    """Write the paper's table, each row's difference from the first, and then the details of each."""
     first = reports[0]
     varies = [name for name in ("strategy", "model") if len({one[name] for one in reports}) > 1]
     labels = {one["id"]: " ".join(one[name] for name in varies or ["strategy"]) for one in reports}

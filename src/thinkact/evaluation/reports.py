@@ -20,7 +20,7 @@ _MOST_KINDS = 20  # with more, the column was not a list of kinds
 
 
 def list_evaluations(store: RunStore) -> list[Json]:
-    """Newest first."""
+    """Describe the stored evaluations, newest first."""
     return [_describe(evaluation, _finished(store, evaluation)) for evaluation in store.evaluations.all()]
 
 
@@ -37,7 +37,7 @@ def _describe(evaluation: Evaluation, finished: int) -> Json:
 
 
 def report(store: RunStore, id: str) -> Json:
-    """Metrics are over the `n` finished cases. Those that an outage or a pause held up are listed apart."""
+    """Report the metrics of the `n` finished cases. Those that failed or paused are listed apart."""
     evaluation = store.evaluations.get(id)
     names = evaluation.settings["metrics"]
     tried = [score for score in current_scores(store, evaluation) if score.stop_reason != BEGUN]
@@ -85,7 +85,7 @@ def _measure(scores: Sequence[Score], names: Sequence[str]) -> Json:
 
 
 def compare(store: RunStore, baseline: str, other: str) -> Json:
-    """`other` less `baseline`, over the cases that both finished."""
+    """Return the scores of `other` minus those of `baseline`, over the cases that both finished."""
     evaluations = [store.evaluations.get(id) for id in (baseline, other)]
     names, other_names = (evaluation.settings["metrics"] for evaluation in evaluations)
     if names != other_names:

@@ -21,7 +21,7 @@ _OUTAGES_IN_A_ROW = 20  # after this many the model is down, and the other cases
 
 @dataclass(frozen=True)
 class Job:
-    """A case without its gold, so that whatever runs it has nothing to give away."""
+    """Holds a case without its answer, so that whatever runs it has nothing to give away."""
 
     case: Case
     run: str

@@ -17,7 +17,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
 def as_text(cell: str) -> str:
-    """A leading apostrophe stops a spreadsheet from running the cell as a formula."""
+    """Escape a cell with an apostrophe, so that a spreadsheet does not run it as a formula."""
     cell = _CONTROL.sub("\ufffd", cell)
     start = unicodedata.normalize("NFKC", cell.lstrip()[:1])
     if (start in ("=", "+", "-", "@") and not _NUMBER.fullmatch(cell)) or cell.startswith(("\t", "\r")):

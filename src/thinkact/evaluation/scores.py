@@ -18,7 +18,7 @@ BEGUN = "begun"  # the stop reason of a case whose run has not stopped, or was k
 
 
 def begun(case: Case, position: int, run: str) -> Score:
-    """Stored before the run starts, so that it can be scored whoever takes it to its end."""
+    """Make the placeholder that is stored before a run starts, so that whoever ends it can score it."""
     return Score(
         position=position,
         run=run,
@@ -43,7 +43,7 @@ def begun(case: Case, position: int, run: str) -> Score:
 
 
 def score_of(case: Case, position: int, result: Result, scorer: Scorer, *, late_answers: bool) -> Score:
-    """`late_answers` counts the best guess that an agent gives when it is stopped."""
+    """Score a case's run. `late_answers` counts the best guess that an agent gives when it is stopped."""
     answer = result.answer
     if not isinstance(answer, str | None):
         answer = json.dumps(result.to_json()["answer"], ensure_ascii=False)
@@ -82,13 +82,13 @@ def _first_calls(result: Result) -> str | None:
 
 
 def current_scores(store: RunStore, evaluation: Evaluation) -> Iterator[Score]:
-    """Of the cases that have a run."""
+    """Yield the up-to-date score of each case that has a run."""
     scores = (current(store, evaluation, score) for score in store.evaluations.scores(evaluation.id))
     return (score for score in scores if score.stop_reason != BEGUN or store.exists(score.run))
 
 
 def current(store: RunStore, evaluation: Evaluation, score: Score) -> Score:
-    """A case that was held up is scored once someone has resumed its run.
+    """Return the score, computed afresh if someone has since resumed a run that failed or paused.
 
     That is not stored: a finished evaluation is never reused, so its command would start a new one.
     """

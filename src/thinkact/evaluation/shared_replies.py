@@ -38,7 +38,7 @@ def _digest(request: Mapping[str, Any]) -> str:
 
 
 class CachedModel(Model):
-    """A model that is asked only what it has not been asked before."""
+    """Answers from recorded replies where it can, and asks the model for the rest."""
 
     def __init__(self, model: Model, replies: Replies) -> None:
         self._model, self._replies = model, replies

@@ -29,7 +29,7 @@ _UNSEEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\
 
 
 def visible(value: object) -> object:
-    """Control characters, and marks that reorder text, are shown and not obeyed."""
+    """Escape control characters and marks that reorder text, so that they are shown and not obeyed."""
     if isinstance(value, str) and not isinstance(value, Markup):
         return _UNSEEN.sub(lambda found: f"\\u{ord(found[0]):04x}", value)
     return value
@@ -70,7 +70,7 @@ def status(name: str) -> str:
 
 
 def rows(value: object, *names: str) -> list[Json]:
-    """The items with these fields. A custom strategy or an imported run may put anything in `details`."""
+    """Return the items that have these fields. A custom or imported run may put anything in `details`."""
     items = value if isinstance(value, list) else []
     return [item for item in items if isinstance(item, dict) and all(name in item for name in names)]
 

@@ -21,7 +21,7 @@ from thinkact.html.timeline import ShownRun, Timeline
 
 
 def run_page(record: Record, result: ShownRun, entries: Iterable[Entry]) -> str:
-    """A page with no script and no outside asset, which holds every prompt and reply."""
+    """Render a page with every prompt and reply, and with no script or outside asset."""
     entries = list(entries)
     return (
         _templates()
@@ -37,13 +37,13 @@ def run_page(record: Record, result: ShownRun, entries: Iterable[Entry]) -> str:
 
 
 def result_html(result: ShownRun) -> str:
-    """Its styles apply only inside it, and its anchors are its own even if it is displayed twice."""
+    """Render a fragment for a notebook. Its styles and anchors are its own, even if it is shown twice."""
     timeline = Timeline(result, prefix=f"thinkact-{secrets.token_hex(4)}-")
     return _templates().get_template("fragment.html").render(timeline=timeline, styles=Markup(styles()))
 
 
 def raw_by_step(entries: Iterable[Entry]) -> dict[str, list[Json]]:
-    """Each step's model calls, and the tool outputs that say more than their observations.
+    """Collect each step's model calls, and the tool outputs that say more than their observations.
 
     A request holds only the messages that it added to the one it comes `after`, so the whole grows
     with the run's length and not its square.
@@ -67,7 +67,7 @@ def raw_by_step(entries: Iterable[Entry]) -> dict[str, list[Json]]:
 
 
 def environment(*packages: str) -> Environment:
-    """The run's templates, and those of these packages. Every value is escaped."""
+    """Load the run's templates and those of these packages. Every value is escaped."""
     made = Environment(
         loader=ChoiceLoader([PackageLoader(name) for name in (*packages, "thinkact.html")]),
         autoescape=True,
@@ -88,7 +88,7 @@ def styles() -> str:
 
 
 def style_hash(css: str) -> str:
-    """The Content-Security-Policy source that admits this one inline style sheet."""
+    """Return the Content-Security-Policy source that admits this one inline style sheet."""
     return f"'sha256-{base64.b64encode(hashlib.sha256(css.encode()).digest()).decode()}'"
 
 

@@ -23,7 +23,7 @@ _DECISIONS = {
 
 
 class ShownRun(Protocol):
-    """What the layout needs of a `Result`."""
+    """Names what the layout needs of a `Result`."""
 
     @property
     def steps(self) -> Sequence[Step]: ...
@@ -44,7 +44,7 @@ class ShownCall:
     marks: dict[tuple[int, int], str] = field(default_factory=dict)  # a quote's span -> its anchor
 
     def pieces(self) -> Iterator[tuple[str, str | None]]:
-        """The observation, cut so that each quote is a piece of its own, with its anchor."""
+        """Cut the observation so that each quote is a piece of its own, with its anchor."""
         text, done = self.call.observation or "", 0
         for (start, end), anchor in sorted(self.marks.items()):
             yield text[done:start], None
@@ -65,7 +65,7 @@ class ShownStep:
 
     @property
     def purpose(self) -> str:
-        """`plan` or `lesson` for a thought that no action follows."""
+        """Return `plan` or `lesson` for a thought that no action follows."""
         name = Scope(self.step.scope).name
         return "" if name.isdecimal() else name
 
@@ -75,7 +75,7 @@ class ShownStep:
 
 
 class Timeline:
-    """`prefix` keeps anchors apart when a page holds several runs. Without entries there are no notices."""
+    """Lays out a run. `prefix` keeps several runs' anchors apart, and `entries` supply the notices."""
 
     def __init__(self, result: ShownRun, entries: Sequence[Entry] = (), prefix: str = "") -> None:
         self.result, self._prefix = result, prefix

@@ -51,7 +51,7 @@ def as_model(model: object) -> Model:
 
 
 def names_in(text: str) -> list[str]:
-    """Commas part the models of a list, except those in the path of a local one."""
+    """Split a list of model names at its commas, except those in the path of a local model."""
     names: list[str] = []
     for piece in text.split(","):
         if names and names[-1].lstrip().startswith("local:") and not re.match(_NAME_START, piece):
@@ -62,7 +62,7 @@ def names_in(text: str) -> list[str]:
 
 
 def load_model(text: str | None = None) -> Model:
-    """The model that `local`, `local:SOURCE`, `PROVIDER:NAME` or a list of them selects.
+    """Return the model that `local`, `local:SOURCE`, `PROVIDER:NAME` or a list of them selects.
 
     Nothing is loaded or contacted.
     """

@@ -40,7 +40,7 @@ class Fallback(Model):
         self.small = any(model.small for model in self._models)
 
     async def prepare(self) -> None:
-        """All of them, since an outage is no time to learn that a key is missing."""
+        """Prepare every model, so that a missing key is found before an outage."""
         for model in self._models:
             await model.prepare()
         self._take_traits()

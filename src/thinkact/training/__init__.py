@@ -1,1 +1,1 @@
-"""Good runs in, a small fast agent out. See docs/train.md."""
+"""Fine-tunes a small model on good runs. See docs/train.md."""

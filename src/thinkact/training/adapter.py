@@ -16,7 +16,7 @@ Weights = Mapping[str, NDArray[np.float32]]
 
 
 def write_adapter(file: Path, weights: Weights, network: Network, alpha: float) -> None:
-    """`weights` go by peft's names."""
+    """Write LoRA weights, keyed by peft's names, as a GGUF adapter."""
     partial = file.with_suffix(".partial")
     writer = gguf.GGUFWriter(partial, network.name)
     writer.add_type(gguf.GGUFType.ADAPTER)
@@ -32,7 +32,7 @@ def write_adapter(file: Path, weights: Weights, network: Network, alpha: float) 
 
 
 def read_adapter(file: Path, like: Weights, network: Network) -> Weights:
-    """The file's weights, which must have the names and shapes of `like`."""
+    """Read an adapter's weights, which must have the names and shapes of `like`."""
     try:
         stored = {tensor.name: np.array(tensor.data, np.float32) for tensor in gguf.GGUFReader(file).tensors}
     except (OSError, ValueError, IndexError) as error:

@@ -23,7 +23,7 @@ def require_extra() -> None:
 
 
 def base_folder(base: str) -> Path:
-    """`base` is a folder or a hub repository. The hub is asked only for what is not here yet."""
+    """Return the folder of `base`, a path or a hub repository, downloading only what is missing."""
     local = Path(base).expanduser()
     folder = local if local.exists() else _fetch(base, _SETTINGS, "tokenizer.json")
     base_network(folder, base)

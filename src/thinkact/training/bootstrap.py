@@ -22,7 +22,7 @@ class Round:
 
 
 def fresh_cases(teacher: Teacher, offset: int, count: int) -> Sequence[Case]:
-    """From the end of the teacher's list, since `teach` takes them from its start."""
+    """Take cases from the end of the teacher's list, since `teach` takes them from its start."""
     if offset >= len(teacher.cases):
         raise InputError(f"No cases are left: there are {len(teacher.cases):,}, and --offset is {offset}.")
     return teacher.cases[::-1][offset : offset + count]

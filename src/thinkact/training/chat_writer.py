@@ -25,7 +25,7 @@ def chat_row(run: Demonstration, format: FormatName = "text", reader: Reader = "
 
 
 def preference_row(pair: Preference, format: FormatName = "text", reader: Reader = "openai") -> Json | None:
-    """None if the edit changed nothing that the model writes."""
+    """Return a preference pair as a row, or None if the edit changed nothing that the model writes."""
     chosen, rejected = (run.turns(format, terse=False) for run in (pair.chosen, pair.rejected))
     start = len(replace(pair.chosen, steps=pair.chosen.steps[:-1]).turns(format))
     prompt = [_message(turn, reader) for turn in chosen[:start]]

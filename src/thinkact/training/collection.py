@@ -39,7 +39,7 @@ class Collection:
 
 
 class EvaluationSplits:
-    """The published splits, and every evaluation in the store but those on training data.
+    """Knows the questions of the published splits, and of stored evaluations not on training data.
 
     `chosen` are the evaluations that are being learned from. A user's own file among them is training data.
     """
@@ -63,7 +63,7 @@ class EvaluationSplits:
         self._questions = {mark: name for mark, name in own.items() if mark not in training} | self._questions
 
     def split_of(self, question: str, record: Record | None = None) -> str | None:
-        """The split's name. A world's task does not tell its cases apart, so a run's descent counts too."""
+        """Name the split that holds a question. A world's cases share tasks, so a run's parents count."""
         while record and not record.evaluation and record.parent and self._store.exists(record.parent):
             record = self._store.record(record.parent)
         by_descent = self._evaluations.get(record.evaluation or "") if record else None
@@ -112,7 +112,7 @@ def _candidates(store: RunStore, sources: Sources) -> Iterator[tuple[str, Demons
 
 
 def correct_runs(store: RunStore, evaluation: str) -> list[str]:
-    """Those that are still stored."""
+    """Return the ids of an evaluation's correct runs that are still stored."""
     scores = store.evaluations.scores(store.evaluations.get(evaluation).id)
     return [score.run for score in scores if score.correct and store.exists(score.run)]
 

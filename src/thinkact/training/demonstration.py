@@ -49,7 +49,7 @@ class Demonstration:
         return "sparse" if alone else "dense"
 
     def stripped(self, method: Method) -> "Demonstration":
-        """As the paper makes its baselines: the same run with parts taken out."""
+        """Return the run without the parts that `method` leaves out, as the paper makes its baselines."""
         acts = method in ("react", "act")
         if self.in_world and not acts:
             raise InputError(f"{self.origin} acts in a world, so it has no {method} form. Use react or act.")
@@ -58,7 +58,7 @@ class Demonstration:
         return replace(self, steps=steps, history=history, tools=self.tools if acts else ())
 
     def task(self, format: FormatName = "text", *, terse: bool = True) -> Task:
-        """For a format, which reads only the descriptions of the tools and the answer."""
+        """Build a task for a format, which reads only the descriptions of the tools and the answer."""
         output = cast(AnswerType, SimpleNamespace(schema=self.answer_schema)) if self.answer_schema else None
         return Task(
             self.question,
@@ -72,7 +72,7 @@ class Demonstration:
         )
 
     def turns(self, format: FormatName = "text", *, terse: bool = True) -> list[Turn]:
-        """The whole conversation. A `terse` system prompt leaves out the tools, which training teaches."""
+        """Return the whole conversation. A `terse` prompt leaves out the tools, which training teaches."""
         task = self.task(format, terse=terse)
         writer = task.formats[0]
         turns = [Turn(message) for message in writer.opening(task)]
@@ -87,6 +87,6 @@ class Demonstration:
 
 
 def to_last_reply(turns: Sequence[Turn]) -> list[Turn]:
-    """Nothing is learned from what follows the model's last message."""
+    """Cut the turns after the model's last message, since nothing is learned from what follows."""
     ends = [end for end, turn in enumerate(turns, 1) if turn.message.role == "assistant"]
     return list(turns[: max(ends, default=0)])

@@ -23,7 +23,7 @@ _MOMENTS = ("step", "exp_avg", "exp_avg_sq")
 
 
 def choose_hardware() -> tuple[str, torch.dtype]:
-    """The device and number type. Where bf16 has no instructions of its own, it is far slower than fp32."""
+    """Choose the device and number type. Without instructions of its own, bf16 is slower than fp32."""
     if torch.cuda.is_available():
         return "cuda", torch.bfloat16 if torch.cuda.is_bf16_supported(False) else torch.float32
     if torch.backends.mps.is_available():
@@ -58,14 +58,14 @@ class Learner:
         )
 
     def logits(self, run: Encoded) -> torch.Tensor:
-        """For the learned positions alone, since the output layer is a fifth of a small model's work."""
+        """Compute logits only where there is a loss: the output layer is a fifth of the work."""
         tokens = torch.tensor([run.tokens[:-1]], device=self.device)
         before = torch.tensor(run.learned, device=self.device) - 1
         logits: torch.Tensor = self._base(tokens, logits_to_keep=before, use_cache=False).logits[0].float()
         return logits
 
     def learn(self, run: Encoded, rate: float, usual_length: float) -> float:
-        """One step. Dividing by the usual length, not the run's, gives every token the same weight."""
+        """Take one step. Dividing by the usual length, not the run's, gives every token one weight."""
         loss = self._summed_loss(run)
         torch.autograd.backward(loss / usual_length)
         torch.nn.utils.clip_grad_norm_(self.weights.values(), 1.0)
@@ -83,7 +83,7 @@ class Learner:
         return torch.nn.functional.cross_entropy(self.logits(run), wanted, reduction="sum")
 
     def save(self, file: Path, progress: Json) -> None:
-        """One file, renamed into place, so that a kill leaves a whole checkpoint."""
+        """Write the checkpoint as one file, renamed into place so that a kill leaves it whole."""
         tensors = {name: weight.detach().cpu() for name, weight in self.weights.items()}
         for name, weight in self.weights.items():
             tensors |= {f"{part}:{name}": self._optimiser.state[weight][part].cpu() for part in _MOMENTS}

@@ -13,7 +13,7 @@ _NEARLY_ALL = 0.9
 
 
 def prompt_settings(runs: Sequence[Demonstration]) -> Json:
-    """The `Agent` arguments that suit the runs. There are no exemplars, and no tools are described."""
+    """Return the `Agent` arguments that suit the runs, with no examples and no tool descriptions."""
     steps = [step for run in runs for step in run.steps]
     thinking = sum(bool(step.thought) for step in steps) / len(steps)
     dense = sum(bool(step.thought) and _acts(step) for step in steps) / len(steps)
@@ -37,7 +37,7 @@ def prompt_settings(runs: Sequence[Demonstration]) -> Json:
 
 
 def under_prompt(run: Demonstration, settings: Json) -> Demonstration:
-    """The run as the strategy's grammar would let a model write it."""
+    """Rewrite the run as the strategy's grammar would let a model write it."""
     steps = (part for step in run.steps for part in _as_written(step, settings["strategy"]))
     return replace(run, instructions=settings["instructions"], steps=tuple(steps))
 

@@ -21,7 +21,7 @@ from thinkact.training.demonstration import Demonstration
 
 @dataclass(frozen=True)
 class Preference:
-    """Two runs that differ in their last step alone."""
+    """Holds two runs that differ only in their last step."""
 
     chosen: Demonstration
     rejected: Demonstration
@@ -49,7 +49,7 @@ def read_stored(record: Record, entries: Sequence[Entry]) -> Demonstration:
 
 
 def read_preferences(run: Demonstration, record: Record, entries: Sequence[Entry]) -> Iterator[Preference]:
-    """For each edited thought, the step as the person had it and as the model first wrote it."""
+    """Yield, for each edited thought, the step as the person wrote it and as the model first did."""
     for index, step in enumerate(run.steps):
         if step.replaced_thought is not None and (first := _unedited(run, step, record, entries)):
             before = run.steps[:index]

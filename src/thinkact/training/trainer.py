@@ -1,4 +1,4 @@
-"""Good runs in, a tuned model's folder out."""
+"""The training loop, which turns good runs into a tuned model's folder."""
 
 import hashlib
 import math
@@ -39,13 +39,13 @@ class Schedule:
 
     @property
     def earlier(self) -> Path | None:
-        """The base, if it is a tuned model whose training goes on."""
+        """Return the base's folder if it is a tuned model whose training goes on."""
         folder = Path(self.base).expanduser()
         return folder if read_manifest(folder) else None
 
     @property
     def untuned(self) -> str:
-        """The model that the adapter is for."""
+        """Return the name of the model that the adapter is for."""
         local = Path(self.base).expanduser()
         if manifest := read_manifest(local):
             return manifest.base
@@ -54,7 +54,7 @@ class Schedule:
 
 @dataclass
 class Progress:
-    """How far training has come. It is kept in the checkpoint."""
+    """Records how far training has come. It is kept in the checkpoint."""
 
     fingerprint: str  # of the plan and the data
     steps: int

@@ -30,7 +30,7 @@ class Listener(uvicorn.Server, ABC):
 
     @abstractmethod
     async def stop_runs(self) -> None:
-        """Leave each run so that it can be resumed."""
+        """Stop every run, leaving it so that it can be resumed."""
 
     async def serve(self, sockets: list[socket.socket] | None = None) -> None:
         await super().serve(sockets or [self._socket])
@@ -41,7 +41,7 @@ class Listener(uvicorn.Server, ABC):
 
 
 def listen(host: str, port: int | None, default_port: int) -> socket.socket:
-    """With no port, it takes the usual one, or else any that is free."""
+    """Open a listening socket. With no port, it takes the default one, or else any that is free."""
     if port is None:
         with contextlib.suppress(InputError):
             return listen(host, default_port, default_port)

@@ -100,7 +100,7 @@ def damaged(path: Path, cause: str) -> InputError:
 
 
 def unpacked(origin: Path) -> Path:
-    """The folder that holds an archive's games. They are unpacked on first use."""
+    """Return the folder that holds an archive's games, unpacking them on first use."""
     if origin.is_dir():
         return origin
     try:

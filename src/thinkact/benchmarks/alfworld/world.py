@@ -24,7 +24,7 @@ def require_engine() -> None:
 
 
 class Household:
-    """The game starts at the first `reset`, which describes the room. The task is the case's question."""
+    """Plays one game, from the first `reset`, which describes the room. The task is the case's question."""
 
     action_grammar = r"""
 command ::= "go to " thing | "open " thing | "close " thing | "take " thing " from " thing | (

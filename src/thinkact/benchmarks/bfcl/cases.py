@@ -21,7 +21,7 @@ _WHERE = "Name the folder bfcl_eval/data of github.com/ShishirPatil/gorilla with
 
 
 def load(source: Source) -> Sample:
-    """The kinds take turns, so that `--limit` gives as many of each."""
+    """Read the cases, with the kinds in turn, so that `--limit` gives as many of each."""
     split = source.split_among(SPLITS)
     if source.protocol == "paper":
         raise InputError("BFCL is not one of the paper's benchmarks. Leave --protocol out.")

@@ -15,7 +15,7 @@ _TYPES = {"string": str, "integer": int, "number": float, "boolean": bool, "arra
 
 
 def accepted_call(ground_truth: Any, tools: Sequence[Json]) -> Json:
-    """All that scoring needs, since a stored score keeps the expected answer and not the tools."""
+    """Return all that scoring needs, since a stored score keeps the expected answer and not the tools."""
     (call,) = ground_truth
     ((name, values),) = call.items()
     parameters = {tool["name"]: tool["parameters"] for tool in tools}[name]
@@ -28,7 +28,7 @@ def accepted_call(ground_truth: Any, tools: Sequence[Json]) -> Json:
 
 
 def score(case: Case, answer: Any, reward: float) -> tuple[float, ...]:
-    """`answer` is the first step's calls, as JSON."""
+    """Score `answer`, which is the first step's calls as JSON."""
     if answer is None or case.answers == (NO_CALL,):
         return (float(answer == NO_CALL),)
     calls = json.loads(answer)

@@ -18,7 +18,7 @@ PROVIDERS = ("openai", *_CLASSES)
 
 
 def hosted_model(provider: str, name: str) -> Model:
-    """The model that `provider:name` selects."""
+    """Return the model that `provider:name` selects."""
     if provider not in PROVIDERS:
         raise InputError(f'There is no provider "{provider}". Use one of: {", ".join(PROVIDERS)}.')
     if provider != "openai":

@@ -112,7 +112,7 @@ def _thinking(blocks: list[Json]) -> list[Json]:
 
 
 class Anthropic(HostedModel):
-    """A Claude model, at Anthropic or, through your own client, on Bedrock, Vertex or Foundry."""
+    """Calls a Claude model, at Anthropic or, through your own client, on Bedrock, Vertex or Foundry."""
 
     provider = "anthropic"
     _service = ANTHROPIC

@@ -161,7 +161,7 @@ def function_tools(tools: tuple[ToolSpec, ...]) -> list[Json] | None:
 
 
 class OpenAIChat(HostedModel):
-    """A model behind the Chat Completions API, at OpenAI or on any compatible server."""
+    """Calls a model through the Chat Completions API, at OpenAI or on any compatible server."""
 
     provider = "openai-chat"
     _service = OPENAI
@@ -253,7 +253,7 @@ def _valid_arguments(call: NativeCall) -> str:
 
 
 class Gemini(OpenAIChat):
-    """A Gemini model, through Google's Chat Completions endpoint."""
+    """Calls a Gemini model through Google's Chat Completions endpoint."""
 
     provider = "gemini"
     _service = GEMINI

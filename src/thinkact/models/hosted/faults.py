@@ -1,4 +1,4 @@
-"""What a service's complaint means. A new wording is one more alternative in a pattern here."""
+"""Classifies a service's error. A new wording is one more alternative in a pattern here."""
 
 import json
 import re
@@ -31,7 +31,7 @@ _FILTERED = (
     r"\bcontent_(filter|policy_violation)\b|ResponsibleAIPolicyViolation|data_inspection_failed"
     r"|content exists risk|(prompt|input) was flagged|this content for safety reasons"
 )
-# A safety system's verdict, whatever the status. A gateway may move the code into its own message.
+# A safety system's refusal, whatever the status. A gateway may move the code into its own message.
 _POLICY_CODE = r"_policy(_violation)?\b"
 _POLICY_QUOTED = r"\b((bio|cyber)_policy|\w+_policy_violation)\b"
 _CUT = r"\A(max |output )*token limit reached\W*\Z"
@@ -148,7 +148,7 @@ class Rejected(Exception):
 
     @property
     def is_about_files(self) -> bool:
-        """Asked only of a request that had some."""
+        """Tell whether the error is about the request's files. Use it only if the request had some."""
         possible = self.cause in ("request", "busy", "model") and self.status in (
             400,
             404,
@@ -161,11 +161,11 @@ class Rejected(Exception):
 
     @property
     def takes_no_such_files(self) -> bool:
-        """The model takes none of that kind, as against there being something wrong with these."""
+        """Tell whether the model takes no files of that kind, as opposed to refusing these ones."""
         return self.says(_NO_FILES)
 
     def refused_parameter(self, sent: Iterable[str]) -> str | None:
-        """Which of the `sent` parameters is complained of, among those that we can do without."""
+        """Return the optional parameter among `sent` that the error names, if there is one."""
         if self.status not in (400, 422):
             return None
         candidates = [name for name in _OPTIONAL_PARAMETERS if name in sent]
@@ -175,7 +175,7 @@ class Rejected(Exception):
 
     @property
     def tool_number(self) -> int | None:
-        """The place in the request's list of the tool that is complained of."""
+        """Return the index, in the request's list, of the tool that the error names."""
         places = re.findall(_TOOL_PLACE, self.text)
         return int(places[-1][:6]) if places else None
 

@@ -52,7 +52,7 @@ class _OllamaReader(Reader):
 
 
 class Ollama(HostedModel):
-    """A model served by Ollama, with a context of `context_size`, OLLAMA_CONTEXT_LENGTH or 16,384 tokens."""
+    """Calls a model in Ollama, with a context of `context_size`, OLLAMA_CONTEXT_LENGTH or 16,384 tokens."""
 
     provider = "ollama"
     _service = OLLAMA

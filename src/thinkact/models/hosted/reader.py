@@ -50,14 +50,14 @@ class Reader(ABC):
 
     @abstractmethod
     def shape_of(self, event: Json) -> Any:
-        """What `feed` needs of this event, as `shapes.fits` takes it."""
+        """Return the shape that `feed` needs of this event, as `shapes.fits` takes it."""
 
     @abstractmethod
     def reply(self) -> Reply: ...
 
 
 def native_calls(found: Iterable[tuple[Any, Any, Any]]) -> tuple[NativeCall, ...]:
-    """Calls from (id, name, arguments). Some servers give no id, or the same one to every call."""
+    """Build calls from (id, name, arguments). Some servers give no id, or the same one to every call."""
     calls: dict[str, NativeCall] = {}
     for given, name, arguments in found:
         call_id = str(given) if given and str(given) not in calls else f"call_{os.urandom(8).hex()}"
@@ -67,7 +67,7 @@ def native_calls(found: Iterable[tuple[Any, Any, Any]]) -> tuple[NativeCall, ...
 
 
 def count(usage: Any, *path: str) -> int:
-    """A token count, or 0 where the server leaves it out."""
+    """Return a token count, or 0 where the server leaves it out."""
     for name in path:
         usage = usage.get(name) if isinstance(usage, dict) else None
     return int(usage) if isinstance(usage, int | float) else 0

@@ -120,7 +120,7 @@ def _calls(items: list[Json]) -> list[Json]:
 
 
 class OpenAIResponses(HostedModel):
-    """A model behind the Responses API."""
+    """Calls a model through the Responses API."""
 
     provider = "openai-responses"
     _service = OPENAI

@@ -32,10 +32,10 @@ def retry_time(given: float | None) -> float:
 
 
 class Backoff:
-    """The clock starts at the first fault, so that a slow reply which then breaks is still retried."""
+    """Spaces out retries. Time counts from the first error, so a slow reply that breaks is retried."""
 
     def __init__(self) -> None:
-        # With a backup it starts now: a service that hung once is not given as long again.
+        # With a fallback it starts now: a service that hung once is not given as long again.
         self._since = time.monotonic() if HAS_FALLBACK.get() else None
         self._wait = _FIRST_WAIT
         self.announced = False
@@ -45,7 +45,7 @@ class Backoff:
         return 0.0 if self._since is None else time.monotonic() - self._since
 
     def next_wait(self, limit: float, asked: float) -> float | None:
-        """Seconds to wait, at least those `asked` for, or None if that would pass the limit."""
+        """Return the seconds to wait, at least those `asked` for, or None if that would pass the limit."""
         if self._since is None:
             self._since = time.monotonic()
         left = limit - self.elapsed
@@ -58,12 +58,12 @@ class Backoff:
 
 
 class DeltaForwarder:
-    """Passes deltas on. A retry is silent while it repeats what was heard, and else takes a new line."""
+    """Forwards deltas. A retry sends nothing while it repeats the text, and else starts a new line."""
 
     def __init__(self, on_delta: OnDelta) -> None:
         self._on_delta = on_delta
         self._sent: list[str] = []
-        self._earlier, self._repeated = "", 0  # what was heard before a retry, and how much it has said again
+        self._earlier, self._repeated = "", 0  # what was sent before a retry, and how much it has said again
 
     def restart(self) -> None:
         self._earlier, self._repeated = "".join(self._sent), 0

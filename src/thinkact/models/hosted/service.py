@@ -32,7 +32,7 @@ class Service:
         return url
 
     def is_own(self, url: str) -> bool:
-        """Whether `url` is the maker's own service, a regional one included."""
+        """Tell whether `url` is the maker's own service, a regional one included."""
         return f".{host_of(url)}".endswith(f".{host_of(self.url)}")
 
     def check_address(self, url: str) -> None:
@@ -43,7 +43,7 @@ class Service:
             )
 
     def headers(self, url: str, key: str | None) -> dict[str, str]:
-        """The headers that say who is calling. Only the maker's own service insists on a key."""
+        """Return the authentication headers. Only the maker's own service insists on a key."""
         keys = (key, *map(os.environ.get, self.key_variables))
         key = next((found.strip() for found in keys if found and found.strip()), "")
         variable = self.key_variables[0]
@@ -79,7 +79,7 @@ OLLAMA = Service(
 
 
 def host_of(url: str) -> str:
-    """The host, or nothing if the URL is malformed."""
+    """Return the URL's host, or an empty string if the URL is malformed."""
     try:
         parts = urlsplit(url)
         return (parts.hostname or "") if parts.port != 0 else ""
@@ -95,7 +95,7 @@ def is_loopback(url: str) -> bool:
 
 
 def shown_address(url: str) -> str:
-    """The URL without the parts that may hold a key."""
+    """Return the URL without the parts that may hold a key."""
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
 

@@ -31,7 +31,7 @@ def encode(value: Any) -> bytes:
 
 
 def portable_name(name: str) -> str:
-    """A tool's name as every service accepts it. The checksum keeps two names in another script apart."""
+    """Return a tool's name as every service accepts it. A checksum keeps non-Latin names apart."""
     if _PORTABLE_NAME.fullmatch(name):
         return name
     stem = re.sub(r"[^A-Za-z0-9_-]", "", unicodedata.normalize("NFKD", name))[:55]
@@ -39,7 +39,7 @@ def portable_name(name: str) -> str:
 
 
 def arguments_of(call: NativeCall) -> Json:
-    """A past call's arguments as an object. Services refuse a history in which they are anything else."""
+    """Return a past call's arguments as an object, since services refuse anything else in a history."""
     try:
         value = json.loads(call.arguments.strip() or "{}", parse_constant=str)
     except (ValueError, RecursionError):
@@ -48,7 +48,7 @@ def arguments_of(call: NativeCall) -> Json:
 
 
 def files_after_results(messages: Sequence[Message]) -> Sequence[Message]:
-    """For an API whose tool messages hold only text. Nothing may stand between the results of one turn."""
+    """Move tools' files to a user message after the turn's results, for APIs whose results are text."""
     if not any(message.files for message in messages):
         return messages
     moved: list[Message] = []
@@ -72,7 +72,7 @@ class _Rendered:
 
 
 class Transcript:
-    """What is sent for a message depends only on those before it, so what was sent never changes."""
+    """Renders and caches messages. Each depends only on those before it, so the prefix never changes."""
 
     def __init__(
         self,

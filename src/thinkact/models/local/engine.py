@@ -25,7 +25,7 @@ _running: dict[tuple[object, ...], "Engine"] = {}
 
 
 def engine_for(weights: Path, adapter: Path | None, context_size: int) -> "Engine":
-    """One engine serves every model object of the same files."""
+    """Return the engine for these files. Every model object of the same files shares it."""
     stamps = [(str(f.resolve()), f.stat().st_size, f.stat().st_mtime_ns) for f in (weights, adapter) if f]
     key = (*stamps, context_size)
     with _starting:
@@ -97,7 +97,7 @@ class Engine:
         atexit.register(self._stop)
 
     def advice_once(self) -> str:
-        """For a slow run that the kernels would speed up."""
+        """Return advice on getting the faster kernels the first time, and an empty string afterwards."""
         advice, self._advice = self._advice, ""
         return f"The embedded model could read several times faster here. {advice}" if advice else ""
 
@@ -106,7 +106,7 @@ class Engine:
             return dict(json.loads(response.read()))
 
     def stream(self, body: Json) -> Generator[Json, None, None]:
-        """A completion's chunks. Closing the iterator ends the work."""
+        """Yield a completion's chunks. Closing the iterator ends the work."""
         with self._response(
             "POST", "/completion", {**body, "stream": True, "return_progress": True}
         ) as response:

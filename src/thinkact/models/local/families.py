@@ -70,7 +70,7 @@ FAMILIES = (
 
 @dataclass(frozen=True)
 class Network:
-    """A model of a family, with its sizes."""
+    """Holds a model's family and its sizes."""
 
     family: Family
     config: Json
@@ -80,7 +80,7 @@ class Network:
         return gguf.MODEL_ARCH_NAMES[self.family.architecture]
 
     def places(self, module: str, count: int) -> list[tuple[str, Rows]]:
-        """The tensors that a module's `count` rows go to, each with its rows in order. Empty if unknown."""
+        """List the tensors that a module's `count` rows go to, each with its rows. Empty means unknown."""
         own = ".".join(module.split(".")[-2:])
         renamed = self.family.renamed.get(own, (own,))
         names = [self._names.get_name(module.replace(own, new)) for new in renamed]

@@ -28,7 +28,7 @@ _READING = "The model is reading"
 
 
 class LocalModel(Model):
-    """`source` is a hub repository, a GGUF file, a folder of safetensors, or a tuned model's folder."""
+    """Runs a model here. `source` is a hub repository, a GGUF file, or a safetensors or tuned folder."""
 
     native_tools = False
     follows_grammar = True
@@ -55,7 +55,7 @@ class LocalModel(Model):
         return engine
 
     def read_ahead(self) -> None:
-        """In the background, so that the disk works while documents are opened."""
+        """Read the weights in the background, so that the disk works while documents are opened."""
         start_job(lambda: read_ahead(self._source))
 
     async def prepare(self) -> None:
@@ -79,7 +79,7 @@ class LocalModel(Model):
         return reply
 
     def tokens(self, messages: Sequence[Message]) -> list[int]:
-        """The prompt as the model reads it. A last message from the assistant starts the reply."""
+        """Return the prompt's tokens. A last message from the assistant starts the reply."""
         turns = [{"role": message.role, "content": self._inert(message.text)} for message in messages]
         start = turns.pop()["content"] if messages[-1].role == "assistant" else ""
         merged = turns[:1]

@@ -58,7 +58,7 @@ class Slots:
 
     @contextlib.contextmanager
     def hold(self, prompt: list[int], shared: int, room: int, stem: int = 0) -> Iterator[int]:
-        """A slot's number, with the first `shared` tokens already read into it.
+        """Reserve a slot with the first `shared` tokens already read into it, and yield its number.
 
         The first `stem` of them are kept by themselves too, since other shared starts begin with them.
         """

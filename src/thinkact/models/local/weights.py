@@ -35,7 +35,7 @@ class _NoSuchFile(InputError):
 
 
 def gguf_file(source: str) -> Path:
-    """`source` is a GGUF file, a folder, or a hub repository with an optional `:QUANTISATION`."""
+    """Return the GGUF file for a file, a folder, or a hub repository with an optional `:QUANTISATION`."""
     path = Path(source).expanduser()
     if path.is_file():
         with path.open("rb") as stream:

@@ -1,6 +1,6 @@
-"""A teacher and one training case.
+"""A scripted teacher, and the episode in which it plays one training case.
 
-Advice follows from the run so far, whoever made it, so a teacher can take over a model's run at any step.
+The next step follows from the run so far, whoever made it, so a teacher can take over a model's run at any step.
 """
 
 import itertools
@@ -33,27 +33,27 @@ class Episode(ABC):
 
     @abstractmethod
     def expert_step(self) -> Step | None:
-        """The next step, without its observation. None if nothing that the run has seen leads on."""
+        """Return the teacher's next step, or None if nothing that the run has seen leads on."""
 
     @abstractmethod
     def execute(self, call: Call) -> Call:
-        """The call with its observation. Sets `over` if it ends the case."""
+        """Run the call and return it with its observation. Set `over` if it ends the case."""
 
     def is_harmless(self, step: Step) -> bool:
-        """Whether a step that was not advised, and has its observation, is as good as the advice."""
+        """Tell whether a step that the teacher did not choose, and that has run, is as good as its own."""
         return False
 
     def deliberate_mistake(self) -> Step | None:
-        """Now and then, a mistake to make on purpose, to show the way back from it."""
+        """Now and then return a wrong step, so that the run shows how to recover from it."""
         return None
 
     @property
     def keep_rate(self) -> float:
-        """The share to keep of runs like this one. Easy ones teach less, and abound."""
+        """Return the share to keep of runs like this one. Easy ones are common and teach less."""
         return 1.0
 
     def play(self, *, mistakes: bool = True) -> Demonstration | None:
-        """To the end, from wherever the run stands."""
+        """Play to the end from wherever the run stands. Return None if the teacher cannot finish."""
         while not self.over and len(self.steps) < self.max_steps:
             mistake = self.deliberate_mistake() if mistakes else None
             if not (step := mistake or self.expert_step()):
@@ -62,7 +62,7 @@ class Episode(ABC):
         return self._run() if self.over else None
 
     def correct(self, attempt: Sequence[Step]) -> Demonstration | None:
-        """A failed attempt as far as it was sound, and then the teacher's way. None if it made no mistake.
+        """Keep the sound start of a failed attempt, and finish it. Return None if it made no mistake.
 
         Half of the corrections replace the first wrong step, and half recover from it.
         """
@@ -81,7 +81,7 @@ class Episode(ABC):
         return None
 
     def mask_mistakes(self, success: Sequence[Step]) -> Demonstration:
-        """A model's own success, with any wrong steps in it marked, so that they are not learned."""
+        """Return a model's own success with its wrong steps marked, so that they are not learned."""
         for own in success:
             expert = self.expert_step()
             sound = not expert or not self._can_follow(own) or _move(own) == _move(expert)
@@ -121,7 +121,7 @@ class Teacher:
         return self.make_episode(case, random.Random(f"{self.seed} {case.id}"))
 
     def runs(self, min_steps: int = 1) -> Iterator[Demonstration]:
-        """Each kind of case in turn."""
+        """Yield the teacher's runs, taking each kind of case in turn."""
         kinds = sorted({case.kind for case in self.cases})
         by_kind = [(run for run in self._runs_of(kind) if len(run.steps) >= min_steps) for kind in kinds]
         return (run for runs in itertools.zip_longest(*by_kind) for run in runs if run)
@@ -136,7 +136,7 @@ class Teacher:
 
 
 def argument(step: Step) -> str:
-    """Of a step's one call."""
+    """Return the argument of a step's one call."""
     return str(next(iter(step.calls[0].args.values()), "")) if step.calls else ""
 
 
@@ -188,7 +188,7 @@ class SearchEpisode(Episode):
 
 
 def plain(text: str) -> str:
-    """Without the marks that would end an action's argument."""
+    """Remove the characters that would end an action's argument."""
     return " ".join(re.sub(r'[\[\]{}"]', " ", text).split())
 
 

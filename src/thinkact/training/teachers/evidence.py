@@ -26,7 +26,7 @@ _ASKS_COUNTRY = re.compile(r"\bsame (?:nationality|country)", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class PageGoal:
-    """A page to read, and what is wanted of it."""
+    """Names a page to read, and what is wanted of it."""
 
     page: str
     texts: tuple[str, ...]  # the supporting sentences
@@ -59,7 +59,7 @@ def compares(case: Case) -> bool:
 
 
 def is_offered(case: Case) -> bool:
-    """Whether the answer is one that the question offers, so that no page need state it."""
+    """Tell whether the question itself offers the answer, so that no page need state it."""
     named = keywords(case.answers[0]) & keywords(case.question)
     return case.answers[0].lower() in ("yes", "no") or (
         compares(case) and len(named) > 0 and " or " in case.question
@@ -71,7 +71,7 @@ def shows(text: str, value: str) -> bool:
 
 
 def supporting(goal: PageGoal, question: str) -> str:
-    """The one sentence that says most."""
+    """Return the supporting sentence that says most."""
     asked = keywords(question) - keywords(goal.page)
     return max(
         goal.texts, key=lambda text: (shows(text, goal.value), len(asked & keywords(text))), default=""
@@ -79,7 +79,7 @@ def supporting(goal: PageGoal, question: str) -> str:
 
 
 def finding(goal: PageGoal, case: Case, shown: str) -> str:
-    """One sentence. Empty if the page has not shown what is wanted of it."""
+    """Say in one sentence what the page showed. Return nothing if it lacks what is wanted."""
     sentence, value = supporting(goal, case.question), goal.value
     if goal.sought:
         if not shows(shown, value):
@@ -94,7 +94,7 @@ def finding(goal: PageGoal, case: Case, shown: str) -> str:
 
 
 def nearest_clause(page: str, sought: set[str]) -> str:
-    """The first clause that has most of these keywords, with those after it if it is short."""
+    """Return the first clause that has most of these keywords, with those after it if it is short."""
     quotations = []
     for sentence in sentences(_without_asides(page)):
         clauses = _CLAUSE_END.split(sentence)
@@ -135,7 +135,7 @@ class Comparison:
 
 
 def comparison_of(goals: Sequence[PageGoal], case: Case) -> Comparison | None:
-    """None unless the two values are found, and lead to the gold answer."""
+    """Return the years or nationalities that a question compares, if they lead to the gold answer."""
     if not compares(case) or len(goals) < 2:
         return None
     if case.answers[0].lower() in ("yes", "no"):

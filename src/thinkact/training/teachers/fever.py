@@ -1,7 +1,7 @@
 """FEVER's teacher. It knows the label and the evidence's pages, and plays the real `search`.
 
-What it says of an open page is the same for every label until the verdict's last word, so that the model
-cannot learn to read its own hints. After a search that misses, it chooses the evidence's page.
+What it says of an open page is the same for every label until the conclusion's last word, so that the
+model cannot learn to read its own hints. After a search that misses, it chooses the evidence's page.
 Where none is listed it calls the true label a guess, so that a missing page does not come to mean "unknown".
 """
 
@@ -65,7 +65,7 @@ class FeverEpisode(SearchEpisode):
         return self._conclude(f'{words} It says "{plain(quotation)}", so')
 
     def deliberate_mistake(self) -> Step | None:
-        """Another of the claim's names, or the subject with a word too many or too few."""
+        """Search for another of the claim's names, or for the subject with a word too many or too few."""
         if self.steps or self.rng.random() >= _MISTAKE_RATE or not (subject := self._subject()):
             return None
         longer = re.findall(rf"{re.escape(subject)} \w{{4,}}", self._claim)
@@ -75,7 +75,7 @@ class FeverEpisode(SearchEpisode):
 
     @property
     def keep_rate(self) -> float:
-        """A short page teaches as much as a long one, in less time."""
+        """Favour short pages, which teach as much as long ones in less time."""
         return _SHORT_PAGE / max(_SHORT_PAGE, len(observation(self.steps[-2])) + len(self.question))
 
     def is_harmless(self, step: Step) -> bool:

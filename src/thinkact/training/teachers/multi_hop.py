@@ -47,7 +47,7 @@ def teacher(
     plans: Mapping[str, str],
     one_search: bool = False,
 ) -> Teacher:
-    """`plans` are first thoughts that someone else has written, by question."""
+    """Make a teacher. `plans` are first thoughts that someone else has written, by question."""
     cases = get_benchmark(benchmark).load(Source(source.data, "train")).cases
     make = (
         partial(OneSearchEpisode, library=library)
@@ -233,7 +233,7 @@ class MultiHopEpisode(SearchEpisode):
 
 
 class OneSearchEpisode(MultiHopEpisode):
-    """A baseline."""
+    """Answers after a single search, as a baseline."""
 
     def expert_step(self) -> Step | None:
         if not self.steps:

@@ -23,7 +23,7 @@ class Keys:
 
 
 class AuthMiddleware:
-    """A browser never adds the key by itself, as it would a cookie, so no web site can borrow it."""
+    """Checks the key and the size limits. Unlike a cookie, a key cannot be borrowed by another site."""
 
     def __init__(self, app: ASGIApp, keys: Keys) -> None:
         self._app, self._keys = app, keys

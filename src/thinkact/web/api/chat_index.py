@@ -16,7 +16,7 @@ _TIME_OF_DAY = re.compile(r"\d\d?:\d\d(?::\d\d(?:\.\d{1,9})?)?")
 
 @dataclass(frozen=True)
 class Fingerprint:
-    """Hashes of a request. The system message is kept apart, since clients rewrite it between turns."""
+    """Holds a request's hashes. The system message is apart, since clients rewrite it between turns."""
 
     named: bool  # it gives a user
     system: str
@@ -45,7 +45,7 @@ class ChatIndex:
         self._count = 0
 
     def find(self, request: Fingerprint) -> IndexedRun | None:
-        """Strangers may have had the same chat. If their runs observed different things, none is used."""
+        """Find a chat's last run. If strangers had the same chat and saw different things, none is used."""
         runs = self._runs.get(request.history, [])
         runs = [run for run in runs if run.system == request.system] or runs
         return runs[-1] if runs and (request.named or len({run.observed for run in runs}) == 1) else None

@@ -79,7 +79,7 @@ class _StreamOptions(BaseModel):
 
 @dataclass
 class ChatTurn:
-    """One turn, as the client remembers it. With no reply, it was stopped or refused."""
+    """Holds one turn as the client remembers it. With no reply, it was stopped or refused."""
 
     question: str
     files: list[tuple[str, bytes]] = field(default_factory=list)
@@ -98,7 +98,7 @@ class Chat:
 
 
 class ChatRequest(BaseModel):
-    """Sampling is the server's own, so its other parameters are passed over."""
+    """Holds the fields that are read. Sampling is the server's own, so its parameters are ignored."""
 
     model: str = "thinkact"
     messages: list[_ChatMessage] = Field(min_length=1, max_length=_MAX_MESSAGES)
@@ -116,7 +116,7 @@ class ChatRequest(BaseModel):
         return (self.metadata or {}).get("session")
 
     def chat(self, owner: str | None) -> Chat:
-        """Each message of the user's is a turn, so that an abandoned question is not asked again."""
+        """Split the messages into turns, one per user message, so an abandoned question is not asked."""
         if self.tool_choice not in (None, "auto", "none"):
             raise InputError("The agent calls its own tools, and never a client's. Leave out tool_choice.")
         if (self.response_format or {}).get("type", "text") != "text":

@@ -36,7 +36,7 @@ class ClientTasks:
         self._replies.append((chat.owner, chat.last.question[:_COMPARED], reply.strip()[:_COMPARED]))
 
     def is_task(self, chat: Chat, *, marked: bool) -> bool:
-        """A task is a lone message: `marked`, a known template, or a transcript that ends in our reply."""
+        """Tell whether a lone message is `marked`, a known template, or a transcript ending in our reply."""
         if chat.earlier or chat.last.files:
             return False
         if marked:

@@ -28,14 +28,14 @@ class ServerConfig:
         return next((source for source in self.tools if isinstance(source, Library)), None)
 
     async def warm_up(self) -> None:
-        """So that a missing key or a broken tool is told to the operator, and not to a client."""
+        """Prepare the model and tools, so that the operator hears of a problem before a client does."""
         await self.agent.model.prepare()
         tools: dict[str, Tool] = await gather_tools([as_tool(item) for item in self.tools])
         for tool in tools.values():
             await tool.prepare()
 
     def covers(self, record: Record) -> bool:
-        """The store also holds other programs' runs. Ours use only tools and documents that we have."""
+        """Tell whether a run uses only this server's tools and documents. The store holds others too."""
         if record.imported or not record.settings.recipe or record.settings.in_world:
             return False
         return _sources(Recipe.of(record)) <= _sources(self.recipe)

@@ -26,7 +26,7 @@ class _Control(BaseModel):
 
 
 class McpRoute:
-    """The SDK's stateless mode drops cancellations, so each client is given an id that routes its own."""
+    """Serves MCP. The SDK's stateless mode drops cancellations, so each client gets an id for them."""
 
     def __init__(self, config: ServerConfig) -> None:
         self._tools = McpTools(config)

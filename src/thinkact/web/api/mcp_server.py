@@ -178,7 +178,7 @@ def _result(text: str, fields: Json | None, *, failed: bool = False) -> types.Ca
 
 
 async def serve_stdio(config: ServerConfig) -> None:
-    """Until our input ends. The model and documents load on first use, lest the client give up."""
+    """Serve until the input ends. The model and documents load on first use, so no client times out."""
     server, stopping = McpTools(config).server, list[asyncio.Task[None]]()
 
     async def stop() -> None:

@@ -14,7 +14,7 @@ _FIELDS = ("id", "answer", "stop_reason", "error", "grounded", "not_found", "cit
 
 
 def reply_text(result: Result[Any]) -> str:
-    """Most clients show nothing else, so the documents that it rests on are part of it."""
+    """Return the answer with its sources, since most clients show nothing but the text."""
     if result.pending:
         states = {"approval": "waits for a person's approval", "doubt": "is in doubt, and waits for a person"}
         waits = (f"{call_text(call.tool, call.args)} {states[call.reason]}." for call in result.pending)
@@ -43,7 +43,7 @@ def reasoning_of(event: Event) -> str:
 
 
 def error_message(error: BaseException) -> str:
-    """Any other error's message may hold what a client should not see."""
+    """Return the message for a client. An unexpected error's own may hold what it should not see."""
     if isinstance(error, ThinkactError) and not isinstance(error, Bug):
         return str(error)
     return f"The server met an error ({type(error).__name__}). Its log has more."

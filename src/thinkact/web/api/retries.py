@@ -29,7 +29,7 @@ _MAX_REQUESTS, _MAX_DUPLICATES = 20_000, 500
 
 @dataclass(frozen=True)
 class Submission:
-    """What tells one request from another, and a retry from a new request."""
+    """Holds what tells one request from another, and a retry from a new request."""
 
     content: str  # a hash of what was asked, and by whom
     owner: str | None = None
@@ -41,7 +41,7 @@ class Submission:
 
 @dataclass
 class Attempt:
-    """The latest try at one run. Set `answered` once the client has been given a result."""
+    """Records the latest try at one run. Set `answered` once the client has been given a result."""
 
     run_id: str
     retry_count: int = 0
@@ -58,7 +58,7 @@ class Attempt:
         return self.ended is None or time.time() - self.ended < _RETRY_SECONDS
 
     def may_be_retried(self, timeout: float) -> bool:
-        """A reply that is lost on its way is missed only when the client's time-out comes."""
+        """Tell whether a retry may still come. A lost reply is missed only at the client's time-out."""
         return self.just_ended or 0 <= time.time() - self.began - timeout < _RETRY_SECONDS
 
 

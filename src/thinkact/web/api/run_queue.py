@@ -29,7 +29,7 @@ class RunInterrupted(ThinkactError):
 
 
 class RunJob:
-    """A run in a task of its own, so that a client that leaves cannot cut a tool's call in half."""
+    """Holds a run in a task of its own, so that a client that leaves cannot cut a tool's call in half."""
 
     def __init__(self, run_id: str, work: Work, session: Session | None) -> None:
         self.run_id, self.session = run_id, session
@@ -73,7 +73,7 @@ class RunJob:
             self._deadline.cancel()
 
     def detach(self, grace: float) -> None:
-        """Once its last client has left, the run takes no new step, and stops after `grace` seconds."""
+        """Count a client out. After the last, the run takes no new step, and stops after `grace` seconds."""
         self.clients -= 1
         if not (self.clients or self.task.done()):
             self._wanted.clear()
@@ -112,12 +112,12 @@ class RunJob:
 
 
 async def wait_for_client(thought: str) -> None:
-    """The served agent's `review`. It comes between a reply and its calls, and holds back unwanted ones."""
+    """Hold back a step's calls until a client wants them. This is the served agent's `review`."""
     await _current_job.get().before_step()
 
 
 class RunQueue:
-    """A session takes one slot and one place in the queue, however many of its turns wait."""
+    """Limits how many runs go on at once. A session takes one place, however many of its turns wait."""
 
     def __init__(self, max_runs: int) -> None:
         self.jobs: set[RunJob] = set()

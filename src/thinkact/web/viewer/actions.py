@@ -28,7 +28,7 @@ _LARGEST_FORM = 8_000_000
 
 
 def form_endpoint(action: Callable[[Request, Form], str]) -> Callable[[Request], Awaitable[Response]]:
-    """An endpoint for an action that returns a run's id."""
+    """Make an endpoint of an action that returns a run's id."""
 
     async def endpoint(request: Request) -> Response:
         body = bytearray()
@@ -83,7 +83,7 @@ class Actions:
         return record.id
 
     def decide(self, request: Request, form: Form) -> str:
-        """The run records the decision as it acts on it. If it has to go on elsewhere, it is recorded now."""
+        """Resume the run with the decision. If the viewer cannot run it, only record the decision."""
         record = find_run(self.store, request)
         waiting = waiting_calls(Journal(self.store.entries(record.id)), settled_too=True)
         call = next((call for call in waiting if call.key == form.get("call")), None)

@@ -23,7 +23,7 @@ from thinkact.web.viewer.documents import INDEXING, ViewerDocuments
 
 
 class Agents:
-    """Each run gets fresh tools, as it does in the terminal, so an edited file or folder is seen."""
+    """Builds each run's agent with fresh tools, as the terminal does, so that edited files are seen."""
 
     def __init__(self, own: Recipe, store: RunStore, warn: Callable[[str], None] | None = None) -> None:
         self.model = load_model(own.model).name
@@ -32,7 +32,7 @@ class Agents:
         own.agent(store=store)  # a bad flag is reported now, in the terminal
 
     def blocker(self, record: Record) -> str | None:
-        """Why this viewer may not go on with the run, if it may not."""
+        """Return the reason why this viewer may not go on with the run, or None if it may."""
         recipe = self._recipe_for(record)
         if unnamed := sorted(recipe.code - self.own.code):
             return f"The run loads code that was not named when the viewer was started: {', '.join(unnamed)}."

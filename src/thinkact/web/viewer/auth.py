@@ -1,6 +1,6 @@
-"""Let nobody else in: not another user of the machine, a web site, or a server on another port.
+"""Token authentication, which keeps out other users, web sites, and servers on other ports.
 
-Browsers send a host's cookies to all its ports. So the token buys a cookie for a random path, under which
+Browsers send a host's cookies to all its ports. So the token sets a cookie for a random path, under which
 all pages lie, and which a neighbouring server cannot guess.
 """
 

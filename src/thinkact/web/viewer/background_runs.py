@@ -1,4 +1,4 @@
-"""Drive runs in the background, on a loop of their own, so that no tool can hold up the pages."""
+"""Runs agents in the background, on a loop of their own, so that no tool can hold up the pages."""
 
 import asyncio
 import concurrent.futures
@@ -34,7 +34,7 @@ class BackgroundRuns:
         return started.result()
 
     def start_task(self, function: Callable[[], Awaitable[None]]) -> None:
-        """Work that is no run."""
+        """Start background work that is not a run, such as indexing."""
 
         async def work() -> None:
             with self._tracked():
@@ -43,7 +43,7 @@ class BackgroundRuns:
         asyncio.run_coroutine_threadsafe(work(), self._loop)
 
     def activities(self, run_id: str | None = None) -> list[Activity]:
-        """What this run waits for, and the jobs that are not yet a run. With no id, what all wait for."""
+        """List what this run and the jobs that are not yet runs wait for. With no id, list all waits."""
         others = {task for id, task in self._running.copy().items() if run_id not in (None, id)}
         return list(
             {now.text: now for task, now in self._waiting.copy().items() if task not in others}.values()
@@ -56,7 +56,7 @@ class BackgroundRuns:
         return self._drafts.get(run_id, ("", ""))[1]
 
     def stop(self, run_id: str) -> None:
-        """The run is left paused, and can be resumed."""
+        """Stop a run, leaving it paused so that it can be resumed."""
         if not (task := self._running.get(run_id)):
             raise InputError(f"This viewer is not running {run_id}. If a terminal is, press Ctrl-C there.")
         self._cancel(lambda: {task})

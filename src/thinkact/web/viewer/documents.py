@@ -19,7 +19,7 @@ INDEXING = "Indexing the documents"
 
 
 class ViewerDocuments:
-    """Those that the viewer was started with."""
+    """Tracks the documents that the viewer was started with."""
 
     def __init__(self, recipe: Recipe, warn: Warn) -> None:
         self._recipe, self._warn = recipe, warn
@@ -27,7 +27,7 @@ class ViewerDocuments:
         self.problem = ""
 
     async def index(self) -> None:
-        """So that the first question does not wait, and the page can say what cannot be searched."""
+        """Index them, so that the first question does not wait and the page can list what is left out."""
         recipe = self._recipe
         library = Library(
             *recipe.docs, embed=recipe.embed, progress=activity.reporter(INDEXING), warn=self._warn
@@ -55,7 +55,7 @@ class Located:
 
 
 def pages_shown(entries: Sequence[Entry], cited: Citation) -> list[list[str]]:
-    """The pages that were open when the quote was observed, each as its shelf, key and title."""
+    """Return the pages that were open when the quote was observed, each as its shelf, key and title."""
     found: list[list[str]] = []
     for entry in TOOL.among(entries):
         if any(part["source"] == cited.source for part in entry.result.get("evidence") or ()):
@@ -65,12 +65,12 @@ def pages_shown(entries: Sequence[Entry], cited: Citation) -> list[list[str]]:
 
 
 def is_from_a_document(entries: Sequence[Entry], cited: Citation) -> bool:
-    """Not from a tool, a query or live Wikipedia, whose shelves are named by their addresses."""
+    """Tell whether a quote is from a file, and not from a tool, a query or live Wikipedia."""
     return any("://" not in shelf for shelf, _, _ in pages_shown(entries, cited))
 
 
 def locate(docs: Sequence[str], shown: list[list[str]], cited: Citation) -> Located:
-    """Only an index is asked, so nothing else can be reached, whatever a run's record names."""
+    """Find a quote in the documents. Only an index is asked, so a run's record can reach no other file."""
     library = Library(*docs, progress=activity.reporter(INDEXING), warn=lambda message: None)
     shelves = library.shelves()
     try:

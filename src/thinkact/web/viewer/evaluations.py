@@ -77,7 +77,7 @@ class EvaluationPages:
         )
 
     def table(self, request: Request) -> Response:
-        """The evaluations that one command began, a row each."""
+        """Show the evaluations that one command began, a row each."""
         kept = self.store.evaluations
         rows = [kept.get(id) for id in kept.group(self._named(request).id)]
         version = fingerprint([(row.finished, row.running, self._pending_state(row)) for row in rows])

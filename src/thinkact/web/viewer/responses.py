@@ -19,7 +19,7 @@ def run_url(request: Request, run_id: str) -> str:
 
 
 def render(request: Request, template: str, status: int = 200, **values: Any) -> Response:
-    """A page with a `version` is live: the browser asks again, and names the version that it has."""
+    """Render a template. A page with a `version` is live: the browser polls, and names its version."""
     query = urlencode([pair for pair in request.query_params.multi_items() if pair[0] != "token"])
     shared = {
         "root": request.scope["root_path"],

@@ -111,7 +111,7 @@ class RunPages:
         )
 
     def prompt(self, request: Request) -> Response:
-        """One step's whole prompts, which are too large to send with every step."""
+        """Show one step's whole prompts, which are too large to send with every step."""
         entries = self.store.entries(find_run(self.store, request).id)
         scope = request.query_params.get("scope", "")
         sent = [exchange for exchange in exchanges(entries) if exchange["scope"] == scope]

@@ -42,7 +42,7 @@ class ScoreLabel:
 
 
 def score_label_of(store: RunStore, record: Record) -> ScoreLabel | None:
-    """None unless the run is a case of an evaluation."""
+    """Return the label of the run's score, or None unless the run is a case of an evaluation."""
     if not record.evaluation or not (score := store.evaluations.score_of(record.evaluation, record.id)):
         return None
     return ScoreLabel(current(store, store.evaluations.get(record.evaluation), score))

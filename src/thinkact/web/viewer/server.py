@@ -31,7 +31,7 @@ _ASSETS = {"viewer.css": "text/css", "viewer.js": "text/javascript", "icon.svg":
 
 
 class Viewer(Listener):
-    """It listens as soon as it is made. With no port it takes the usual one, or else any that is free."""
+    """Serves the viewer, and listens at once. With no port it takes the default, or else any free one."""
 
     def __init__(
         self,

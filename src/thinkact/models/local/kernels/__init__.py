@@ -39,7 +39,7 @@ class BuildFailed(Exception):
 
 @functools.cache
 def load() -> Kernels:
-    """Call it before the engine is imported."""
+    """Load the kernels, building them the first time. Call it before the engine is imported."""
     setting = os.environ.get("THINKACT_KERNELS") or "on"
     if setting not in ("on", "off"):
         raise InputError(f"THINKACT_KERNELS must be on or off, not {setting!r}.")
@@ -91,7 +91,7 @@ def engine_library() -> Path:
 
 
 def build(library: Path, compiler: list[str]) -> None:
-    """The library appears only if it agrees with numpy, in a process whose crash would harm nothing."""
+    """Compile the library, and keep it only if it agrees with numpy in a separate process."""
     engine = engine_library()
     with tempfile.TemporaryDirectory(dir=library.parent) as folder:
         draft = Path(folder, library.name)

@@ -21,7 +21,7 @@ class _Memory(ctypes.Structure):
 
 
 class Graphs:
-    """Single operations, through ggml's public functions."""
+    """Runs single operations through ggml's public functions."""
 
     def __init__(self, path: str) -> None:
         self._library = ctypes.CDLL(path)
