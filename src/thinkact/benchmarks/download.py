@@ -22,9 +22,8 @@ def fetch(url: str, progress: Progress | None = None) -> Path:
         return path
     import httpx2
 
-    if url.startswith(f"{HUB}/") and (
-        mirror := os.environ.get("HF_ENDPOINT")
-    ):  # as the hub's own client has it
+    mirror = os.environ.get("HF_ENDPOINT")  # as the hub's own client has it
+    if mirror and url.startswith(f"{HUB}/"):
         url = mirror.rstrip("/") + url.removeprefix(HUB)
     partial = path.with_name(f"{uuid.uuid4().hex}.partial")
     try:

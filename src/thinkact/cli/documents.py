@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from thinkact.cli import options, terminal
+from thinkact.cli.terminal import counted
 from thinkact.core.errors import InputError
 
 _SHOWN = 300  # characters of each hit
@@ -33,8 +34,8 @@ def index(
     if as_json:
         terminal.print_json({"index": str(out), **asdict(report)})
     else:
-        held = f"{_count(report.pages, 'page')} from {_count(report.files, 'file')}"
-        changes = f"Read {_count(report.read, 'file')} and removed {report.removed:,}."
+        held = f"{counted(report.pages, 'page')} from {counted(report.files, 'file')}"
+        changes = f"Read {counted(report.read, 'file')} and removed {report.removed:,}."
         print(terminal.plain(f"{out} holds {held}. {changes}"))
 
 
@@ -72,7 +73,3 @@ def search(
         text = " ".join(excerpt(hit.text, keywords(query) - keywords(hit.title), _SHOWN).split())
         for line in (f"{place}. {hit.title}", f"   {text}", f"   {hit.source}"):
             print(terminal.plain(line))
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

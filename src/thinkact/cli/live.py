@@ -9,7 +9,7 @@ from thinkact.agent.background_loop import wait_for
 from thinkact.agent.supervisor import Watcher
 from thinkact.cli.status_line import STATUS_LINE
 from thinkact.cli.terminal import is_terminal, plain, print_json, prints_as_text, styled, tell
-from thinkact.cli.transcript import STATUSES, indent_of, labelled, print_ending
+from thinkact.cli.transcript import STATUSES, indent_of, print_ending, print_labelled
 from thinkact.core.steps import call_text
 from thinkact.results import events
 from thinkact.results.result import Result, read_result
@@ -32,9 +32,8 @@ class LiveTrace:
 
     def _show(self, event: events.Event) -> None:
         if isinstance(event, events.Delta):
-            draft = self._drafts[event.scope] = (self._drafts.get(event.scope, "") + event.text)[
-                -_DRAFT_KEPT:
-            ]
+            draft = (self._drafts.get(event.scope, "") + event.text)[-_DRAFT_KEPT:]
+            self._drafts[event.scope] = draft
             self._draft(" ".join(plain(draft).split()))
             return
         self.clear()
@@ -62,7 +61,7 @@ class LiveTrace:
         print(f"\r\x1b[K{styled(shown, 'dim', sys.stderr)}", end="", file=sys.stderr, flush=True)
 
     def _line(self, scope: str, label: str, text: str) -> None:
-        print(labelled(label, text, indent_of(scope), sys.stderr), file=sys.stderr, flush=True)
+        print_labelled(label, text, indent_of(scope), sys.stderr)
 
 
 def watch(store: RunStore, start: Callable[[Watcher], Awaitable[Result]]) -> Result:
@@ -84,9 +83,8 @@ def report(result: Result, as_json: bool) -> int:
         print_json(result.to_json())
     elif result.answer is not None:
         answer = result.to_json()["answer"]
-        print(
-            plain(answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)), flush=True
-        )
+        text = answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)
+        print(plain(text), flush=True)
     print_ending(result, sys.stderr)
     tokens = result.usage.input_tokens + result.usage.output_tokens
     tell(f"Run {result.id}: {len(result.steps)} steps, {tokens:,} tokens, {result.seconds:.1f} s")

@@ -76,8 +76,6 @@ def ask_approval(call: Pending) -> Decision | None:
 
 
 def review_thought(thought: str) -> str | None:
-    print(
-        "\r\x1b[K" * sys.stderr.isatty() + labelled("Next thought", thought or "(none)", "", sys.stderr),
-        file=sys.stderr,
-    )
+    clear_line = "\r\x1b[K" if sys.stderr.isatty() else ""
+    print(clear_line + labelled("Next thought", thought or "(none)", "", sys.stderr), file=sys.stderr)
     return read_line("Press Enter to accept it, or type another: ")

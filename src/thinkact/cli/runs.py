@@ -3,13 +3,14 @@
 import re
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from thinkact.cli import options
-from thinkact.cli.terminal import plain, print_json, tell, warn
+from thinkact.cli.terminal import counted, plain, print_json, tell, warn
 from thinkact.core.errors import InputError
 
 _SECONDS = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -34,10 +35,8 @@ def runs(
     for record in records:
         question = " ".join(plain(record.question).split())
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(record.created))
-        print(
-            f"{plain(record.id)}  {when}  {plain(record.status):11}  "
-            f"{question[:70]}{'…' * (len(question) > 70)}"
-        )
+        shown = f"{question[:70]}…" if len(question) > 70 else question
+        print(f"{plain(record.id)}  {when}  {plain(record.status):11}  {shown}")
 
 
 def show(
@@ -50,7 +49,7 @@ def show(
     as_json: options.Json = False,
 ) -> None:
     """Show a run's steps, answer and sources."""
-    from thinkact.cli.transcript import labelled, print_ending, print_raw, print_steps
+    from thinkact.cli.transcript import print_ending, print_labelled, print_raw, print_steps
     from thinkact.core.kinds import TOOL
     from thinkact.core.scope import Scope
     from thinkact.results.exchanges import exchanges
@@ -76,15 +75,14 @@ def show(
         print_raw(entries, sys.stdout, scope)
     else:
         forked = f", forked from {record.parent}" if record.parent else ""
-        print(
-            labelled("Run", f"{record.id} ({record.status}, {record.settings.model}{forked})", "", sys.stdout)
-        )
-        print(labelled("Question", record.question, "", sys.stdout))
+        line = partial(print_labelled, indent="", stream=sys.stdout)
+        line("Run", f"{record.id} ({record.status}, {record.settings.model}{forked})")
+        line("Question", record.question)
         for file in record.settings.files:
-            print(labelled("File", f"{file.name} ({file.size:,} bytes)", "", sys.stdout))
+            line("File", f"{file.name} ({file.size:,} bytes)")
         print_steps(result.steps, sys.stdout, step)
         if result.answer is not None and (not result.steps or result.answer != result.steps[-1].answer):
-            print(labelled("Result", str(result.answer), "", sys.stdout))
+            line("Result", str(result.answer))
         if not record.running:
             print_ending(result, sys.stdout)
 
@@ -127,7 +125,7 @@ def delete(
     chosen += {store.record(run_id).id for run_id in run_ids or ()}
     forks = {fork.id for run_id in chosen for fork in store.records(-1, parent=run_id)} - set(chosen)
     erased = store.delete(chosen)
-    tell(f"Deleted {len(chosen)} run{'s' * (len(chosen) != 1)}.")
+    tell(f"Deleted {counted(len(chosen), 'run')}.")
     if forks:
         warn(f"Forks keep their own copy of the question and early steps: {' '.join(sorted(forks))}")
     if not erased:

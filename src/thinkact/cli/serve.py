@@ -87,21 +87,16 @@ async def _serve_http(
     keys = given_keys | made
     server = AgentServer(config, Keys(keys[_CHAT_KEY], keys[_ADMIN_KEY]), host, port)
     await config.warm_up()
-    for number in (
-        signal.SIGINT,
-        signal.SIGTERM,
-    ):  # uvicorn raises it again after a stop, which is no failure
+    # uvicorn raises the signal again after a stop, which is no failure.
+    for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, server.handle_exit)
     print(server.address, *(f"{name}={key}" for name, key in made.items()), sep="\n", file=output, flush=True)
     mcp = "MCP is at /mcp" if server.has_mcp else "MCP needs the mcp extra"
     tell(f'The base URL for OpenAI clients is {server.address}/v1, and the model is "thinkact". {mcp}.')
     tell(f"Give chat clients {_CHAT_KEY}. Only {_ADMIN_KEY} can decide a waiting call. Ctrl-C stops.")
     if not ipaddress.ip_address(server.host).is_loopback:
-        weak = (
-            " A key is short enough to be guessed."
-            if min(map(len, keys.values())) < _SHORTEST_SAFE_KEY
-            else ""
-        )
+        shortest = min(map(len, keys.values()))
+        weak = " A key is short enough to be guessed." if shortest < _SHORTEST_SAFE_KEY else ""
         warn(f"Other machines can connect, and nothing is encrypted. Put a proxy with TLS in front.{weak}")
     await server.serve()
 

@@ -66,6 +66,10 @@ def warn(message: str) -> None:
     tell(f"Warning: {message}", "yellow")
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def print_json(value: Any) -> None:
     text = json.dumps(value, indent=2, ensure_ascii=(sys.stdout.encoding or "").lower() != "utf-8")
     print(_CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text))

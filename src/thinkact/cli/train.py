@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from thinkact.cli import options
-from thinkact.cli.terminal import plain, progress, tell, warn
+from thinkact.cli.terminal import counted, plain, progress, tell, warn
 from thinkact.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -194,7 +194,7 @@ def write_out(rows: Sequence["Json"], noun: str, out: Path | None) -> None:
         write_rows(out, rows)
     else:
         sys.stdout.buffer.write(as_lines(rows))
-    tell(f"Wrote {len(rows):,} {noun}{'s' * (len(rows) != 1)}.")
+    tell(f"Wrote {counted(len(rows), noun)}.")
 
 
 def _tell_start(now: "Progress") -> None:

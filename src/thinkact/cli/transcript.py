@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, TextIO
 
 from thinkact.cli.terminal import plain, styled
@@ -32,40 +33,41 @@ def labelled(label: str, text: str, indent: str, stream: TextIO) -> str:
     return f"{indent}{styled(f'{label}:', _COLOURS.get(label, 'bold'), stream)} {body}"
 
 
+def print_labelled(label: str, text: str, indent: str, stream: TextIO) -> None:
+    print(labelled(label, text, indent, stream), file=stream, flush=True)
+
+
 def print_steps(steps: Sequence[Step], stream: TextIO, only: int | None = None) -> None:
     for number, step in enumerate(steps, 1):
         if only not in (None, number):
             continue
         indent = indent_of(step.scope)
+        line = partial(print_labelled, indent=indent, stream=stream)
         tokens = step.usage.input_tokens + step.usage.output_tokens
         place = f"{step.scope}, {step.model}" if step.model else step.scope
-        heading = f"{indent}Step {number} ({plain(place)}, {tokens:,} tokens, {step.seconds:.1f} s)"
-        print(styled(heading, "dim", stream), file=stream)
-        lines = [("Thought", step.thought)] if step.thought else []
+        _say(f"{indent}Step {number} ({place}, {tokens:,} tokens, {step.seconds:.1f} s)", "dim", stream)
+        if step.thought:
+            line("Thought", step.thought)
         if step.replaced_thought is not None:
-            lines.append(("Note", f"A person wrote this thought in place of: {step.replaced_thought}"))
-        for label, text in lines:
-            print(labelled(label, text, indent, stream), file=stream)
+            line("Note", f"A person wrote this thought in place of: {step.replaced_thought}")
         for call in step.calls:
-            print(labelled("Action", call_text(call.tool, call.args), indent, stream), file=stream)
+            line("Action", call_text(call.tool, call.args))
             print_steps(call.steps, stream)
             if call.observation is not None:
-                print(
-                    labelled("Error" if call.error else "Observation", call.observation, indent, stream),
-                    file=stream,
-                )
+                line("Error" if call.error else "Observation", call.observation)
             if call.late is not None:
-                print(labelled("Late result", call.late, indent, stream), file=stream)
+                line("Late result", call.late)
         if step.answer is not None:
-            print(labelled("Answer", str(step.answer), indent, stream), file=stream)
+            line("Answer", str(step.answer))
+
+
+def _say(text: str, style: str, stream: TextIO) -> None:
+    print(styled(plain(text), style, stream), file=stream)
 
 
 def print_ending(result: Result, stream: TextIO) -> None:
     """Print the answer's sources, or why there is no answer and what to do next."""
-
-    def say(text: str, style: str) -> None:
-        print(styled(plain(text), style, stream), file=stream)
-
+    say = partial(_say, stream=stream)
     if result.not_found:
         if result.nearest:
             say("The nearest passages:", "bold")
@@ -88,10 +90,8 @@ def print_ending(result: Result, stream: TextIO) -> None:
         state = "waits for approval" if call.reason == "approval" else "began and left no result"
         say(f"{call_text(call.tool, call.args)} {state} (call {call.key}).", "yellow")
     if result.stop_reason in ("paused", "failed"):
-        say(
-            f"Go on with: thinkact resume {result.id}{' --allow (or --deny)' if result.pending else ''}",
-            "dim",
-        )
+        decision = " --allow (or --deny)" if result.pending else ""
+        say(f"Go on with: thinkact resume {result.id}{decision}", "dim")
 
 
 def _opening(text: str) -> str:
@@ -112,31 +112,23 @@ def print_raw(entries: Iterable[Entry], stream: TextIO, scope: Scope) -> None:
             continue
         if MODEL.matches(entry):
             exchange = sent[entry.key]
-            print(
-                styled(f"=== {plain(entry.key)}: sent to {plain(exchange['model'])}", "cyan", stream),
-                file=stream,
-            )
+            _say(f"=== {entry.key}: sent to {exchange['model']}", "cyan", stream)
             options = {k: v for k, v in exchange["request"].items() if v and k not in ("messages", "shared")}
             for name, value in options.items():
                 section(name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
             for message in exchange["request"]["messages"]:
                 section(message["role"], _message_text(message))
-            reply = exchange.get("reply")
-            section(
-                f"reply ({reply.get('finish', 'stop')})" if reply else "error",
-                _message_text(reply or {"text": exchange["message"]}),
-            )
+            if reply := exchange.get("reply"):
+                section(f"reply ({reply.get('finish', 'stop')})", _message_text(reply))
+            else:
+                section("error", exchange["message"])
         elif TOOL.matches(entry):
-            print(
-                styled(f"=== {plain(entry.key)}: {plain(entry.request['tool'])}", "green", stream),
-                file=stream,
-            )
+            _say(f"=== {entry.key}: {entry.request['tool']}", "green", stream)
             section("input", json.dumps(entry.request["args"], ensure_ascii=False))
             section("output", entry.result.get("traceback") or entry.result["text"])
         elif LATE.matches(entry):
-            section(
-                f"{entry.key}: late output", str(entry.result.get("traceback") or entry.result.get("text"))
-            )
+            output = entry.result.get("traceback") or entry.result.get("text")
+            section(f"{entry.key}: late output", str(output))
 
 
 def _message_text(message: Mapping[str, Any]) -> str:

@@ -104,8 +104,6 @@ def counts_late(conditions: Conditions) -> bool:
 
 
 def _scorer(conditions: Conditions) -> Scorer:
-    own = [ANSWERS, REWARD]
-    scorers = (
-        [get_benchmark(conditions["benchmark"]).scorer, *own] if conditions["benchmark"] in NAMES else own
-    )
+    name = conditions["benchmark"]
+    scorers = [get_benchmark(name).scorer, ANSWERS, REWARD] if name in NAMES else [ANSWERS, REWARD]
     return next(scorer for scorer in scorers if list(scorer.metrics) == conditions["metrics"])

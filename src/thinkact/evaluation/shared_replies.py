@@ -32,9 +32,8 @@ def replies_in(store: RunStore, runs: Iterable[str]) -> Replies:
 
 
 def _digest(request: Mapping[str, Any]) -> str:
-    return hashlib.sha256(
-        json.dumps({k: v for k, v in request.items() if v}, sort_keys=True).encode()
-    ).hexdigest()
+    text = json.dumps({k: v for k, v in request.items() if v}, sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 class CachedModel(Model):

@@ -44,7 +44,7 @@ def text(value: Any) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def tokens(usage: Usage) -> str:

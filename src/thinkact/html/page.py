@@ -23,16 +23,13 @@ from thinkact.html.timeline import ShownRun, Timeline
 def run_page(record: Record, result: ShownRun, entries: Iterable[Entry]) -> str:
     """Render a page with every prompt and reply, and with no script or outside asset."""
     entries = list(entries)
-    return (
-        _templates()
-        .get_template("file.html")
-        .render(
-            record=record,
-            timeline=Timeline(result, entries),
-            raw=raw_by_step(entries),
-            styles=Markup(styles()),
-            policy=f"default-src 'none'; style-src {style_hash(styles())}; base-uri 'none'",
-        )
+    page = _templates().get_template("file.html")
+    return page.render(
+        record=record,
+        timeline=Timeline(result, entries),
+        raw=raw_by_step(entries),
+        styles=Markup(styles()),
+        policy=f"default-src 'none'; style-src {style_hash(styles())}; base-uri 'none'",
     )
 
 

@@ -23,6 +23,7 @@ from thinkact.core.supervisor import Follower
 _ModelCall = Entry[Addition, Replied | Faulted]
 _AGENT = "thinkact"
 _CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
+_CAPTURING = ("true", "1", "span_only", "span_and_event")
 _PROVIDERS = {"openai-chat": "openai", "openai-responses": "openai", "gemini": "gcp.gemini"}
 _FINISH_REASONS = {"refusal": "content_filter"}
 _PARAMETERS = {
@@ -68,12 +69,7 @@ def trace_run(record: Record, journal: Journal, model: Model, followers: list[Fo
 class _Spans:
     def __init__(self, tracer: trace.Tracer, root: Span, journal: Journal) -> None:
         self._tracer, self._root, self._journal = tracer, root, journal
-        self._with_content = os.environ.get(_CAPTURE, "").lower() in (
-            "true",
-            "1",
-            "span_only",
-            "span_and_event",
-        )
+        self._with_content = os.environ.get(_CAPTURE, "").lower() in _CAPTURING
         self._open_tools: dict[Scope, Span] = {}  # by scope: calls whose own work has begun to arrive
         self._usage = Usage()
 
@@ -91,13 +87,10 @@ class _Spans:
             span.end()
         self._root.set_attributes(_usage_attributes(self._usage))
         self._root.set_attribute("thinkact.stop_reason", record.summary.get("stop_reason") or "paused")
-        self._content(
-            self._root, "gen_ai.input.messages", [_message({"role": "user", "text": record.question})]
-        )
+        asked = _message({"role": "user", "text": record.question})
+        self._content(self._root, "gen_ai.input.messages", [asked])
         if (answer := record.summary.get("answer")) is not None:
-            said = _message(
-                {"role": "assistant", "text": answer if isinstance(answer, str) else _dump(answer)}
-            )
+            said = _message({"role": "assistant", "text": _as_text(answer)})
             self._content(self._root, "gen_ai.output.messages", [{**said, "finish_reason": "stop"}])
 
     def _chat(self, entry: _ModelCall) -> Span:
@@ -160,7 +153,7 @@ class _Spans:
 
     def _content(self, span: Span, name: str, value: Any) -> None:
         if self._with_content:
-            span.set_attribute(name, value if isinstance(value, str) else _dump(value))
+            span.set_attribute(name, _as_text(value))
 
 
 def _model_attributes(name: str) -> Json:
@@ -196,8 +189,8 @@ def _fail(span: Span, kind: str) -> None:
     span.set_status(StatusCode.ERROR)
 
 
-def _dump(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _nanoseconds(seconds: float) -> int:

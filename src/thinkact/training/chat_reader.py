@@ -112,18 +112,18 @@ def _read_run(
     unreadable, waiting = False, list[str]()  # the ids of the last step's calls that have no result yet
     for message, wanted in messages:
         last = run.steps[-1] if run.steps else Step()
+        question = message.text.strip().removeprefix("Question:").strip()
         label = _OBSERVATION.match(message.text) if message.role == "user" else None
         if message.role == "assistant":
             step = _read_step(message, task)
-            run = (
-                run if step is None else replace(run, steps=(*run.steps, step if wanted else _mistaken(step)))
-            )
+            if step is not None:
+                run = replace(run, steps=(*run.steps, step if wanted else _mistaken(step)))
             unreadable = step is None
             waiting = [call.id for call in message.calls] or [""] * len(step.calls if step else ())
         elif message.role == "system":
             continue
         elif not run.question:
-            run = replace(run, question=message.text.strip().removeprefix("Question:").strip())
+            run = replace(run, question=question)
         elif waiting and not unreadable:
             place = waiting.index(message.call_id) if message.call_id in waiting else 0
             text = message.text[label.end() :] if label else message.text
@@ -134,12 +134,8 @@ def _read_run(
         elif _FAILED.search(message.text):
             return replace(run, fault="its answer was wrong")
         elif last.answer is not None and not label and not unreadable:
-            run = replace(
-                run,
-                question=message.text.strip().removeprefix("Question:").strip(),
-                steps=(),
-                history=(*run.history, Example(run.question, run.steps)),
-            )
+            history = (*run.history, Example(run.question, run.steps))
+            run = replace(run, question=question, steps=(), history=history)
     if any(step.answer is not None for step in run.steps[:-1]):  # prose that was taken for an action
         return replace(run, fault="an action that ran cannot be read")
     return _with_tools(run)

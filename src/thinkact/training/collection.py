@@ -1,7 +1,7 @@
 """Gather runs from the store and from files, and keep those that are fit to learn from."""
 
 import json
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -33,9 +33,7 @@ class Collection:
     runs: list[Demonstration] = field(default_factory=list)
     preferences: list[Preference] = field(default_factory=list)
     kept: Counter[str] = field(default_factory=Counter)  # by source
-    dropped: defaultdict[str, list[str]] = field(
-        default_factory=lambda: defaultdict(list)
-    )  # origins by reason
+    dropped: dict[str, list[str]] = field(default_factory=dict)  # origins by reason
 
 
 class EvaluationSplits:
@@ -84,7 +82,7 @@ def collect(store: RunStore, sources: Sources, *, allow_evaluation: bool = False
         else:
             reason = run.fault or _fault(run) or ("it is a duplicate" if identity in seen else "")
         if reason:
-            collection.dropped[reason].append(run.origin)
+            collection.dropped.setdefault(reason, []).append(run.origin)
             continue
         seen.add(identity)
         collection.runs.append(run)

@@ -4,7 +4,6 @@ As it comes, it translates a game four times, parses its grammar afresh, spells 
 command after every step, and loads a 34 MB copy of the planner for each game that it never frees.
 """
 
-import re
 import sys
 import threading
 import weakref
@@ -18,13 +17,13 @@ from alfworld.agents.utils.misc import Demangler
 from textworld.envs.pddl import logic
 from textworld.envs.pddl.pddl import PddlEnv
 
+from thinkact.benchmarks.alfworld.games import TASK
 from thinkact.core.model import Json
 
 # The translator and the grammar parsers keep their state in globals.
 _LOCK = threading.RLock()
 # A loaded copy of the planner holds one game at a time, so copies are lent out and used again.
 _IDLE_PLANNERS: list[Any] = []
-_TASK = re.compile(r'Your task is to: [^"\\]*')
 
 
 @lru_cache(maxsize=4)
@@ -40,7 +39,7 @@ class Game(PddlEnv):  # type: ignore[misc]
             self.release = weakref.finalize(self, _IDLE_PLANNERS.append, self.downward_lib)
             self._game_data = data
             # Grammars differ only in the task's sentence, which the case holds as its question.
-            self._logic = _logic(data["pddl_domain"], _TASK.sub(" ", data["grammar"]))
+            self._logic = _logic(data["pddl_domain"], TASK.sub(" ", data["grammar"]))
             with patch.object(sys, "argv", sys.argv):  # the translator overwrites it
                 self._translation = fast_downward.pddl2sas(data["pddl_domain"], data["pddl_problem"])
         self._names: Json = {}

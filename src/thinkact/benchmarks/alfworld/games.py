@@ -35,13 +35,12 @@ KINDS = {
     "pick_two_obj_and_place": "puttwo",
 }
 _GAME = "game.tw-pddl"
-_TASK = re.compile(r'Your task is to: [^"\\]*')
+TASK = re.compile(r'Your task is to: [^"\\]*')
 _UNSOLVABLE = re.compile(r'"solvable":\s*false')
 
 
 def load(source: Source) -> Sample:
-    if source.split not in (None, *SPLITS):
-        raise InputError(f'There is no split "{source.split}". Use one of: {", ".join(SPLITS)}.')
+    source.split_among(SPLITS)  # refuses a wrong name before any download
     data = (source.data or fetch(OFFICIAL, source.progress)).resolve()
     by_split: dict[str, list[tuple[Path, Path]]] = {}
     for origin in _origins(data):
@@ -77,7 +76,7 @@ def _case(origin: Path, path: Path) -> Case | None:
     text = read_text(path)
     if _UNSOLVABLE.search(text):
         return None
-    if not (task := _TASK.search(text)):
+    if not (task := TASK.search(text)):
         raise InputError(f"The game {path} states no task. Fetch it again.")
     game = path.relative_to(unpacked(origin)).as_posix()
     world = {"kind": "alfworld", "data": str(origin), "game": game}

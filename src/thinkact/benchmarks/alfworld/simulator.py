@@ -71,9 +71,6 @@ class SimulatedHousehold:
         won = self._won()
         return Feedback(observation or REFUSED, done=won, reward=float(won))
 
-    def is_closed(self, place: str) -> bool:
-        return place in self._closed
-
     def _visit(self, verb: str, name: str) -> str | None:
         here = self._spots.get(name) == self._spot
         if verb == "go to" and name in self._spots and not here:
@@ -114,12 +111,8 @@ class SimulatedHousehold:
         return f"On the {place}, you see {things}."
 
     def _within_reach(self) -> list[str]:
-        return [
-            thing
-            for place, spot in self._spots.items()
-            if spot == self._spot
-            for thing in self.contents[place]
-        ]
+        places = (place for place, spot in self._spots.items() if spot == self._spot)
+        return [thing for place in places for thing in self.contents[place]]
 
     def _won(self) -> bool:
         first, second = (kind.lower() for kind in re.findall(r"\?\w+ (\w+)Type\)", self._goal)[:2])

@@ -169,9 +169,8 @@ class Anthropic(HostedModel):
             % (b"assistant" if own else b"user", b",".join([d for _, d in turn]))
             for own, turn in groupby(parts, key=lambda part: part[0] == "assistant")
         ]
-        return (b'"system":[%b],' % b",".join(system) if system else b"") + b'"messages":[%b]' % b",".join(
-            turns
-        )
+        opening = b'"system":[%b],' % b",".join(system) if system else b""
+        return opening + b'"messages":[%b]' % b",".join(turns)
 
     def _options(self, request: Request, stream: bool, quirks: Quirks) -> Json:
         limit = request.max_tokens or _MAX_TOKENS

@@ -63,6 +63,7 @@ _FILES = (
     r"(?<![\w-])(images?|image_url|input_(image|file)|multi-?modal|vision|pdfs?|document|file|file_data|media_type)"
     r"(?![\w-]|:\w)|content(\[\]\.| part | )type|content.{0,20}must be a string|invalid message format"
 )
+_FILE_STATUSES = (400, 404, 415, 422, 500, 501)
 _NO_FILES = (
     r"(not|n't) support\w* (\w+ )?(images?|pdfs?|multi-?modal|vision|file)\b(?! (format|type))"
     r"|(image|pdf|file) input is not supported|not a multi-?modal|unknown variant|that support image"
@@ -149,14 +150,7 @@ class Rejected(Exception):
     @property
     def is_about_files(self) -> bool:
         """Tell whether the error is about the request's files. Use it only if the request had some."""
-        possible = self.cause in ("request", "busy", "model") and self.status in (
-            400,
-            404,
-            415,
-            422,
-            500,
-            501,
-        )
+        possible = self.cause in ("request", "busy", "model") and self.status in _FILE_STATUSES
         return possible and self.says(_FILES) and not self.says(_MODEL)
 
     @property

@@ -51,7 +51,7 @@ class HostedModel(Model):
     _fixed_headers: ClassVar[Mapping[str, str]] = {}
     # A complaint's pattern, and the quirk that answers it. The first not yet tried is taken.
     _remedies: ClassVar[Sequence[tuple[str, str]]] = ()
-    # The same, for what we ask for unbidden. They are tried last, as their patterns are loose.
+    # The same, for options that we add unasked. They are tried last, as their patterns are loose.
     _last_remedies: ClassVar[Sequence[tuple[str, str]]] = ()
     _quirks: Quirks = frozenset()
     _results_hold_files: ClassVar[bool] = True  # or else a tool's files follow in a message of the user's
@@ -287,12 +287,11 @@ class HostedModel(Model):
         wait = backoff.next_wait(min(limit, _FIRST_CONTACT_SECONDS) if absent else limit, asked)
         said = self._quote(fault) if isinstance(fault, Rejected) else str(fault) or "no connection"
         if wait is not None:
-            activity.tell(f"The model at {address} is not ready ({said}). Trying for up to {limit:g} s.")
+            notice = f"The model at {address} is not ready ({said}). Trying for up to {limit:g} s."
+            activity.tell(notice)
             if backoff.elapsed + wait >= _NOTICEABLE_SECONDS and not backoff.announced:
                 backoff.announced = True
-                _log.warning(
-                    "The model at %s is not ready (%s). Trying for up to %g s.", address, said, limit
-                )
+                _log.warning("%s", notice)
             return wait
         if HAS_FALLBACK.get():
             raise Outage(f"The model at {address} is down or busy ({said}).")

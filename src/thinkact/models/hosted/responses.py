@@ -72,9 +72,8 @@ class _ResponsesReader(Reader):
         finish: Finish = "length" if response.get("status") == "incomplete" else "stop"
         spoken = _spoken(items)
         needed_later = any(item["type"] == "reasoning" or item.get("phase") for item in items)
-        reasoning = _joined(items, "reasoning", "summary", "text") or _joined(
-            items, "reasoning", "content", "text"
-        )
+        summary = _joined(items, "reasoning", "summary", "text")
+        reasoning = summary or _joined(items, "reasoning", "content", "text")
         aside = _text([item for item in items if item not in spoken])
         self.finished = True
         self._reply = Reply(

@@ -107,9 +107,8 @@ class Engine:
 
     def stream(self, body: Json) -> Generator[Json, None, None]:
         """Yield a completion's chunks. Closing the iterator ends the work."""
-        with self._response(
-            "POST", "/completion", {**body, "stream": True, "return_progress": True}
-        ) as response:
+        body = {**body, "stream": True, "return_progress": True}
+        with self._response("POST", "/completion", body) as response:
             for line in response:
                 if line.startswith(b"data: "):
                     chunk = json.loads(line[6:])

@@ -49,9 +49,11 @@ class Goal:
         return cls(thing, "", target, _TREATMENTS.get(quality or verb, ""), quality == "two")
 
     def __str__(self) -> str:
-        rest = [f"{self.treatment} it"] * bool(self.treatment) + [f"put it in {self.target}"]
-        rest = [f"find {self.lamp}"] if self.lamp else rest + [f"another {self.thing}"] * self.twice
-        return ", then ".join([f"find {self.thing}", *rest])
+        if self.lamp:
+            return f"find {self.thing}, then find {self.lamp}"
+        treat = f", then {self.treatment} it" if self.treatment else ""
+        again = f", then another {self.thing}" if self.twice else ""
+        return f"find {self.thing}{treat}, then put it in {self.target}{again}"
 
 
 @dataclass

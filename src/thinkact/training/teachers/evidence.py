@@ -50,8 +50,9 @@ def goals_of(case: Case) -> list[PageGoal]:
         return [PageGoal(hop.page, texts(hop.page), (hop.value,), hop.sought) for hop in case.hops]
     pages = list(dict.fromkeys(fact.source for fact in case.evidence))
     answers = () if is_offered(case) else case.answers[:1]
-    others = {page: [without_suffix(one) for one in pages if one != page] for page in pages}
-    return [PageGoal(page, texts(page), (*answers, *others[page] * (not compares(case)))) for page in pages]
+    linked = [] if compares(case) else pages
+    others = {page: [without_suffix(one) for one in linked if one != page] for page in pages}
+    return [PageGoal(page, texts(page), (*answers, *others[page])) for page in pages]
 
 
 def compares(case: Case) -> bool:
@@ -101,7 +102,8 @@ def nearest_clause(page: str, sought: set[str]) -> str:
         for start, clause in enumerate(clauses):
             words = clause.split()
             for following in clauses[start + 1 :]:
-                words += following.split() * (len(words) < _MOST_WORDS // 4)
+                if len(words) < _MOST_WORDS // 4:
+                    words += following.split()
             quotations.append((len(keywords(clause) & sought), " ".join(words[:_MOST_WORDS])))
     return max(quotations, key=lambda scored: scored[0], default=(0, ""))[1].rstrip(".,;: ")
 

@@ -29,7 +29,8 @@ from thinkact.web.api.retries import Retries, Submission
 from thinkact.web.api.run_queue import RunJob, Work
 
 MODEL_NAME = "thinkact"
-_KEEP_ALIVE_SECONDS = 10  # after which a stream says something, lest a proxy close it
+_FINISHES = {"answered": "stop", "paused": "stop", "refused": "content_filter"}
+_KEEP_ALIVE_SECONDS = 10  # after which a stream says something, so that no proxy closes it
 
 
 class Completions:
@@ -59,10 +60,8 @@ class Completions:
         sent, work = await in_thread(self._read, asked, request.headers)
         async with self._retries.attached(sent, work) as (job, attempt):
             # All that is still to come from the client is a disconnect.
-            leaving, replying = (
-                asyncio.ensure_future(receive()),
-                asyncio.create_task(_reply(asked, job, send)),
-            )
+            leaving = asyncio.ensure_future(receive())
+            replying = asyncio.create_task(_reply(asked, job, send))
             try:
                 await asyncio.wait([leaving, replying], return_when=asyncio.FIRST_COMPLETED)
                 if replying.done():
@@ -154,7 +153,7 @@ async def _whole(job: RunJob) -> Json:
     result = await _ending(job)
     reasoning = "".join(map(reasoning_of, job.events))
     message = {"role": "assistant", "content": reply_text(result), **_reasoning(reasoning.strip())}
-    choice = {"index": 0, "message": message, "finish_reason": _finish_reason(result)}
+    choice = {"index": 0, "message": message, "finish_reason": _FINISHES.get(result.stop_reason, "length")}
     fields = {"usage": _usage(result), "thinkact": reply_fields(result)}
     return {"object": "chat.completion", "choices": [choice], **fields}
 
@@ -188,7 +187,7 @@ async def _chunks(job: RunJob, head: Json, with_usage: bool) -> AsyncIterator[by
         yield _line(error_body(error)[1])
         return
     yield chunk({"content": reply_text(result)})
-    yield chunk({}, _finish_reason(result), thinkact=reply_fields(result))
+    yield chunk({}, _FINISHES.get(result.stop_reason, "length"), thinkact=reply_fields(result))
     if with_usage:
         yield chunk({}, choices=[], usage=_usage(result))
     yield b"data: [DONE]\n\n"
@@ -208,12 +207,6 @@ def _line(value: Json) -> bytes:
 def _reasoning(text: str) -> Json:
     """Under both the names that clients look for."""
     return {"reasoning_content": text, "reasoning": text} if text else {}
-
-
-def _finish_reason(result: Result[Any]) -> str:
-    return {"answered": "stop", "paused": "stop", "refused": "content_filter"}.get(
-        result.stop_reason, "length"
-    )
 
 
 def _usage(result: Result[Any]) -> Json:

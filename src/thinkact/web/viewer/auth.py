@@ -32,7 +32,9 @@ class TokenMiddleware:
     def __init__(self, app: ASGIApp, port: int) -> None:
         self._app, self._token = app, secrets.token_urlsafe(24)
         self._root = f"/{secrets.token_hex(6)}"
-        self._hosts = {f"{name}:{port}" for name in _LOOPBACK_NAMES} | set(_LOOPBACK_NAMES * (port == 80))
+        self._hosts = {f"{name}:{port}" for name in _LOOPBACK_NAMES}
+        if port == 80:  # a browser leaves the default port out
+            self._hosts.update(_LOOPBACK_NAMES)
         self.address = f"http://127.0.0.1:{port}/?token={self._token}"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -30,9 +30,9 @@ class ScoreLabel:
 
     @property
     def tone(self) -> str:
-        return (
-            "warn" if self.score.lucky or not self.score.metrics else "good" if self.score.correct else "bad"
-        )
+        if self.score.lucky or not self.score.metrics:
+            return "warn"
+        return "good" if self.score.correct else "bad"
 
     @property
     def label(self) -> str:
