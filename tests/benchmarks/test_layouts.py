@@ -61,7 +61,7 @@ LAYOUTS = {
                 for kind in ("simple_python", "multiple")
             },
         },
-        "benchmarks.bfcl.cases:_json_schema",
+        "benchmarks.bfcl:_json_schema",
     ),
     "webshop": (
         read_catalogue,

@@ -13,7 +13,7 @@ from thinkact import Agent, InputError, Library, ScriptedModel, evaluation
 from thinkact.cli.eval import evaluate
 from thinkact.cli.flag_groups import with_groups
 from thinkact.evaluation import evaluate_benchmark
-from thinkact.evaluation.gate import Gate
+from thinkact.evaluation.reports import Gate
 from thinkact.evaluation.score_csv import as_text
 
 

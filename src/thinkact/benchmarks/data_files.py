@@ -1,29 +1,72 @@
-"""Finds and reads the publishers' data files, plain or compressed."""
+"""Downloads, finds and reads the publishers' data files, plain or compressed."""
 
 import contextlib
 import json
 import lzma
+import os
 import re
+import uuid
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from thinkact.benchmarks.benchmark import Source
-from thinkact.benchmarks.download import fetch
+from thinkact.benchmarks.benchmark import Progress, Source
 from thinkact.core.errors import InputError, MissingExtra
+from thinkact.core.home import home
+from thinkact.core.http import blocking_client
 from thinkact.core.model import Json
 from thinkact.documents.limits import MB, Unreadable, check_expansion, check_size
 from thinkact.documents.readers.encoding import text_of
 from thinkact.documents.readers.file import File
 
+HUB = "https://huggingface.co"
 Addresses = str | tuple[str, ...]  # of a file, or of its parts
 
 _FILES = ("*.json*", "*.parquet", "distractor/*.parquet")
 _PART = re.compile(r"\w+-\d{5}-of-\d{5}\.parquet")
 _ROWS_AT_A_TIME = 256
 _BETWEEN_VALUES = re.compile(r"[\s\ufeff\x1a]*")
+
+
+def kept(name: str) -> Path:
+    return home() / "benchmarks" / name
+
+
+def fetch(url: str, progress: Progress | None = None) -> Path:
+    path = kept(url.rpartition("/")[2])
+    if path.exists():
+        return path
+    import httpx2
+
+    mirror = os.environ.get("HF_ENDPOINT")  # as the hub's own client has it
+    if mirror and url.startswith(f"{HUB}/"):
+        url = mirror.rstrip("/") + url.removeprefix(HUB)
+    partial = path.with_name(f"{uuid.uuid4().hex}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with blocking_client(30) as client, client.stream("GET", url) as response:
+            if not response.is_success:
+                raise OSError(f"the server answered {response.status_code}")
+            if "html" in response.headers.get("content-type", ""):
+                raise OSError("the server sent a web page in place of the data")
+            total = int(response.headers.get("content-length", 0))
+            with partial.open("wb") as file:
+                for chunk in response.iter_bytes():
+                    file.write(chunk)
+                    if progress:
+                        progress(response.num_bytes_downloaded, total)
+        partial.replace(path)
+    except (httpx2.HTTPError, OSError) as error:
+        raise InputError(
+            f"Cannot fetch {url}: {str(error) or type(error).__name__}. "
+            "Download it yourself, and name it with --data."
+        ) from None
+    finally:
+        if partial.exists():
+            partial.unlink()
+    return path
 
 
 def read_bytes(path: Path, most: int | None = None) -> bytes:

@@ -8,8 +8,7 @@ from typing import Any
 
 from thinkact.benchmarks.answer_match import overlap
 from thinkact.benchmarks.benchmark import Benchmark, Case, Sample, Scorer, Source, paper_sample
-from thinkact.benchmarks.data_files import Addresses, locate, read_records
-from thinkact.benchmarks.download import HUB, kept
+from thinkact.benchmarks.data_files import HUB, Addresses, kept, locate, read_records
 from thinkact.core.errors import InputError
 from thinkact.core.model import Json
 from thinkact.core.shapes import MISREAD, fits, row

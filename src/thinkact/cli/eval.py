@@ -99,9 +99,8 @@ def evaluate(
     """Score an agent on a benchmark, or on your own questions. The same command resumes an unfinished one."""
     from thinkact.evaluation.design import read_design
     from thinkact.evaluation.experiment import Narrator, run_experiment
-    from thinkact.evaluation.gate import Gate
     from thinkact.evaluation.report_text import write_list
-    from thinkact.evaluation.reports import list_evaluations
+    from thinkact.evaluation.reports import Gate, list_evaluations
     from thinkact.store import default_store
 
     if [bool(target), bool(report), list_all].count(True) != 1:
@@ -140,9 +139,8 @@ def _check_destination(csv: Path, inputs: Sequence[Path]) -> None:
 def _show(
     store: "RunStore", ids: Sequence[str], gates: Sequence[str], csv: Path | None, as_json: bool
 ) -> int:
-    from thinkact.evaluation.gate import Gate
     from thinkact.evaluation.report_text import write_reports
-    from thinkact.evaluation.reports import compare, report
+    from thinkact.evaluation.reports import Gate, compare, report
     from thinkact.evaluation.score_csv import write_csv
 
     reports = [report(store, id) for id in ids]

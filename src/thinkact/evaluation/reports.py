@@ -1,7 +1,9 @@
 """An evaluation's figures as JSON, read from its stored scores."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from statistics import fmean
 from typing import Final
 
@@ -17,6 +19,7 @@ from thinkact.store.evaluations import Evaluation, Score
 _DESCRIBED: Final = ("benchmark", "split", "protocol", "model", "strategy", "cases")
 _TOKENS = ("input_tokens", "output_tokens", "cached_tokens")
 _MOST_KINDS = 20  # with more, the column was not a list of kinds
+_GATE = re.compile(r"(?:(\w+) *= *)?(\d*\.?\d+) *(%?)")
 
 
 def list_evaluations(store: RunStore) -> list[Json]:
@@ -119,3 +122,28 @@ def _pair(old: Score, new: Score) -> Json:
     if expected_of(old) != expected_of(new):
         pair["expected"] = {"baseline": list(old.expected), "other": list(new.expected)}
     return pair
+
+
+@dataclass(frozen=True)
+class Gate:
+    """Holds the lowest acceptable score, from `--fail-under`."""
+
+    metric: str
+    lowest: float
+
+    @classmethod
+    def read(cls, text: str, metrics: Sequence[str]) -> "Gate":
+        found = _GATE.fullmatch(text.strip())
+        if not found or (lowest := float(found[2]) / (100 if found[3] else 1)) > 1:
+            raise InputError(f'--fail-under cannot be "{text}". Write 0.8, 80% or {metrics[0]}=0.8.')
+        if found[1] not in (None, *metrics):
+            raise InputError(f'There is no metric "{found[1]}" here. Use one of: {", ".join(metrics)}.')
+        return cls(found[1] or metrics[0], lowest)
+
+    def failure(self, report: Json) -> str | None:
+        """Say why the report fails the gate, or return None. An incomplete evaluation always fails."""
+        if not report["complete"]:
+            return f"{report['strategy']}: only {report['n']} of {report['cases']} cases were scored."
+        if (score := report["metrics"][self.metric]) < self.lowest - 1e-9:
+            return f"{report['strategy']}: {self.metric} is {score:.4g}, which is under {self.lowest:g}."
+        return None

@@ -16,8 +16,7 @@ from pathlib import Path, PurePosixPath
 from filelock import FileLock
 
 from thinkact.benchmarks.benchmark import PAPER_SEED, Case, Sample, Source
-from thinkact.benchmarks.data_files import read_text
-from thinkact.benchmarks.download import fetch
+from thinkact.benchmarks.data_files import fetch, read_text
 from thinkact.core.errors import InputError
 from thinkact.core.home import home
 from thinkact.core.model import Json

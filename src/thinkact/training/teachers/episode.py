@@ -1,6 +1,6 @@
 """A scripted teacher, and the episode in which it plays one training case.
 
-The next step follows from the run so far, whoever made it, so a teacher can take over a model's run at any step.
+The next step depends only on the run so far, so a teacher can take over a model's run at any step.
 """
 
 import itertools

@@ -29,7 +29,7 @@ class AgentServer(Listener):
     def __init__(self, config: ServerConfig, keys: Keys, host: str, port: int | None) -> None:
         self._config, self.has_mcp = config, find_spec("mcp") is not None
         if self.has_mcp:
-            from thinkact.web.api.mcp_http import McpRoute
+            from thinkact.web.api.mcp_server import McpRoute
 
             self._mcp = McpRoute(config)
         chat, runs = Completions(config), RunRoutes(config)

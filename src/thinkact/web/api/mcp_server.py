@@ -11,14 +11,19 @@ import signal
 import sys
 from collections.abc import AsyncIterator
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import mcp_types as types
 from mcp import MCPError
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, StrictInt, StrictStr, ValidationError
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.types import Message, Receive, Scope, Send
 
 from thinkact import __version__
 from thinkact.agent.stored_runs import check_names
@@ -27,6 +32,7 @@ from thinkact.core.model import Json
 from thinkact.core.threads import in_thread
 from thinkact.language.sentences import excerpt
 from thinkact.language.words import keywords
+from thinkact.web.api.auth import MAX_REQUEST_BYTES, replayed
 from thinkact.web.api.config import ServerConfig
 from thinkact.web.api.json_bodies import digest, json_bytes, validated
 from thinkact.web.api.replies import error_message, reasoning_of, reply_fields, reply_text
@@ -196,3 +202,42 @@ async def serve_stdio(config: ServerConfig) -> None:
                 await server.run(reading, writing, server.create_initialization_options())
             finally:
                 await config.close()
+
+
+class _Params(BaseModel):
+    request_id: StrictInt | StrictStr | None = Field(None, alias="requestId")
+
+
+class _Control(BaseModel):
+    method: Literal["initialize", "notifications/cancelled"]
+    params: _Params
+
+
+class McpRoute:
+    """Serves MCP over HTTP, keeping nothing between requests, so any of several servers may get the next.
+
+    The SDK's stateless mode drops cancellations, so each client is given an id that routes its own.
+    """
+
+    def __init__(self, config: ServerConfig) -> None:
+        self._tools = McpTools(config)
+        self.transport = StreamableHTTPSessionManager(
+            self._tools.server, stateless=True, max_request_body_size=MAX_REQUEST_BYTES
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request, control = Request(scope, receive), None
+        headers, body = request.headers, await request.body()
+        if "origin" in headers and headers["origin"].partition("://")[2] != headers.get("host"):
+            raise HTTPException(403, "A page of another site may not use this server.")  # MCP's own rule
+        with contextlib.suppress(ValidationError):  # any other message, which the SDK checks
+            control = _Control.model_validate_json(body)
+        if control and control.method != "initialize" and control.params.request_id is not None:
+            self._tools.cancel(headers.get("mcp-session-id", ""), control.params.request_id)
+
+        async def send_with_id(message: Message) -> None:
+            if message["type"] == "http.response.start" and control and control.method == "initialize":
+                MutableHeaders(scope=message)["mcp-session-id"] = secrets.token_hex(16)
+            await send(message)
+
+        await self.transport.handle_request(scope, replayed(body, receive), send_with_id)
