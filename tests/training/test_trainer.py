@@ -146,6 +146,15 @@ def test_a_damaged_checkpoint_names_the_way_out(runs, tmp_path):
         train(runs, tmp_path, PLAN)
 
 
+@pytest.mark.parametrize("progress", ["[]", "{}", '{"fingerprint": "f", "steps": "many"}'])
+def test_a_checkpoint_whose_progress_has_another_shape_is_called_damaged(runs, tmp_path, progress):
+    from safetensors.numpy import save_file
+
+    save_file({}, tmp_path / CHECKPOINT, {"version": "1", "progress": progress})
+    with pytest.raises(InputError, match=r"damaged.*--restart"):
+        train(runs, tmp_path, PLAN)
+
+
 def test_a_base_that_the_engine_cannot_run_is_refused_before_training(runs, tmp_path):
     (tmp_path / "config.json").write_text('{"model_type": "gpt2"}')
     (tmp_path / "tokenizer.json").write_text("{}")

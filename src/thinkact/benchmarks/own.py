@@ -170,7 +170,5 @@ def open_world(spec: Json) -> World:
             f"{name}(row) in {spec['path']} raised {error!r}. It is given {spec['row']}."
         ) from error
     if not all(callable(getattr(world, method, None)) for method in ("reset", "step")):
-        raise InputError(
-            f"What {name} in {spec['path']} makes is no world. Give it reset() and step(action)."
-        )
+        raise InputError(f"{name} in {spec['path']} must return an object with reset() and step(action).")
     return world

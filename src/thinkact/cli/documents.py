@@ -14,7 +14,7 @@ _SHOWN = 300  # characters of each hit
 
 def index(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files and folders to read.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The index's folder, for --docs.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write. Pass it to --docs later.")],
     embed: options.Embed = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the counts as JSON.")] = False,
 ) -> None:

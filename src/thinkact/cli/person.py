@@ -52,7 +52,7 @@ def ask_approval(call: Pending) -> Decision | None:
         tell(call.problem, "red")
     text = call_text(call.tool, call.args)
     if call.reason == "doubt":
-        tell(f"{text} began and left no result, so it may have taken effect.", "yellow")
+        tell(f"{text} was interrupted before it returned, so it may have taken effect.", "yellow")
         prompt = "Run it again? [y]es, [n]o, decide [l]ater: "
     else:
         tell(f"{text} needs your approval.", "yellow")
@@ -61,11 +61,11 @@ def ask_approval(call: Pending) -> Decision | None:
         if choice.lower() in ("y", "yes"):
             return Decision(True)
         if choice.lower() in ("n", "no"):
-            return Decision(False, reason=read_line("A reason for the model, if any: ") or "")
+            return Decision(False, reason=read_line("Tell the model why (optional): ") or "")
         if choice.lower() in ("l", "later"):
             break
         if choice.lower() in ("e", "edit") and call.reason == "approval":
-            tell(f"Now: {json.dumps(call.args, ensure_ascii=False)}")
+            tell(f"Current arguments: {json.dumps(call.args, ensure_ascii=False)}")
             try:
                 return Decision(
                     True, {**call.args, **json.loads(read_line("Changes, as a JSON object: ") or "")}

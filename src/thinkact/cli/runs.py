@@ -19,7 +19,7 @@ _SECONDS = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 def runs(
     limit: Annotated[int, Option("--limit", min=0, help="How many to list; 0 lists all.")] = 50,
     search: Annotated[
-        str, Option("--search", help="Only those whose question or answer holds these words.")
+        str, Option("--search", help="List only runs whose question or answer has these words.")
     ] = "",
     as_json: options.Json = False,
 ) -> None:
@@ -31,7 +31,7 @@ def runs(
         print_json([record.listing() for record in records])
         return
     if not records:
-        tell('No runs. Make one with: thinkact ask "QUESTION"')
+        tell('There are no runs yet. Make one with: thinkact ask "QUESTION"')
     for record in records:
         question = " ".join(plain(record.question).split())
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(record.created))
@@ -44,7 +44,7 @@ def show(
     raw: Annotated[
         bool, Option("--raw", help="Print each exact prompt and reply, and each tool's whole output.")
     ] = False,
-    step: Annotated[int | None, Option("--step", min=1, help="Only this step.")] = None,
+    step: Annotated[int | None, Option("--step", min=1, help="Show only this step.")] = None,
     html: Annotated[bool, Option("--html", help="Print the run as one self-contained web page.")] = False,
     as_json: options.Json = False,
 ) -> None:
@@ -89,7 +89,7 @@ def show(
 
 def mark(
     run_id: options.RunId,
-    good: Annotated[bool, Option("--good/--not-good", help="Whether it is fit for training.")] = True,
+    good: Annotated[bool, Option("--good/--not-good", help="Set or remove the mark.")] = True,
 ) -> None:
     """Mark a run as good for training."""
     from thinkact.store import default_store
@@ -99,7 +99,7 @@ def mark(
 
 
 def import_run(file: Annotated[Path, Argument(help="A file from 'thinkact export ID'.")]) -> None:
-    """Add an exported run to the store, and print its id. Nothing that it names is ever loaded."""
+    """Add an exported run to the store, and print its id. No code that it names is loaded."""
     from thinkact.store import default_store
     from thinkact.store.run_file import read_with_files
 
@@ -111,7 +111,7 @@ def import_run(file: Annotated[Path, Argument(help="A file from 'thinkact export
 def delete(
     run_ids: Annotated[list[str] | None, Argument(metavar="[ID]...")] = None,
     older_than: Annotated[
-        str | None, Option("--older-than", metavar="AGE", help="Such as 30d, 12h or 2w.")
+        str | None, Option("--older-than", metavar="AGE", help="Delete runs older than this: 30d, 12h or 2w.")
     ] = None,
 ) -> None:
     """Delete runs, by id or by age."""
@@ -131,5 +131,5 @@ def delete(
     if not erased:
         warn(
             "Another program is in the middle of reading the store, so the text is still on disk. "
-            "It goes at the next delete, or when the last program closes the store."
+            "It is erased at the next delete, or when the last program closes the store."
         )

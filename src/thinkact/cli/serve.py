@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _CHAT_KEY, _ADMIN_KEY = "THINKACT_SERVE_KEY", "THINKACT_SERVE_ADMIN_KEY"
 _SHORTEST_SAFE_KEY = 16
-Port = Annotated[int | None, Option("--port", min=0, max=65535, help="On 127.0.0.1; 0 takes any free port.")]
+Port = Annotated[int | None, Option("--port", min=0, max=65535, help="The port; 0 picks a free one.")]
 
 
 def serve(
@@ -31,9 +31,11 @@ def serve(
     host: Annotated[
         str | None, Option("--host", help="The address to listen on; by default 127.0.0.1.")
     ] = None,
-    port: Annotated[int | None, Option("--port", min=0, max=65535, help="0 takes any free port.")] = None,
-    stdio: Annotated[bool, Option("--stdio", help="Speak only MCP, on standard input and output.")] = False,
-    max_runs: Annotated[int, Option("--max-runs", min=1, help="How many runs may go on at once.")] = 32,
+    port: Annotated[
+        int | None, Option("--port", min=0, max=65535, help="The port; 0 picks a free one.")
+    ] = None,
+    stdio: Annotated[bool, Option("--stdio", help="Serve only MCP, on standard input and output.")] = False,
+    max_runs: Annotated[int, Option("--max-runs", min=1, help="How many runs can be active at once.")] = 32,
 ) -> None:
     """Offer the agent as an OpenAI-compatible model named thinkact, and as an MCP server."""
     from thinkact.recipes import Recipe
@@ -111,5 +113,5 @@ def view(parts: options.RecipeFlags, port: Port = None) -> None:
     with prints_as_text(), contextlib.suppress(KeyboardInterrupt):
         viewer = Viewer(True, recipe, port, warn)
         print(viewer.address, file=output, flush=True)
-        tell("Open this address, and keep it to yourself: its token lets in whoever has it. Ctrl-C stops.")
+        tell("Open this address. Keep it private, since anyone who has it can use the viewer. Ctrl-C stops.")
         viewer.run()

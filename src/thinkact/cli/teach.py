@@ -24,7 +24,7 @@ class TeacherFlags:
     data: Annotated[Path | None, Option(metavar="PATH", help="The benchmark's training data.")] = None
     docs: options.Docs = None
     protocol: Annotated[
-        Literal["default", "paper"], Option(help="paper: its search, and its three results a page.")
+        Literal["default", "paper"], Option(help="Use paper for the paper's search and shop pages.")
     ] = "default"
     seed: train.Seed = 0
 
@@ -46,10 +46,10 @@ def teach(
     *,
     benchmark: Benchmark,
     flags: TeacherFlags,
-    limit: Annotated[int | None, Option(min=1, help="Stop at this many runs.")] = None,
+    limit: Annotated[int | None, Option(min=1, help="Stop after this many runs.")] = None,
     min_steps: Annotated[int, Option(min=1, help="Keep only runs of at least this many steps.")] = 1,
     one_search: Annotated[
-        bool, Option("--one-search", help="Answer after a single search: a baseline.")
+        bool, Option("--one-search", help="Answer after a single search, as a baseline.")
     ] = False,
     thoughts: Annotated[
         Path | None,
@@ -77,22 +77,18 @@ def teach(
 def bootstrap(
     *,
     benchmark: Benchmark,
-    model: Annotated[
-        str, Option(metavar="FOLDER", help="The tuned model that plays, and is trained further.")
-    ],
-    out: Annotated[
-        Path, Option(metavar="FOLDER", help="For the new model, and the runs that it learns from.")
-    ],
+    model: Annotated[str, Option(metavar="FOLDER", help="The tuned model to run and train further.")],
+    out: Annotated[Path, Option(metavar="FOLDER", help="Where to write the new model and its runs.")],
     flags: TeacherFlags,
     limit: Annotated[int, Option(min=1, help="How many cases to play.")] = 200,
-    offset: Annotated[int, Option(min=0, help="Skip this many, which earlier rounds have played.")] = 0,
-    learning_rate: Annotated[float, Option(min=1e-9, help="At its peak.")] = 2e-4,
-    rank: Annotated[int, Option(min=1, max=256, help="Of the model's adapter.")] = 16,
+    offset: Annotated[int, Option(min=0, help="Skip this many cases, used in earlier rounds.")] = 0,
+    learning_rate: Annotated[float, Option(min=1e-9, help="The peak learning rate.")] = 2e-4,
+    rank: Annotated[int, Option(min=1, max=256, help="The rank of the model's LoRA adapter.")] = 16,
     licences: train.Licences = None,
 ) -> None:
     """Let a tuned model play training cases, then train it on its successes and the teacher's corrections.
 
-    The same command resumes after a kill.
+    The same command resumes after an interruption.
     """
     from thinkact.models.local.tuned import read_manifest
     from thinkact.training.base import require_extra
@@ -100,7 +96,7 @@ def bootstrap(
 
     folder = Path(model.removeprefix("local:")).expanduser().resolve()
     if not (manifest := read_manifest(folder)):
-        raise InputError(f"{model} is not a tuned model's folder. Make one with teach, and then train.")
+        raise InputError(f"{model} is not a tuned model's folder. Make one with thinkact train.")
     require_extra()
     check_folder(out, restart=False, remedy="Choose another --out.")
     choices = repr((benchmark, folder, flags, limit, offset)).encode(errors="replace")

@@ -31,10 +31,10 @@ AllowEvaluation = Annotated[
 ]
 Method = Annotated[
     Literal["react", "act", "cot", "standard"] | None,
-    Option("--strategy", help="Strip the runs down to this."),
+    Option("--strategy", help="Keep only the parts of each run that this strategy uses."),
 ]
 Out = Annotated[Path | None, Option("--out", metavar="FILE", help="Write here, not to standard output.")]
-Seed = Annotated[int, Option(help="For every random choice.")]
+Seed = Annotated[int, Option(help="The seed for every random choice.")]
 Licences = Annotated[
     list[str] | None, Option("--licence", metavar="TEXT", help="The data's licence, for the model card.")
 ]
@@ -49,11 +49,11 @@ def export(
     chat: Annotated[bool, Option("--chat", help="Write chat JSONL, even of one run.")] = False,
     pairs: Annotated[bool, Option("--pairs", help="Write preference pairs, from corrected runs.")] = False,
     format: Annotated[
-        Literal["text", "native"] | None, Option(help="Of the actions. The default is text.")
+        Literal["text", "native"] | None, Option(help="How actions are written. The default is text.")
     ] = None,
     method: Method = None,
     reader: Annotated[
-        Literal["openai", "trl"] | None, Option("--for", help="Where the two differ. The default is openai.")
+        Literal["openai", "trl"] | None, Option("--for", help="The trainer that reads it (default: openai).")
     ] = None,
     allow_evaluation: AllowEvaluation = False,
     out: Out = None,
@@ -67,7 +67,7 @@ def export(
     from thinkact.training.chat_writer import chat_row, preference_row
 
     if pairs and (chat or method):
-        raise InputError("A pair differs in its thought, so --pairs cannot go with --chat or --strategy.")
+        raise InputError("--pairs compares thoughts in a format of its own. Leave out --chat and --strategy.")
     corrected = corrected or (pairs and not (named or evaluations or good))
     collection = _collect(named, evaluations or (), good, corrected, allow_evaluation)
     layout = (format or "text", reader or "openai")
@@ -83,34 +83,36 @@ def export(
 
 
 def train(
-    out: Annotated[Path, Option(metavar="FOLDER", help="For the tuned model and its checkpoint.")],
+    out: Annotated[Path, Option(metavar="FOLDER", help="Where to write the model and its checkpoint.")],
     named: Named = None,
     evaluations: Evaluations = None,
     good: Good = False,
     corrected: Corrected = False,
     base: Annotated[
         str | None,
-        Option(metavar="MODEL", help="SmolLM2 (by default the 135M one), Granite 4.0, or a tuned model."),
+        Option(
+            metavar="MODEL", help="The model to tune: SmolLM2 (135M by default), Granite 4.0 or your own."
+        ),
     ] = None,
     method: Method = None,
     instructions: options.Instructions = None,
-    epochs: Annotated[int, Option(min=1, help="Passes over the runs.")] = 1,
+    epochs: Annotated[int, Option(min=1, help="How many times to go through the runs.")] = 1,
     steps: Annotated[
-        int | None, Option(min=1, help="Instead of --epochs. A step learns from one run.")
+        int | None, Option(min=1, help="Train this many steps, of one run each, instead of --epochs.")
     ] = None,
-    learning_rate: Annotated[float, Option(min=1e-9, help="At its peak.")] = 7e-4,
-    rank: Annotated[int, Option(min=1, max=256, help="Of the adapter.")] = 16,
-    max_length: Annotated[int, Option(min=1, help="The most tokens in a run.")] = 2048,
+    learning_rate: Annotated[float, Option(min=1e-9, help="The peak learning rate.")] = 7e-4,
+    rank: Annotated[int, Option(min=1, max=256, help="The rank of the LoRA adapter.")] = 16,
+    max_length: Annotated[int, Option(min=1, help="The most tokens that a run may have.")] = 2048,
     skip_long: Annotated[bool, Option("--skip-long", help="Leave out runs over --max-length.")] = False,
     seed: Seed = 0,
     checkpoint_every: Annotated[
-        float, Option(min=0, metavar="SECONDS", help="The most work a kill loses.")
+        float, Option(min=0, metavar="SECONDS", help="How often to save a checkpoint.")
     ] = 60,
     restart: Annotated[bool, Option("--restart", help="Replace the folder's checkpoint or model.")] = False,
     licences: Licences = None,
     allow_evaluation: AllowEvaluation = False,
 ) -> None:
-    """Fine-tune a small model on good runs. The same command resumes after a kill."""
+    """Fine-tune a small model on good runs. The same command resumes after an interruption."""
     from dataclasses import replace
 
     from thinkact.training import trainer
@@ -178,7 +180,7 @@ def _collect(
         others = f" and {len(origins) - 1:,} more" if origins[1:] else ""
         warn(f"Left out {origins[0]}{others}: {reason}.")
     if any(reason.startswith("its question") for reason in collection.dropped):
-        tell("Training on evaluation questions spoils the scores. --allow-evaluation-questions keeps them.")
+        tell("Training on evaluation questions inflates scores. --allow-evaluation-questions keeps them.")
     if not collection.runs:
         raise InputError(
             "There are no usable runs. Approve some with 'thinkact mark ID', name a file of chat JSONL, "

@@ -81,17 +81,21 @@ def print_ending(result: Result, stream: TextIO) -> None:
         if not result.citations:
             say("No sources: this answer does not come from any observation.", "yellow")
         elif not result.grounded:
-            say("Not grounded: the observations do not bear out all of this answer.", "yellow")
+            say("Not grounded: the observations do not support all of this answer.", "yellow")
     if result.stop_reason in _STOPS:
         say(_STOPS[result.stop_reason], "yellow")
     elif result.error:
         say(result.error, "yellow" if result.stop_reason == "paused" else "red")
     for call in result.pending:
-        state = "waits for approval" if call.reason == "approval" else "began and left no result"
+        state = (
+            "waits for approval"
+            if call.reason == "approval"
+            else "was interrupted, and may have taken effect"
+        )
         say(f"{call_text(call.tool, call.args)} {state} (call {call.key}).", "yellow")
     if result.stop_reason in ("paused", "failed"):
         decision = " --allow (or --deny)" if result.pending else ""
-        say(f"Go on with: thinkact resume {result.id}{decision}", "dim")
+        say(f"To continue, run: thinkact resume {result.id}{decision}", "dim")
 
 
 def _opening(text: str) -> str:

@@ -42,7 +42,7 @@ def _differences(comparisons: Sequence[Json], labels: Mapping[str, str]) -> list
     if not comparisons:
         return []
     metrics = list(dict.fromkeys(name for one in comparisons for name in one["differences"]))
-    title = f"less {labels[comparisons[0]['baseline']]}"
+    title = f"minus {labels[comparisons[0]['baseline']]}"
     rows = [[title, "pairs", *(f"{name} (95%)" for name in metrics), "better", "worse", "p"]]
     for one in comparisons:
         cells = [_estimate(one["differences"].get(name), one["intervals"].get(name), "+") for name in metrics]

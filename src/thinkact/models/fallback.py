@@ -74,7 +74,7 @@ class Fallback(Model):
             self._cooldowns.pop(place, None)
             faults.pop(place, None)
             name = reply.model or self._models[place].name
-            note = f"{name} stood in. {self._listed(faults)}" if faults else ""
+            note = f"{name} answered instead. {self._listed(faults)}" if faults else ""
             return warned(replace(reply, model=name), note)
         kind = Outage if any(isinstance(fault, Outage) for fault in faults.values()) else ModelError
         raise kind(f"None of the models answered. {self._listed(faults)}")

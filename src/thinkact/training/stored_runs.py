@@ -42,7 +42,7 @@ def read_stored(record: Record, entries: Sequence[Entry]) -> Demonstration:
         history=settings.history,
         answer_schema=settings.output,
         origin=f"run {record.id}",
-        fault="it rests on attached files"
+        fault="it depends on attached files"
         if settings.files or any(call.files for step in steps for call in step.calls)
         else {"answered": "", "loop": "it loops"}.get(record.status, "it has no answer"),
     )

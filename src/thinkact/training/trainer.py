@@ -116,9 +116,7 @@ def train(
             f"Another process is training into {out}. Wait for it, or choose another --out."
         ) from error
     except OSError as error:
-        raise InputError(
-            f"Cannot write to {out}: {error}. Put that right and run the command again."
-        ) from error
+        raise InputError(f"Cannot write to {out}: {error}. Fix that and run the command again.") from error
     return progress
 
 
@@ -152,7 +150,7 @@ def _within_length(
         length, origin = max(long)
         raise InputError(
             f"{len(long)} of {len(runs)} runs are over {plan.max_length} tokens; {origin} has {length}. "
-            "Runs are never cut. Raise --max-length, or leave them out with --skip-long."
+            "Raise --max-length, or leave them out with --skip-long."
         )
     fitting = [(run, encoded) for run, encoded in runs if len(encoded.tokens) <= plan.max_length]
     _require_enough([run for run, _ in fitting])
@@ -185,7 +183,7 @@ def _start(
     if progress.fingerprint != fresh.fingerprint:
         raise InputError(
             f"The checkpoint in {checkpoint.parent} was made with other runs or options. "
-            "Give the same ones to go on, or start again with --restart."
+            "Give the same ones to resume, or start again with --restart."
         )
     learner = Learner(base, plan.rank, plan.seed)
     if resuming:

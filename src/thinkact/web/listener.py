@@ -53,4 +53,4 @@ def listen(host: str, port: int | None, default_port: int) -> socket.socket:
         if number > 0 and number != errno.EADDRNOTAVAIL:
             cause = os.strerror(number)
             raise InputError(f"Cannot listen on port {port}: {cause}. Choose another with --port.") from error
-        raise InputError(f'"{host}" is no address of this machine. Choose another with --host.') from error
+        raise InputError(f'"{host}" is not an address of this machine. Change --host.') from error

@@ -64,7 +64,7 @@ def test_a_server_of_your_own_needs_no_key_and_gets_nothing_optional():
         ({"base_url": "127.0.0.1:8000/v1"}, "not an http or https URL"),
         ({"base_url": "http://127.0.0.1:port"}, "not an http or https URL"),
         ({"base_url": "http://[::1"}, "not an http or https URL"),
-        ({"api_key": "first\nsecond"}, "character that no key has"),
+        ({"api_key": "first\nsecond"}, "has an invalid character"),
         ({"extra_body": {"seen": {1}}}, "extra_body"),
         ({"client": object()}, "client of the openai package"),
         ({"client": object(), "api_key": KEY}, "Set them there"),

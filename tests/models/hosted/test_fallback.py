@@ -48,7 +48,7 @@ def test_another_service_goes_on_in_mid_run_and_the_record_says_which(kind):
     assert (last.result.answer, len(second.refusals)) == ("4", kind is DeepSeekServer)
     assert [step.model for step in last.result.steps] == [one.name, other.name, other.name]
     [note] = [event.text for event in seen if isinstance(event, events.Notice)]
-    assert note.startswith(f"{other.name} stood in. {one.name}: ") and "529" in note
+    assert note.startswith(f"{other.name} answered instead. {one.name}: ") and "529" in note
     assert first.times[-1] < second.times[0]  # it rested for the last step
     assert [step.model for step in agent.replay(last.result.id).steps][1] == other.name
 
@@ -239,5 +239,5 @@ def test_the_command_line_resumes_with_the_whole_list():
         failed = thinkact("ask", "Add.", "--model", f"{first.selector},{second.selector}", env=env)
         resumed = thinkact("resume", "last", "--json", env=env)
     assert (failed.returncode, resumed.returncode) == (1, 0)
-    assert f"{second.selector} stood in" in failed.stderr and "None of the models" in failed.stderr
+    assert f"{second.selector} answered instead" in failed.stderr and "None of the models" in failed.stderr
     assert [step["model"] for step in json.loads(resumed.stdout)["steps"]] == [second.selector] * 2

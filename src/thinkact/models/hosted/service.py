@@ -50,7 +50,7 @@ class Service:
         if not key and self.needs_key and self.is_own(url):
             raise InputError(f"There is no key for {host_of(url)}. Set {variable}, or choose another model.")
         if not (key.isascii() and key.isprintable()):
-            raise InputError(f"The key holds a character that no key has. Set {variable} to the key alone.")
+            raise InputError(f"The key has an invalid character. Set {variable} to the key alone.")
         headers = {
             header: value.strip()
             for name, header in self.header_variables.items()

@@ -16,7 +16,7 @@ from thinkact.core.model import Json
 
 _WORTH_SAVING = 48  # tokens
 _DISK_LIMIT = 2 * 1024**3
-_READING = "The model is reading its instructions, once"
+_READING = "The model is reading its instructions (first use only)"
 
 
 class SlotServer(Protocol):

@@ -25,7 +25,7 @@ _SETTINGS_FILES = [
     "special_tokens_map.json",
     "chat_template.jinja",
 ]
-_CONVERTING = "Converting the model, once"
+_CONVERTING = "Converting the model (first use only)"
 _CONVERTED_KINDS = {"Q4_0": 0.33, "Q8_0": 0.55, "F16": 1.0, "F32": 2.0}  # each one's size, against 16 bits
 _PREFERRED_KINDS = ("Q4_K_M", "Q4_0", "Q8_0", "")
 

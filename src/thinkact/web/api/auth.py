@@ -73,7 +73,7 @@ class AuthMiddleware:
                     if chunk and self._buffered > _MAX_BUFFERED_BYTES:
                         raise HTTPException(429, "The server holds too many large requests. Try again.")
         except TimeoutError:
-            raise HTTPException(408, f"The request was not all sent in {_SECONDS_TO_SEND} s.") from None
+            raise HTTPException(408, f"The request took longer to send than {_SECONDS_TO_SEND} s.") from None
 
 
 def replayed(body: bytes, receive: Receive) -> Receive:

@@ -62,7 +62,7 @@ class RunJob:
             return self.task.result()
         if not self.events:
             raise Overloaded("The request was stopped before its run began. Try again.")
-        raise RunInterrupted(f"It was stopped before it had an answer. Run {self.run_id} can be resumed.")
+        raise RunInterrupted(f"Run {self.run_id} was stopped before it had an answer. It can be resumed.")
 
     def attach(self) -> None:
         """Count a client that waits for the result. A stop that has not yet happened is called off."""
@@ -129,9 +129,11 @@ class RunQueue:
         self.check_open()
         places = {job.session or job for job in self.jobs}
         if session not in places and len(places) >= self._max_jobs:
-            raise Overloaded(f"The server has {self._max_jobs} runs in hand, which is its limit. Try again.")
+            raise Overloaded(
+                f"The server is at its limit of {self._max_jobs} running and queued runs. Try again."
+            )
         if session and sum(job.session == session for job in self.jobs) >= _MAX_TURNS_PER_SESSION:
-            raise Overloaded(f"The session has {_MAX_TURNS_PER_SESSION} turns in hand. Wait for them.")
+            raise Overloaded(f"The session has {_MAX_TURNS_PER_SESSION} unanswered turns. Wait for them.")
 
         async def queued(job: RunJob) -> Result[Any]:
             async with self._turn(session) if session else contextlib.nullcontext(), self._slots:

@@ -63,7 +63,7 @@ class Actions:
     def fork(self, request: Request, form: Form) -> str:
         record, step = find_run(self.store, request), form.get("step", "")
         if not (step.isdecimal() and len(step) < 10):
-            raise InputError("A step is a number, counted from 1.")
+            raise InputError("The step must be a number, counted from 1.")
         if form.get("model", "") not in ("", "run", "viewer"):
             raise InputError("A fork uses the run's model or the viewer's. Start the viewer with --model.")
         thought, own_model = form.get("thought", ""), form.get("model") == "viewer"
@@ -90,7 +90,7 @@ class Actions:
         if call is None:
             raise InputError("That call no longer waits for a decision.")
         if form.get("decision") not in ("allow", "deny"):
-            raise InputError("A decision is allow or deny.")
+            raise InputError("The decision must be allow or deny.")
         allow = form["decision"] == "allow"
         args = _changed_arguments(call, form.get("args")) if allow else None
         decision = Decision(allow, args, "" if allow else form.get("reason", ""))

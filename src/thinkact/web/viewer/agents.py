@@ -37,9 +37,9 @@ class Agents:
         if unnamed := sorted(recipe.code - self.own.code):
             return f"The run loads code that was not named when the viewer was started: {', '.join(unnamed)}."
         if not record.settings.strategy_is_built_in and not recipe.strategy:
-            return "The run has a strategy that only its own program can load."
+            return "The run has a strategy that only the program that started it can load."
         if record.settings.in_world and not recipe.world:
-            return "The run acts in a world that only its own program can make."
+            return "The run acts in a world that only the program that started it can create."
         return None
 
     def model_for(self, record: Record) -> str:
@@ -53,7 +53,7 @@ class Agents:
 
     async def follow_up(self, record: Record, question: str, watcher: Watcher) -> None:
         if not self.can_follow_up(record):
-            raise InputError(self.blocker(record) or "Only a question that has ended can be followed up.")
+            raise InputError(self.blocker(record) or "Wait for the run to end before you follow it up.")
         given = (
             {"instructions": record.settings.instructions} if "instructions" in record.settings.given else {}
         )

@@ -68,10 +68,10 @@ def _built() -> Path:
         return library
     compiler = shlex.split(os.environ.get("CC") or "cc")
     if not shutil.which(compiler[0]):
-        raise BuildFailed("Install a C compiler, as with `apt install gcc`, and it will be used by itself.")
+        raise BuildFailed("Install a C compiler, as with `apt install gcc`, and run the command again.")
     library.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     log = library.with_suffix(f".{Path(compiler[0]).name}.log")
-    with FileLock(library.with_suffix(".lock")), activity.doing("Building kernels for this processor, once"):
+    with FileLock(library.with_suffix(".lock")), activity.doing("Building kernels (first use only)"):
         if not library.exists() and not log.exists():
             try:
                 build(library, [*compiler, "-march=native"])
