@@ -44,9 +44,9 @@ LAYOUTS = {
     "2wiki": (
         benchmark("2wiki"),
         {"dev.json": ASKED | FACTS | {"evidences": [["Emma", "author", "Austen"]]}},
-        "benchmarks.two_wiki:Hop",
+        "benchmarks.multi_hop:Hop",
     ),
-    "musique": (benchmark("musique"), {"dev.json": ASKED | PARTS}, "benchmarks.musique:Hop"),
+    "musique": (benchmark("musique"), {"dev.json": ASKED | PARTS}, "benchmarks.multi_hop:Hop"),
     "fever": (
         benchmark("fever"),
         {"dev.json": {"claim": "Emma is a novel.", "label": "SUPPORTS", "evidence": [[[1, 2, "Emma", 0]]]}},

@@ -170,7 +170,7 @@ NOVELS = {title: PAGES[title] for title in ("Salt Road", "Glass Harbour")}
 
 
 @pytest.mark.parametrize(
-    ("question", "answer", "verdict"),
+    ("question", "answer", "conclusion"),
     [
         ("Which came first, Glass Harbour or Salt Road?", "Salt Road", "earlier of 1987 and 1962 is 1962"),
         (
@@ -189,7 +189,7 @@ def test_a_comparison_gives_both_values_in_the_questions_order(tmp_path, questio
     ]
 
 
-@pytest.mark.parametrize(("answer", "verdict"), [("no", " Welsh and Irish are different."), ("yes", "")])
+@pytest.mark.parametrize(("answer", "conclusion"), [("no", " Welsh and Irish are different."), ("yes", "")])
 def test_nationalities_are_compared_only_if_they_lead_to_the_answer(tmp_path, answer, conclusion):
     question = "Are Marl Books and Fen Books from the same country?"
     facts = {"Marl Books": "Marl Books is a Welsh house.", "Fen Books": "Fen Books was a small Irish house."}
