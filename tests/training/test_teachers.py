@@ -279,7 +279,7 @@ def checking(folder, claim, label, page):
     ("page", "said"),
     [("Salt_Road", 'lacks: 1970. It says "Salt Road is a 1962 novel'), ("Ember_Lane", "so I guess that")],
 )
-def test_nothing_before_the_verdict_depends_on_a_claims_label(tmp_path, page, said):
+def test_nothing_before_the_conclusion_depends_on_a_claims_label(tmp_path, page, said):
     beginnings = set()
     for label in ("SUPPORTS", "REFUTES", "NOT ENOUGH INFO"):
         (run,) = checking(tmp_path, f"{page.replace('_', ' ')} is a 1970 novel.", label, page).runs()

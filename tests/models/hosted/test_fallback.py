@@ -32,7 +32,7 @@ def sums(expression):
 
 @pytest.fixture(autouse=True)
 def short_patience(monkeypatch):
-    monkeypatch.setattr(retries, "_SECONDS_WITH_BACKUP", 0.05)
+    monkeypatch.setattr(retries, "_SECONDS_WITH_FALLBACK", 0.05)
 
 
 @every_service
