@@ -62,7 +62,7 @@ class RunJob:
             return self.task.result()
         if not self.events:
             raise Overloaded("The request was stopped before its run began. Try again.")
-        raise RunInterrupted(f"Run {self.run_id} was stopped before it had an answer. It can be resumed.")
+        raise RunInterrupted(f"The agent was stopped before it answered. Run {self.run_id} can be resumed.")
 
     def attach(self) -> None:
         """Count a client that waits for the result. A stop that has not yet happened is called off."""
