@@ -13,7 +13,7 @@ from thinkact import Agent, InputError, Library, ScriptedModel, evaluation
 from thinkact.cli.eval import evaluate
 from thinkact.cli.flag_groups import with_groups
 from thinkact.evaluation import evaluate_benchmark
-from thinkact.evaluation.gate import Gate
+from thinkact.evaluation.reports import Gate
 from thinkact.evaluation.score_csv import as_text
 
 
@@ -97,7 +97,7 @@ def test_cases_with_no_reply_are_counted_apart_and_pass_no_gate(folder):
     report = json.loads(done.stdout)
     assert (done.returncode, report["n"], report["outages"], report["metrics"]["em"]) == (3, 7, 1, 5 / 7)
     assert "No such luck" in done.stderr
-    assert "only 7 of 8" in Gate("em", 0.1).complaint(report)
+    assert "only 7 of 8" in Gate("em", 0.1).failure(report)
 
 
 @pytest.mark.heavy

@@ -1,23 +1,27 @@
-"""Finds and reads the publishers' data files, plain or compressed."""
+"""Downloads, finds and reads the publishers' data files, plain or compressed."""
 
 import contextlib
 import json
 import lzma
+import os
 import re
+import uuid
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from thinkact.benchmarks.benchmark import Source
-from thinkact.benchmarks.download import fetch
+from thinkact.benchmarks.benchmark import Progress, Source
 from thinkact.core.errors import InputError, MissingExtra
+from thinkact.core.home import home
+from thinkact.core.http import blocking_client
 from thinkact.core.model import Json
 from thinkact.documents.limits import MB, Unreadable, check_expansion, check_size
 from thinkact.documents.readers.encoding import text_of
 from thinkact.documents.readers.file import File
 
+HUB = "https://huggingface.co"
 Addresses = str | tuple[str, ...]  # of a file, or of its parts
 
 _FILES = ("*.json*", "*.parquet", "distractor/*.parquet")
@@ -26,8 +30,47 @@ _ROWS_AT_A_TIME = 256
 _BETWEEN_VALUES = re.compile(r"[\s\ufeff\x1a]*")
 
 
+def kept(name: str) -> Path:
+    return home() / "benchmarks" / name
+
+
+def fetch(url: str, progress: Progress | None = None) -> Path:
+    path = kept(url.rpartition("/")[2])
+    if path.exists():
+        return path
+    import httpx2
+
+    mirror = os.environ.get("HF_ENDPOINT")  # as the hub's own client has it
+    if mirror and url.startswith(f"{HUB}/"):
+        url = mirror.rstrip("/") + url.removeprefix(HUB)
+    partial = path.with_name(f"{uuid.uuid4().hex}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with blocking_client(30) as client, client.stream("GET", url) as response:
+            if not response.is_success:
+                raise OSError(f"the server answered {response.status_code}")
+            if "html" in response.headers.get("content-type", ""):
+                raise OSError("the server sent a web page in place of the data")
+            total = int(response.headers.get("content-length", 0))
+            with partial.open("wb") as file:
+                for chunk in response.iter_bytes():
+                    file.write(chunk)
+                    if progress:
+                        progress(response.num_bytes_downloaded, total)
+        partial.replace(path)
+    except (httpx2.HTTPError, OSError) as error:
+        raise InputError(
+            f"Cannot fetch {url}: {str(error) or type(error).__name__}. "
+            "Download it yourself, and name it with --data."
+        ) from None
+    finally:
+        if partial.exists():
+            partial.unlink()
+    return path
+
+
 def read_bytes(path: Path, most: int | None = None) -> bytes:
-    """`most` limits the size once unpacked."""
+    """Read a plain or compressed file. `most` limits the size once unpacked."""
     try:
         with File(path, path.name).open() as unpacked:
             if most is None:
@@ -61,7 +104,7 @@ def as_text(data: bytes, path: Path) -> str:
 
 
 def json_values(text: str, path: Path, decoder: json.JSONDecoder | None = None) -> Iterator[Any]:
-    """Each top-level value, however they are laid out in lines."""
+    """Yield each top-level JSON value, however they are laid out in lines."""
     decoder, position = decoder or json.JSONDecoder(), 0
     while (gap := _BETWEEN_VALUES.match(text, position)) and gap.end() < len(text):
         try:
@@ -81,7 +124,7 @@ def json_values(text: str, path: Path, decoder: json.JSONDecoder | None = None) 
 
 
 def read_records(paths: Sequence[Path], required: tuple[str, ...], layout: str) -> Iterator[tuple[str, Json]]:
-    """The objects of a JSON list, JSON lines or a Parquet table, each with its place for a message."""
+    """Yield the objects of a JSON list, JSON lines or a Parquet table, each with its place in the file."""
     for path in paths:
         number = 0
         for number, record in enumerate(_parquet_rows(path) if _is_parquet(path) else _json_records(path), 1):
@@ -132,7 +175,7 @@ def _parquet_rows(path: Path) -> Iterator[Json]:
 
 
 def locate(source: Source, official: Mapping[str, Addresses]) -> tuple[list[Path], str]:
-    """The files to read and their split. `official` gives each split's addresses, the default first."""
+    """Return the files to read and their split. `official` has each split's addresses, default first."""
     split = source.split_among(official)
     if source.data is None:
         addresses = official[split]

@@ -97,9 +97,8 @@ def evaluate(
     """Score an agent on a benchmark, or on your own questions. The same command resumes an unfinished one."""
     from thinkact.evaluation.design import read_design
     from thinkact.evaluation.experiment import Narrator, run_experiment
-    from thinkact.evaluation.gate import Gate
     from thinkact.evaluation.report_text import write_list
-    from thinkact.evaluation.reports import list_evaluations
+    from thinkact.evaluation.reports import Gate, list_evaluations
     from thinkact.store import default_store
 
     if [bool(target), bool(report), list_all].count(True) != 1:
@@ -138,9 +137,8 @@ def _check_destination(csv: Path, inputs: Sequence[Path]) -> None:
 def _show(
     store: "RunStore", ids: Sequence[str], gates: Sequence[str], csv: Path | None, as_json: bool
 ) -> int:
-    from thinkact.evaluation.gate import Gate
     from thinkact.evaluation.report_text import write_reports
-    from thinkact.evaluation.reports import compare, report
+    from thinkact.evaluation.reports import Gate, compare, report
     from thinkact.evaluation.score_csv import write_csv
 
     reports = [report(store, id) for id in ids]
@@ -162,9 +160,9 @@ def _show(
         tell(f"Some cases wait for your decision. Begin with: thinkact resume {paused}", "yellow")
     if incomplete := not all(one["complete"] for one in reports):
         tell("Not every case is scored. Run the evaluation's command again to finish the rest.", "yellow")
-    complaints = [complaint for gate in required for one in reports if (complaint := gate.complaint(one))]
-    for complaint in dict.fromkeys(complaints):
-        tell(complaint, "red")
+    complaints = [failure for gate in required for one in reports if (failure := gate.failure(one))]
+    for failure in dict.fromkeys(complaints):
+        tell(failure, "red")
     if complaints or (not any(one["n"] for one in reports) and error):
         return 1
     return 3 if incomplete else 0

@@ -18,7 +18,7 @@ _LONGEST_LINE = 1_000_000  # bytes, which are read one at a time
 
 
 def read_line(prompt: str) -> str | None:
-    """None when the input has ended."""
+    """Read a line from the terminal. Return None when the input has ended."""
     print(prompt, end="", file=sys.stderr, flush=True)
     # Unbuffered, since a thread that waits inside Python's own reader would abort the interpreter's exit.
     with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as keys:
@@ -52,7 +52,7 @@ def ask_approval(call: Pending) -> Decision | None:
         tell(call.problem, "red")
     text = call_text(call.tool, call.args)
     if call.reason == "doubt":
-        tell(f"{text} began and left no result, so it may have taken effect.", "yellow")
+        tell(f"{text} was interrupted before it returned, so it may have taken effect.", "yellow")
         prompt = "Run it again? [y]es, [n]o, decide [l]ater: "
     else:
         tell(f"{text} needs your approval.", "yellow")
@@ -61,11 +61,11 @@ def ask_approval(call: Pending) -> Decision | None:
         if choice.lower() in ("y", "yes"):
             return Decision(True)
         if choice.lower() in ("n", "no"):
-            return Decision(False, reason=read_line("A reason for the model, if any: ") or "")
+            return Decision(False, reason=read_line("Tell the model why (optional): ") or "")
         if choice.lower() in ("l", "later"):
             break
         if choice.lower() in ("e", "edit") and call.reason == "approval":
-            tell(f"Now: {json.dumps(call.args, ensure_ascii=False)}")
+            tell(f"Current arguments: {json.dumps(call.args, ensure_ascii=False)}")
             try:
                 return Decision(
                     True, {**call.args, **json.loads(read_line("Changes, as a JSON object: ") or "")}
@@ -76,8 +76,6 @@ def ask_approval(call: Pending) -> Decision | None:
 
 
 def review_thought(thought: str) -> str | None:
-    print(
-        "\r\x1b[K" * sys.stderr.isatty() + labelled("Next thought", thought or "(none)", "", sys.stderr),
-        file=sys.stderr,
-    )
+    clear_line = "\r\x1b[K" if sys.stderr.isatty() else ""
+    print(clear_line + labelled("Next thought", thought or "(none)", "", sys.stderr), file=sys.stderr)
     return read_line("Press Enter to accept it, or type another: ")

@@ -3,13 +3,14 @@
 import re
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from thinkact.cli import options
-from thinkact.cli.terminal import plain, print_json, tell, warn
+from thinkact.cli.terminal import counted, plain, print_json, tell, warn
 from thinkact.core.errors import InputError
 
 _SECONDS = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -18,7 +19,7 @@ _SECONDS = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 def runs(
     limit: Annotated[int, Option("--limit", min=0, help="How many to list; 0 lists all.")] = 50,
     search: Annotated[
-        str, Option("--search", help="Only those whose question or answer holds these words.")
+        str, Option("--search", help="List only runs whose question or answer has these words.")
     ] = "",
     as_json: options.Json = False,
 ) -> None:
@@ -30,14 +31,12 @@ def runs(
         print_json([record.listing() for record in records])
         return
     if not records:
-        tell('No runs. Make one with: thinkact ask "QUESTION"')
+        tell('There are no runs yet. Make one with: thinkact ask "QUESTION"')
     for record in records:
         question = " ".join(plain(record.question).split())
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(record.created))
-        print(
-            f"{plain(record.id)}  {when}  {plain(record.status):11}  "
-            f"{question[:70]}{'…' * (len(question) > 70)}"
-        )
+        shown = f"{question[:70]}…" if len(question) > 70 else question
+        print(f"{plain(record.id)}  {when}  {plain(record.status):11}  {shown}")
 
 
 def show(
@@ -45,12 +44,12 @@ def show(
     raw: Annotated[
         bool, Option("--raw", help="Print each exact prompt and reply, and each tool's whole output.")
     ] = False,
-    step: Annotated[int | None, Option("--step", min=1, help="Only this step.")] = None,
+    step: Annotated[int | None, Option("--step", min=1, help="Show only this step.")] = None,
     html: Annotated[bool, Option("--html", help="Print the run as one self-contained web page.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Show a run's steps, answer and sources."""
-    from thinkact.cli.transcript import labelled, print_ending, print_raw, print_steps
+    from thinkact.cli.transcript import print_ending, print_labelled, print_raw, print_steps
     from thinkact.core.kinds import TOOL
     from thinkact.core.scope import Scope
     from thinkact.results.exchanges import exchanges
@@ -76,22 +75,21 @@ def show(
         print_raw(entries, sys.stdout, scope)
     else:
         forked = f", forked from {record.parent}" if record.parent else ""
-        print(
-            labelled("Run", f"{record.id} ({record.status}, {record.settings.model}{forked})", "", sys.stdout)
-        )
-        print(labelled("Question", record.question, "", sys.stdout))
+        line = partial(print_labelled, indent="", stream=sys.stdout)
+        line("Run", f"{record.id} ({record.status}, {record.settings.model}{forked})")
+        line("Question", record.question)
         for file in record.settings.files:
-            print(labelled("File", f"{file.name} ({file.size:,} bytes)", "", sys.stdout))
+            line("File", f"{file.name} ({file.size:,} bytes)")
         print_steps(result.steps, sys.stdout, step)
         if result.answer is not None and (not result.steps or result.answer != result.steps[-1].answer):
-            print(labelled("Result", str(result.answer), "", sys.stdout))
+            line("Result", str(result.answer))
         if not record.running:
             print_ending(result, sys.stdout)
 
 
 def mark(
     run_id: options.RunId,
-    good: Annotated[bool, Option("--good/--not-good", help="Whether it is fit for training.")] = True,
+    good: Annotated[bool, Option("--good/--not-good", help="Set or remove the mark.")] = True,
 ) -> None:
     """Mark a run as good for training."""
     from thinkact.store import default_store
@@ -101,7 +99,7 @@ def mark(
 
 
 def import_run(file: Annotated[Path, Argument(help="A file from 'thinkact export ID'.")]) -> None:
-    """Add an exported run to the store, and print its id. Nothing that it names is ever loaded."""
+    """Add an exported run to the store, and print its id. No code that it names is loaded."""
     from thinkact.store import default_store
     from thinkact.store.run_file import read_with_files
 
@@ -113,7 +111,7 @@ def import_run(file: Annotated[Path, Argument(help="A file from 'thinkact export
 def delete(
     run_ids: Annotated[list[str] | None, Argument(metavar="[ID]...")] = None,
     older_than: Annotated[
-        str | None, Option("--older-than", metavar="AGE", help="Such as 30d, 12h or 2w.")
+        str | None, Option("--older-than", metavar="AGE", help="Delete runs older than this: 30d, 12h or 2w.")
     ] = None,
 ) -> None:
     """Delete runs, by id or by age."""
@@ -127,11 +125,11 @@ def delete(
     chosen += {store.record(run_id).id for run_id in run_ids or ()}
     forks = {fork.id for run_id in chosen for fork in store.records(-1, parent=run_id)} - set(chosen)
     erased = store.delete(chosen)
-    tell(f"Deleted {len(chosen)} run{'s' * (len(chosen) != 1)}.")
+    tell(f"Deleted {counted(len(chosen), 'run')}.")
     if forks:
         warn(f"Forks keep their own copy of the question and early steps: {' '.join(sorted(forks))}")
     if not erased:
         warn(
             "Another program is in the middle of reading the store, so the text is still on disk. "
-            "It goes at the next delete, or when the last program closes the store."
+            "It is erased at the next delete, or when the last program closes the store."
         )

@@ -1,4 +1,4 @@
-"""`serve`."""
+"""`serve` and `view`, the commands that start a server."""
 
 import asyncio
 import contextlib
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _CHAT_KEY, _ADMIN_KEY = "THINKACT_SERVE_KEY", "THINKACT_SERVE_ADMIN_KEY"
 _SHORTEST_SAFE_KEY = 16
+Port = Annotated[int | None, Option("--port", min=0, max=65535, help="The port; 0 picks a free one.")]
 
 
 def serve(
@@ -29,9 +30,11 @@ def serve(
     host: Annotated[
         str | None, Option("--host", help="The address to listen on; by default 127.0.0.1.")
     ] = None,
-    port: Annotated[int | None, Option("--port", min=0, max=65535, help="0 takes any free port.")] = None,
-    stdio: Annotated[bool, Option("--stdio", help="Speak only MCP, on standard input and output.")] = False,
-    max_runs: Annotated[int, Option("--max-runs", min=1, help="How many runs may go on at once.")] = 32,
+    port: Annotated[
+        int | None, Option("--port", min=0, max=65535, help="The port; 0 picks a free one.")
+    ] = None,
+    stdio: Annotated[bool, Option("--stdio", help="Serve only MCP, on standard input and output.")] = False,
+    max_runs: Annotated[int, Option("--max-runs", min=1, help="How many runs can be active at once.")] = 32,
 ) -> None:
     """Offer the agent as an OpenAI-compatible model named thinkact, and as an MCP server."""
     from thinkact.recipes import Recipe
@@ -85,20 +88,29 @@ async def _serve_http(
     keys = given_keys | made
     server = AgentServer(config, Keys(keys[_CHAT_KEY], keys[_ADMIN_KEY]), host, port)
     await config.warm_up()
-    for number in (
-        signal.SIGINT,
-        signal.SIGTERM,
-    ):  # uvicorn raises it again after a stop, which is no failure
+    # uvicorn raises the signal again after a stop, which is no failure.
+    for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, server.handle_exit)
     print(server.address, *(f"{name}={key}" for name, key in made.items()), sep="\n", file=output, flush=True)
     mcp = "MCP is at /mcp" if server.has_mcp else "MCP needs the mcp extra"
     tell(f'The base URL for OpenAI clients is {server.address}/v1, and the model is "thinkact". {mcp}.')
     tell(f"Give chat clients {_CHAT_KEY}. Only {_ADMIN_KEY} can decide a waiting call. Ctrl-C stops.")
     if not ipaddress.ip_address(server.host).is_loopback:
-        weak = (
-            " A key is short enough to be guessed."
-            if min(map(len, keys.values())) < _SHORTEST_SAFE_KEY
-            else ""
-        )
+        shortest = min(map(len, keys.values()))
+        weak = " A key is short enough to be guessed." if shortest < _SHORTEST_SAFE_KEY else ""
         warn(f"Other machines can connect, and nothing is encrypted. Put a proxy with TLS in front.{weak}")
     await server.serve()
+
+
+def view(parts: options.RecipeFlags, port: Port = None) -> None:
+    """Browse, correct and compare runs in a local web page. It runs only the code that you name here."""
+    from thinkact.recipes import Recipe
+    from thinkact.web.viewer.server import Viewer
+
+    recipe = Recipe(calculator=True).overridden(**parts.by_field())
+    output = sys.stdout
+    with prints_as_text(), contextlib.suppress(KeyboardInterrupt):
+        viewer = Viewer(True, recipe, port, warn)
+        print(viewer.address, file=output, flush=True)
+        tell("Open this address. Keep it private, since anyone who has it can use the viewer. Ctrl-C stops.")
+        viewer.run()

@@ -16,11 +16,11 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]
 
 
 def plain(text: object) -> str:
-    """Escape codes, and marks that reorder text, are shown and not obeyed."""
+    """Escape control codes and marks that reorder text, so that they are shown and not obeyed."""
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(text).replace("\r\n", "\n"))
 
 
-class _Harmless:
+class _EscapingStream:
     """A stream that shows escape codes, whenever `applies` says so."""
 
     def __init__(self, stream: TextIO, applies: Callable[[], bool]) -> None:
@@ -39,10 +39,12 @@ class _Harmless:
 
 @contextlib.contextmanager
 def prints_as_text() -> Iterator[None]:
-    """What tools and worlds print goes to standard error, as text: it is no part of the result."""
+    """Send what tools and worlds print to standard error, escaped, since it is no part of the result."""
     from thinkact.tools.function import IN_TOOL
 
-    output, errors = (cast(TextIO, _Harmless(sys.stderr, applies)) for applies in (lambda: True, IN_TOOL.get))
+    output, errors = (
+        cast(TextIO, _EscapingStream(sys.stderr, applies)) for applies in (lambda: True, IN_TOOL.get)
+    )
     with contextlib.redirect_stdout(output), contextlib.redirect_stderr(errors):
         yield
 
@@ -64,6 +66,10 @@ def warn(message: str) -> None:
     tell(f"Warning: {message}", "yellow")
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def print_json(value: Any) -> None:
     text = json.dumps(value, indent=2, ensure_ascii=(sys.stdout.encoding or "").lower() != "utf-8")
     print(_CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
@@ -71,7 +77,7 @@ def print_json(value: Any) -> None:
 
 @contextlib.contextmanager
 def progress(label: str, unit: str = "bytes") -> Iterator[Callable[[int, int | None], None]]:
-    """A bar on a terminal, and a line now and then elsewhere. Nothing is shown until there is progress."""
+    """Show progress as a bar on a terminal, and as a line now and then elsewhere."""
     bar: Any = None
     last_line, last_text = float("-inf"), ""
 

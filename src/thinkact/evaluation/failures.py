@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from thinkact.benchmarks.answer_match import holds, overlap
+from thinkact.benchmarks.answer_match import asserted, expects_not_found, holds, overlap, says_not_found
 from thinkact.benchmarks.benchmark import Case, Scorer
-from thinkact.benchmarks.no_answer import asserted, expects_not_found, says_not_found
 from thinkact.core.steps import Call, Step
 from thinkact.language.answers import side_by_side, words
 from thinkact.results.result import Result
@@ -29,11 +28,11 @@ _BY_STOP_REASON = {
     "refused": "refused",
     "stopped": "refused",
 }
-_VERDICTS = (["yes"], ["no"], ["true"], ["false"])
+_YES_OR_NO = (["yes"], ["no"], ["true"], ["false"])
 
 
 def failure_kind(case: Case, result: Result, scorer: Scorer) -> str:
-    """The first kind that fits a run that was scored wrong."""
+    """Return the first kind of failure that fits a run that was scored wrong."""
     if scorer.first_calls and result.steps:
         return "reasoning" if result.steps[0].calls else "gave_up"
     if kind := _BY_STOP_REASON.get(result.stop_reason):
@@ -62,7 +61,7 @@ def failure_kind(case: Case, result: Result, scorer: Scorer) -> str:
 
 
 def is_lucky(case: Case, result: Result, scorer: Scorer) -> bool:
-    """Whether a right answer went beyond what the agent's actions showed."""
+    """Tell whether a correct answer went beyond what the agent's actions showed."""
     free_text = not (scorer.labels or scorer.first_calls)
     acted = any(step.calls for step in result.steps)
     claims = not says_not_found(str(result.answer))  # no passage can show that there is none
@@ -70,7 +69,7 @@ def is_lucky(case: Case, result: Result, scorer: Scorer) -> bool:
 
 
 def _is_near(given: list[str], wanted: list[str]) -> bool:
-    if wanted in _VERDICTS:
+    if wanted in _YES_OR_NO:
         return given[:1] == wanted
     numbers = [{word for word in side if word[-1].isdigit()} for side in (given, wanted)]
     if all(numbers) and numbers[0] - numbers[1] and numbers[1] - numbers[0]:
@@ -86,7 +85,7 @@ def _found_what_was_needed(case: Case, calls: Sequence[Call], scorer: Scorer) ->
         return any(opened) if opened else bool(pages)
     golds = [words(gold) for gold in case.answers]
     # An answer that the question offers, or a yes or no, shows nothing by turning up.
-    if any(gold in _VERDICTS or holds(words(case.question), gold) for gold in golds):
+    if any(gold in _YES_OR_NO or holds(words(case.question), gold) for gold in golds):
         return all(opened) if opened else bool(pages)
     return any(holds(seen, gold) for gold in golds)
 

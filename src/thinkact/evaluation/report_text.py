@@ -8,7 +8,7 @@ _RUNS_SHOWN = 3
 
 
 def write_reports(reports: Sequence[Json], comparisons: Sequence[Json]) -> str:
-    """The paper's table, each row's difference from the first, and then the details of each."""
+    """Write the paper's table, each row's difference from the first, and then the details of each."""
     first = reports[0]
     varies = [name for name in ("strategy", "model") if len({one[name] for one in reports}) > 1]
     labels = {one["id"]: " ".join(one[name] for name in varies or ["strategy"]) for one in reports}
@@ -42,7 +42,7 @@ def _differences(comparisons: Sequence[Json], labels: Mapping[str, str]) -> list
     if not comparisons:
         return []
     metrics = list(dict.fromkeys(name for one in comparisons for name in one["differences"]))
-    title = f"less {labels[comparisons[0]['baseline']]}"
+    title = f"minus {labels[comparisons[0]['baseline']]}"
     rows = [[title, "pairs", *(f"{name} (95%)" for name in metrics), "better", "worse", "p"]]
     for one in comparisons:
         cells = [_estimate(one["differences"].get(name), one["intervals"].get(name), "+") for name in metrics]

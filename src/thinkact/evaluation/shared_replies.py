@@ -15,7 +15,7 @@ Replies = Mapping[str, Reply]  # by the digest of the whole request
 _HYBRIDS = ("react-cot-sc", "cot-sc-react")
 
 
-def have_a_part_in_common(strategy: str, other: str) -> bool:
+def share_a_strategy(strategy: str, other: str) -> bool:
     def parts(name: str) -> set[str]:
         return {"react", "cot-sc"} if method(name) in _HYBRIDS else {method(name)}
 
@@ -32,13 +32,12 @@ def replies_in(store: RunStore, runs: Iterable[str]) -> Replies:
 
 
 def _digest(request: Mapping[str, Any]) -> str:
-    return hashlib.sha256(
-        json.dumps({k: v for k, v in request.items() if v}, sort_keys=True).encode()
-    ).hexdigest()
+    text = json.dumps({k: v for k, v in request.items() if v}, sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
-class Recalling(Model):
-    """A model that is asked only what it has not been asked before."""
+class CachedModel(Model):
+    """Answers from recorded replies where it can, and asks the model for the rest."""
 
     def __init__(self, model: Model, replies: Replies) -> None:
         self._model, self._replies = model, replies

@@ -14,7 +14,7 @@ from thinkact.core.steps import Call, Citation, Pending, Step
 
 _BRANCHES = {"react": "ReAct", "cot": "Chain of thought", "act": "Act", "plan-react": "Plan, then ReAct"}
 _EDITED = "Allowed with these arguments, which a person changed"
-_VERDICTS = {
+_DECISIONS = {
     (APPROVAL.name, True): "Allowed",
     (APPROVAL.name, False): "Denied",
     (DOUBT.name, True): "Run again after an interruption",
@@ -23,7 +23,7 @@ _VERDICTS = {
 
 
 class ShownRun(Protocol):
-    """What the layout needs of a `Result`."""
+    """Names what the layout needs of a `Result`."""
 
     @property
     def steps(self) -> Sequence[Step]: ...
@@ -39,12 +39,12 @@ class ShownRun(Protocol):
 class ShownCall:
     call: Call
     nested: list["ShownStep"]
-    verdict: str
+    decision: str
     waits: bool
     marks: dict[tuple[int, int], str] = field(default_factory=dict)  # a quote's span -> its anchor
 
     def pieces(self) -> Iterator[tuple[str, str | None]]:
-        """The observation, cut so that each quote is a piece of its own, with its anchor."""
+        """Cut the observation so that each quote is a piece of its own, with its anchor."""
         text, done = self.call.observation or "", 0
         for (start, end), anchor in sorted(self.marks.items()):
             yield text[done:start], None
@@ -65,7 +65,7 @@ class ShownStep:
 
     @property
     def purpose(self) -> str:
-        """`plan` or `lesson` for a thought that no action follows."""
+        """Return `plan` or `lesson` for a thought that no action follows."""
         name = Scope(self.step.scope).name
         return "" if name.isdecimal() else name
 
@@ -75,14 +75,14 @@ class ShownStep:
 
 
 class Timeline:
-    """`prefix` keeps anchors apart when a page holds several runs. Without entries there are no notices."""
+    """Lays out a run. `prefix` keeps several runs' anchors apart, and `entries` supply the notices."""
 
     def __init__(self, result: ShownRun, entries: Sequence[Entry] = (), prefix: str = "") -> None:
         self.result, self._prefix = result, prefix
         self._by_scope = Journal(entries).by_scope()
         self._shown: dict[str, ShownStep] = {}
         self.steps = self._lay_out(result.steps, "", f"{prefix}step")
-        self.steps += self._fruitless()
+        self.steps += self._failed_attempts()
         self._place_notices(entries)
         shown = result.citations or result.nearest
         self.sources = [(cited, self._mark(cited, n)) for n, cited in enumerate(shown, 1)]
@@ -103,21 +103,21 @@ class Timeline:
     def _call(self, shown: ShownStep, place: int) -> ShownCall:
         call, scope = shown.step.calls[place], Scope(shown.step.scope) / place
         own = self._by_scope[scope]
-        rulings = [*list(APPROVAL.among(own))[-1:], *DOUBT.among(own)]
-        verdicts = (
+        decided = [*list(APPROVAL.among(own))[-1:], *DOUBT.among(own)]
+        decisions = (
             _EDITED
             if entry.result.get("allow") and entry.result.get("args") is not None
-            else _VERDICTS[entry.kind, bool(entry.result.get("allow"))]
-            for entry in rulings
+            else _DECISIONS[entry.kind, bool(entry.result.get("allow"))]
+            for entry in decided
         )
         return ShownCall(
             call,
             self._lay_out(call.steps, f"{shown.number}.", f"{shown.anchor}-{place}"),
-            verdict="; ".join(verdicts),
+            decision="; ".join(decisions),
             waits=any(Scope.of(waiting.key) == scope for waiting in self.result.pending),
         )
 
-    def _fruitless(self) -> list[ShownStep]:
+    def _failed_attempts(self) -> list[ShownStep]:
         """Replies that were unreadable, refused or cut off are the ones that most need to be seen."""
         found: list[ShownStep] = []
         for scope, entries in self._by_scope.items():
@@ -145,7 +145,7 @@ class Timeline:
         holders = [shown for shown in step.calls if cited.quote in (shown.call.observation or "")]
         if not holders:
             return step.anchor
-        shown = max(holders, key=lambda one: _likeness(one.call, cited))
+        shown = max(holders, key=lambda one: _source_match(one.call, cited))
         seen = shown.call.observation or ""
         parts = (part.text for part in shown.call.evidence or () if part.source == cited.source)
         origin = next((seen.find(text) for text in parts if cited.quote in text and text in seen), 0)
@@ -157,7 +157,7 @@ class Timeline:
         return shown.marks.setdefault((start, end), f"{self._prefix}quote-{number}")
 
 
-def _likeness(call: Call, cited: Citation) -> int:
+def _source_match(call: Call, cited: Citation) -> int:
     """How well the call fits the citation's source, for when several of a step's calls hold the quote."""
     if call.evidence is not None:
         return sum(part.source == cited.source for part in call.evidence)

@@ -14,7 +14,7 @@ _NAME_START = r"\s*([\w-]+:|(local|custom|scripted)\s*$)"
 _TRAITS = ("name", "native_tools", "follows_grammar", "small", "context_size", "patience", "file_kinds")
 
 
-class _Adopted(Model):
+class _ModelWrapper(Model):
     """Any object with a `complete` method, blocking or async."""
 
     def __init__(self, inner: Any) -> None:
@@ -47,11 +47,11 @@ def as_model(model: object) -> Model:
         return as_model(model[0]) if len(model) == 1 else Fallback([as_model(each) for each in model])
     if not hasattr(model, "complete"):
         raise InputError(f'A model is a name such as "local", or a thinkact.Model; not {model!r}.')
-    return model if isinstance(model, Model) else _Adopted(model)
+    return model if isinstance(model, Model) else _ModelWrapper(model)
 
 
 def names_in(text: str) -> list[str]:
-    """Commas part the models of a list, except those in the path of a local one."""
+    """Split a list of model names at its commas, except those in the path of a local model."""
     names: list[str] = []
     for piece in text.split(","):
         if names and names[-1].lstrip().startswith("local:") and not re.match(_NAME_START, piece):
@@ -62,7 +62,7 @@ def names_in(text: str) -> list[str]:
 
 
 def load_model(text: str | None = None) -> Model:
-    """The model that `local`, `local:SOURCE`, `PROVIDER:NAME` or a list of them selects.
+    """Return the model that `local`, `local:SOURCE`, `PROVIDER:NAME` or a list of them selects.
 
     Nothing is loaded or contacted.
     """

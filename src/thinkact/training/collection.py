@@ -1,19 +1,22 @@
 """Gather runs from the store and from files, and keep those that are fit to learn from."""
 
 import json
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from thinkact.benchmarks.splits import digest, published_digests
 from thinkact.core.kinds import EDIT
 from thinkact.core.record import Record
 from thinkact.loop.loop_guard import LoopGuard
 from thinkact.store import RunStore
 from thinkact.training.chat_reader import read_chat_file
 from thinkact.training.demonstration import Demonstration
-from thinkact.training.splits import EvaluationSplits, digest
 from thinkact.training.stored_runs import Preference, read_preferences, read_stored
+
+_TRAINING = ("train",)
+_UNNAMED = ("own", "unknown")  # a user's file, which may be for either purpose
 
 
 @dataclass(frozen=True)
@@ -30,9 +33,39 @@ class Collection:
     runs: list[Demonstration] = field(default_factory=list)
     preferences: list[Preference] = field(default_factory=list)
     kept: Counter[str] = field(default_factory=Counter)  # by source
-    dropped: defaultdict[str, list[str]] = field(
-        default_factory=lambda: defaultdict(list)
-    )  # origins by reason
+    dropped: dict[str, list[str]] = field(default_factory=dict)  # origins by reason
+
+
+class EvaluationSplits:
+    """Knows the questions of the published splits, and of stored evaluations not on training data.
+
+    `chosen` are the evaluations that are being learned from. A user's own file among them is training data.
+    """
+
+    def __init__(self, store: RunStore, chosen: Sequence[str] = ()) -> None:
+        self._store = store
+        self._evaluations: dict[str, str] = {}
+        own, training = dict[bytes, str](), set[bytes]()
+        self._questions = {mark: name for name, marks in published_digests() for mark in marks}
+        for evaluation in store.evaluations.all():
+            split = evaluation.settings["split"]
+            marks = {digest(score.question) for score in store.evaluations.scores(evaluation.id)}
+            if split in _TRAINING or (split in _UNNAMED and evaluation.id in chosen):
+                training |= marks
+            elif split in _UNNAMED:
+                self._evaluations[evaluation.id] = name = f"the evaluation {evaluation.id}"
+                own |= dict.fromkeys(marks, name)
+            else:
+                self._evaluations[evaluation.id] = name = f"{evaluation.settings['benchmark']} {split}"
+                self._questions = dict.fromkeys(marks, name) | self._questions
+        self._questions = {mark: name for mark, name in own.items() if mark not in training} | self._questions
+
+    def split_of(self, question: str, record: Record | None = None) -> str | None:
+        """Name the split that holds a question. A world's cases share tasks, so a run's parents count."""
+        while record and not record.evaluation and record.parent and self._store.exists(record.parent):
+            record = self._store.record(record.parent)
+        by_descent = self._evaluations.get(record.evaluation or "") if record else None
+        return by_descent or self._questions.get(digest(question))
 
 
 def collect(store: RunStore, sources: Sources, *, allow_evaluation: bool = False) -> Collection:
@@ -41,7 +74,7 @@ def collect(store: RunStore, sources: Sources, *, allow_evaluation: bool = False
     for source, run, record in _candidates(store, sources):
         questions = [run.question, *(turn.question for turn in run.history)]
         held = splits and next(
-            filter(None, (splits.holding(question, record) for question in questions)), None
+            filter(None, (splits.split_of(question, record) for question in questions)), None
         )
         identity = (digest(run.question), _moves(run))
         if held:
@@ -49,7 +82,7 @@ def collect(store: RunStore, sources: Sources, *, allow_evaluation: bool = False
         else:
             reason = run.fault or _fault(run) or ("it is a duplicate" if identity in seen else "")
         if reason:
-            collection.dropped[reason].append(run.origin)
+            collection.dropped.setdefault(reason, []).append(run.origin)
             continue
         seen.add(identity)
         collection.runs.append(run)
@@ -77,7 +110,7 @@ def _candidates(store: RunStore, sources: Sources) -> Iterator[tuple[str, Demons
 
 
 def correct_runs(store: RunStore, evaluation: str) -> list[str]:
-    """Those that are still stored."""
+    """Return the ids of an evaluation's correct runs that are still stored."""
     scores = store.evaluations.scores(store.evaluations.get(evaluation).id)
     return [score.run for score in scores if score.correct and store.exists(score.run)]
 

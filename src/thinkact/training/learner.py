@@ -13,6 +13,7 @@ from transformers import AutoModelForCausalLM
 
 from thinkact.core.errors import InputError
 from thinkact.core.model import Json
+from thinkact.core.shapes import fits
 from thinkact.training.adapter import Weights, read_adapter, write_adapter
 from thinkact.training.base import base_network
 from thinkact.training.tokens import Encoded
@@ -22,7 +23,7 @@ _MOMENTS = ("step", "exp_avg", "exp_avg_sq")
 
 
 def choose_hardware() -> tuple[str, torch.dtype]:
-    """The device and number type. Where bf16 has no instructions of its own, it is far slower than fp32."""
+    """Choose the device and number type. Without instructions of its own, bf16 is slower than fp32."""
     if torch.cuda.is_available():
         return "cuda", torch.bfloat16 if torch.cuda.is_bf16_supported(False) else torch.float32
     if torch.backends.mps.is_available():
@@ -57,14 +58,14 @@ class Learner:
         )
 
     def logits(self, run: Encoded) -> torch.Tensor:
-        """For the learned positions alone, since the output layer is a fifth of a small model's work."""
+        """Compute logits only where there is a loss: the output layer is a fifth of the work."""
         tokens = torch.tensor([run.tokens[:-1]], device=self.device)
         before = torch.tensor(run.learned, device=self.device) - 1
         logits: torch.Tensor = self._base(tokens, logits_to_keep=before, use_cache=False).logits[0].float()
         return logits
 
     def learn(self, run: Encoded, rate: float, usual_length: float) -> float:
-        """One step. Dividing by the usual length, not the run's, gives every token the same weight."""
+        """Take one step. Dividing by the usual length, not the run's, gives every token one weight."""
         loss = self._summed_loss(run)
         torch.autograd.backward(loss / usual_length)
         torch.nn.utils.clip_grad_norm_(self.weights.values(), 1.0)
@@ -82,7 +83,7 @@ class Learner:
         return torch.nn.functional.cross_entropy(self.logits(run), wanted, reduction="sum")
 
     def save(self, file: Path, progress: Json) -> None:
-        """One file, renamed into place, so that a kill leaves a whole checkpoint."""
+        """Write the checkpoint as one file, renamed into place so that a kill leaves it whole."""
         tensors = {name: weight.detach().cpu() for name, weight in self.weights.items()}
         for name, weight in self.weights.items():
             tensors |= {f"{part}:{name}": self._optimiser.state[weight][part].cpu() for part in _MOMENTS}
@@ -108,7 +109,7 @@ class Learner:
     def export(self, file: Path) -> None:
         write_adapter(file, self._arrays(), self._network, self._alpha)
 
-    def adopt(self, file: Path) -> None:
+    def load_adapter(self, file: Path) -> None:
         """Start from an exported adapter."""
         with torch.no_grad():
             for name, values in read_adapter(file, self._arrays(), self._network).items():
@@ -118,12 +119,17 @@ class Learner:
         return {name: weight.detach().float().cpu().numpy() for name, weight in self.weights.items()}
 
 
-def read_progress(file: Path) -> Json:
+def read_progress(file: Path, shape: Json) -> Json:
+    """Read the progress that a checkpoint holds, which must have the fields of `shape` and no others."""
+    damaged = InputError(f"The checkpoint {file} is damaged. Start again with --restart.")
     try:
         with safe_open(file, "pt") as saved:
-            version, progress = int(saved.metadata()["version"]), json.loads(saved.metadata()["progress"])
-    except (SafetensorError, OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"The checkpoint {file} is damaged. Start again with --restart.") from error
+            metadata = saved.metadata() or {}
+        version, progress = int(metadata.get("version", "")), json.loads(metadata.get("progress", ""))
+    except (SafetensorError, OSError, ValueError) as error:
+        raise damaged from error
     if version > CHECKPOINT_VERSION:
         raise InputError(f"{file} was made by a newer thinkact. Upgrade, or start again with --restart.")
+    if not fits(progress, shape) or progress.keys() != shape.keys():
+        raise damaged
     return dict(progress)

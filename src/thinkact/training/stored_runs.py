@@ -21,7 +21,7 @@ from thinkact.training.demonstration import Demonstration
 
 @dataclass(frozen=True)
 class Preference:
-    """Two runs that differ in their last step alone."""
+    """Holds two runs that differ only in their last step."""
 
     chosen: Demonstration
     rejected: Demonstration
@@ -42,14 +42,14 @@ def read_stored(record: Record, entries: Sequence[Entry]) -> Demonstration:
         history=settings.history,
         answer_schema=settings.output,
         origin=f"run {record.id}",
-        fault="it rests on attached files"
+        fault="it depends on attached files"
         if settings.files or any(call.files for step in steps for call in step.calls)
         else {"answered": "", "loop": "it loops"}.get(record.status, "it has no answer"),
     )
 
 
 def read_preferences(run: Demonstration, record: Record, entries: Sequence[Entry]) -> Iterator[Preference]:
-    """For each edited thought, the step as the person had it and as the model first wrote it."""
+    """Yield, for each edited thought, the step as the person wrote it and as the model first did."""
     for index, step in enumerate(run.steps):
         if step.replaced_thought is not None and (first := _unedited(run, step, record, entries)):
             before = run.steps[:index]

@@ -1,4 +1,4 @@
-"""Good runs in, a tuned model's folder out."""
+"""The training loop, which turns good runs into a tuned model's folder."""
 
 import hashlib
 import math
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from thinkact.training.learner import Learner
 
 CHECKPOINT = "checkpoint.safetensors"
-LEAST_RUNS = 5
+MIN_RUNS = 5
 _MOST_HELD_OUT = 8
 _MEASUREMENTS = 4
 _WARM_UP = 10  # steps
@@ -39,13 +39,13 @@ class Schedule:
 
     @property
     def earlier(self) -> Path | None:
-        """The base, if it is a tuned model whose training goes on."""
+        """Return the base's folder if it is a tuned model whose training goes on."""
         folder = Path(self.base).expanduser()
         return folder if read_manifest(folder) else None
 
     @property
     def untuned(self) -> str:
-        """The model that the adapter is for."""
+        """Return the name of the model that the adapter is for."""
         local = Path(self.base).expanduser()
         if manifest := read_manifest(local):
             return manifest.base
@@ -54,7 +54,7 @@ class Schedule:
 
 @dataclass
 class Progress:
-    """How far training has come. It is kept in the checkpoint."""
+    """Records how far training has come. It is kept in the checkpoint."""
 
     fingerprint: str  # of the plan and the data
     steps: int
@@ -116,16 +116,14 @@ def train(
             f"Another process is training into {out}. Wait for it, or choose another --out."
         ) from error
     except OSError as error:
-        raise InputError(
-            f"Cannot write to {out}: {error}. Put that right and run the command again."
-        ) from error
+        raise InputError(f"Cannot write to {out}: {error}. Fix that and run the command again.") from error
     return progress
 
 
 def _require_enough(runs: Sequence[Demonstration]) -> None:
-    if (count := len({run.question for run in runs})) < LEAST_RUNS:
+    if (count := len({run.question for run in runs})) < MIN_RUNS:
         raise InputError(
-            f"Too little data: training needs runs of at least {LEAST_RUNS} questions, and has {count}. "
+            f"Too little data: training needs runs of at least {MIN_RUNS} questions, and has {count}. "
             "A few hundred make a useful model."
         )
 
@@ -152,7 +150,7 @@ def _within_length(
         length, origin = max(long)
         raise InputError(
             f"{len(long)} of {len(runs)} runs are over {plan.max_length} tokens; {origin} has {length}. "
-            "Runs are never cut. Raise --max-length, or leave them out with --skip-long."
+            "Raise --max-length, or leave them out with --skip-long."
         )
     fitting = [(run, encoded) for run, encoded in runs if len(encoded.tokens) <= plan.max_length]
     _require_enough([run for run, _ in fitting])
@@ -170,10 +168,8 @@ def _split(runs: list[tuple[Demonstration, Encoded]], seed: int) -> tuple[list[E
 
 
 def _order(runs: int, plan: Schedule) -> list[int]:
-    steps, chance = plan.steps or plan.epochs * runs, random.Random(plan.seed)
-    return [index for _ in range(math.ceil(steps / runs)) for index in chance.sample(range(runs), runs)][
-        :steps
-    ]
+    steps, rng = plan.steps or plan.epochs * runs, random.Random(plan.seed)
+    return [index for _ in range(math.ceil(steps / runs)) for index in rng.sample(range(runs), runs)][:steps]
 
 
 def _start(
@@ -182,17 +178,18 @@ def _start(
     from thinkact.training.learner import Learner, read_progress
 
     resuming = checkpoint.exists() and not restart
-    progress = Progress(**read_progress(checkpoint)) if resuming else fresh
+    shape = {name: type(value) for name, value in vars(fresh).items()}
+    progress = Progress(**read_progress(checkpoint, shape)) if resuming else fresh
     if progress.fingerprint != fresh.fingerprint:
         raise InputError(
             f"The checkpoint in {checkpoint.parent} was made with other runs or options. "
-            "Give the same ones to go on, or start again with --restart."
+            "Give the same ones to resume, or start again with --restart."
         )
     learner = Learner(base, plan.rank, plan.seed)
     if resuming:
         learner.restore(checkpoint)
     elif plan.earlier:
-        learner.adopt(plan.earlier / ADAPTER)
+        learner.load_adapter(plan.earlier / ADAPTER)
     threads = f", {learner.threads} thread(s)" if learner.device == "cpu" else ""
     progress.hardware = f"{learner.device}, {learner.number_type}{threads}"
     return learner, progress

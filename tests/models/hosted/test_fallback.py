@@ -32,7 +32,7 @@ def sums(expression):
 
 @pytest.fixture(autouse=True)
 def short_patience(monkeypatch):
-    monkeypatch.setattr(retries, "_SECONDS_WITH_BACKUP", 0.05)
+    monkeypatch.setattr(retries, "_SECONDS_WITH_FALLBACK", 0.05)
 
 
 @every_service
@@ -48,13 +48,13 @@ def test_another_service_goes_on_in_mid_run_and_the_record_says_which(kind):
     assert (last.result.answer, len(second.refusals)) == ("4", kind is DeepSeekServer)
     assert [step.model for step in last.result.steps] == [one.name, other.name, other.name]
     [note] = [event.text for event in seen if isinstance(event, events.Notice)]
-    assert note.startswith(f"{other.name} stood in. {one.name}: ") and "529" in note
+    assert note.startswith(f"{other.name} answered instead. {one.name}: ") and "529" in note
     assert first.times[-1] < second.times[0]  # it rested for the last step
     assert [step.model for step in agent.replay(last.result.id).steps][1] == other.name
 
 
 def test_the_first_model_is_asked_again_after_its_rest(monkeypatch):
-    monkeypatch.setattr(fallback, "_REST_SECONDS", 0)
+    monkeypatch.setattr(fallback, "_COOLDOWN_SECONDS", 0)
     with ChatServer([Fault(503), Turn("first")]) as first, ChatServer([Turn("second")]) as second:
         agent = Agent([first.model(retry_seconds=0), second.model()])
         assert [agent.run("Who?").answer for _ in range(2)] == ["second", "first"]
@@ -135,9 +135,9 @@ def test_a_models_own_time_out_and_retry_time_are_respected():
 def test_reasoning_that_streams_is_a_sign_of_life():
     signs = []
     with ResponsesServer([Turn(reasoning="Hm.")]) as server:
-        outside = retries.ON_SIGN_OF_LIFE.set(signs.append)
+        outside = retries.ON_HEARTBEAT.set(signs.append)
         ask(server.model(), streamed=True)
-        retries.ON_SIGN_OF_LIFE.reset(outside)
+        retries.ON_HEARTBEAT.reset(outside)
     assert len(signs) == 4  # one for each event, though none had text
 
 
@@ -239,5 +239,5 @@ def test_the_command_line_resumes_with_the_whole_list():
         failed = thinkact("ask", "Add.", "--model", f"{first.selector},{second.selector}", env=env)
         resumed = thinkact("resume", "last", "--json", env=env)
     assert (failed.returncode, resumed.returncode) == (1, 0)
-    assert f"{second.selector} stood in" in failed.stderr and "None of the models" in failed.stderr
+    assert f"{second.selector} answered instead" in failed.stderr and "None of the models" in failed.stderr
     assert [step["model"] for step in json.loads(resumed.stdout)["steps"]] == [second.selector] * 2

@@ -1,6 +1,7 @@
 """Finds ALFWorld's games in a folder or an archive."""
 
 import hashlib
+import json
 import lzma
 import os
 import random
@@ -15,10 +16,11 @@ from pathlib import Path, PurePosixPath
 from filelock import FileLock
 
 from thinkact.benchmarks.benchmark import PAPER_SEED, Case, Sample, Source
-from thinkact.benchmarks.data_files import read_text
-from thinkact.benchmarks.download import fetch
+from thinkact.benchmarks.data_files import fetch, read_text
 from thinkact.core.errors import InputError
 from thinkact.core.home import home
+from thinkact.core.model import Json
+from thinkact.core.shapes import fits
 
 OFFICIAL = "https://github.com/alfworld/alfworld/releases/download/0.4.0/json_2.1.2_tw-pddl.zip"
 SPLITS = ("valid_unseen", "valid_seen", "train", "valid_train")
@@ -32,13 +34,12 @@ KINDS = {
     "pick_two_obj_and_place": "puttwo",
 }
 _GAME = "game.tw-pddl"
-_TASK = re.compile(r'Your task is to: [^"\\]*')
+TASK = re.compile(r'Your task is to: [^"\\]*')
 _UNSOLVABLE = re.compile(r'"solvable":\s*false')
 
 
 def load(source: Source) -> Sample:
-    if source.split not in (None, *SPLITS):
-        raise InputError(f'There is no split "{source.split}". Use one of: {", ".join(SPLITS)}.')
+    source.split_among(SPLITS)  # refuses a wrong name before any download
     data = (source.data or fetch(OFFICIAL, source.progress)).resolve()
     by_split: dict[str, list[tuple[Path, Path]]] = {}
     for origin in _origins(data):
@@ -74,15 +75,30 @@ def _case(origin: Path, path: Path) -> Case | None:
     text = read_text(path)
     if _UNSOLVABLE.search(text):
         return None
-    if not (task := _TASK.search(text)):
+    if not (task := TASK.search(text)):
         raise InputError(f"The game {path} states no task. Fetch it again.")
     game = path.relative_to(unpacked(origin)).as_posix()
     world = {"kind": "alfworld", "data": str(origin), "game": game}
     return Case(task[0], id=f"{folder}/{path.parent.name}", kind=kind, world=world)
 
 
+def read_game(path: Path) -> Json:
+    text = read_text(path)
+    try:
+        game: Json = json.loads(text)
+    except ValueError as error:
+        raise damaged(path, "it is not JSON") from error
+    if not fits(game, {"pddl_domain": str, "pddl_problem": str, "grammar": str}):
+        raise damaged(path, "it lacks its PDDL or its grammar")
+    return game
+
+
+def damaged(path: Path, cause: str) -> InputError:
+    return InputError(f"The game {path} is damaged ({cause}). Fetch it again.")
+
+
 def unpacked(origin: Path) -> Path:
-    """The folder that holds an archive's games. They are unpacked on first use."""
+    """Return the folder that holds an archive's games, unpacking them on first use."""
     if origin.is_dir():
         return origin
     try:

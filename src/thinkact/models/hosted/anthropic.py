@@ -112,7 +112,7 @@ def _thinking(blocks: list[Json]) -> list[Json]:
 
 
 class Anthropic(HostedModel):
-    """A Claude model, at Anthropic or, through your own client, on Bedrock, Vertex or Foundry."""
+    """Calls a Claude model, at Anthropic or, through your own client, on Bedrock, Vertex or Foundry."""
 
     provider = "anthropic"
     _service = ANTHROPIC
@@ -133,7 +133,7 @@ class Anthropic(HostedModel):
         (r"cache_control", "no cache_control"),
         (r"max_tokens: \d+ >", "short replies"),
     )
-    _withdrawals = ((r"thinking|adaptive|\bdisplay\b", "no display"),)
+    _last_remedies = ((r"thinking|adaptive|\bdisplay\b", "no display"),)
 
     def _render(self, message: Message, quirks: Quirks) -> list[Any]:
         said = bool(message.text.strip())  # a blank text block is refused
@@ -169,9 +169,8 @@ class Anthropic(HostedModel):
             % (b"assistant" if own else b"user", b",".join([d for _, d in turn]))
             for own, turn in groupby(parts, key=lambda part: part[0] == "assistant")
         ]
-        return (b'"system":[%b],' % b",".join(system) if system else b"") + b'"messages":[%b]' % b",".join(
-            turns
-        )
+        opening = b'"system":[%b],' % b",".join(system) if system else b""
+        return opening + b'"messages":[%b]' % b",".join(turns)
 
     def _options(self, request: Request, stream: bool, quirks: Quirks) -> Json:
         limit = request.max_tokens or _MAX_TOKENS

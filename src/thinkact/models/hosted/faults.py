@@ -1,4 +1,4 @@
-"""What a service's complaint means. A new wording is one more alternative in a pattern here."""
+"""Classifies a service's error. A new wording is one more alternative in a pattern here."""
 
 import json
 import re
@@ -31,7 +31,7 @@ _FILTERED = (
     r"\bcontent_(filter|policy_violation)\b|ResponsibleAIPolicyViolation|data_inspection_failed"
     r"|content exists risk|(prompt|input) was flagged|this content for safety reasons"
 )
-# A safety system's verdict, whatever the status. A gateway may move the code into its own message.
+# A safety system's refusal, whatever the status. A gateway may move the code into its own message.
 _POLICY_CODE = r"_policy(_violation)?\b"
 _POLICY_QUOTED = r"\b((bio|cyber)_policy|\w+_policy_violation)\b"
 _CUT = r"\A(max |output )*token limit reached\W*\Z"
@@ -63,15 +63,16 @@ _FILES = (
     r"(?<![\w-])(images?|image_url|input_(image|file)|multi-?modal|vision|pdfs?|document|file|file_data|media_type)"
     r"(?![\w-]|:\w)|content(\[\]\.| part | )type|content.{0,20}must be a string|invalid message format"
 )
+_FILE_STATUSES = (400, 404, 415, 422, 500, 501)
 _NO_FILES = (
     r"(not|n't) support\w* (\w+ )?(images?|pdfs?|multi-?modal|vision|file)\b(?! (format|type))"
     r"|(image|pdf|file) input is not supported|not a multi-?modal|unknown variant|that support image"
     r"|only supported by"
 )
 # Servers that people run themselves answer 500 to faults that no wait mends.
-_HOPELESS = r"requires more (system )?memory|unable to load model|jinja exception"
+_PERMANENT = r"requires more (system )?memory|unable to load model|jinja exception"
 # Whatever else a request holds changes its meaning or the user's terms, so is never dropped.
-_DISPENSABLE = (
+_OPTIONAL_PARAMETERS = (
     *("stop", "stop_sequences", "temperature", "top_p", "top_k", "seed", "stream_options", "tool_choice"),
     *("max_completion_tokens", "max_output_tokens", "reasoning_effort", "parallel_tool_calls"),
     *("frequency_penalty", "presence_penalty", "include", "truncate", "shift", "think", "stream"),
@@ -140,42 +141,35 @@ class Rejected(Exception):
         if status <= 501 and self.says(_TOOLS):  # llama.cpp says so with a 500
             return "tools"
         if status in (408, 409, 425) or (status >= 500 and status != 501):
-            hopeless = self.headers.get("x-should-retry") == "false" or self.says(_HOPELESS)
-            return "request" if hopeless else "busy"
+            permanent = self.headers.get("x-should-retry") == "false" or self.says(_PERMANENT)
+            return "request" if permanent else "busy"
         if status == 404 or self.says(_MODEL):
             return "model"
         return "key" if status == 403 else "request"
 
     @property
     def is_about_files(self) -> bool:
-        """Asked only of a request that had some."""
-        possible = self.cause in ("request", "busy", "model") and self.status in (
-            400,
-            404,
-            415,
-            422,
-            500,
-            501,
-        )
+        """Tell whether the error is about the request's files. Use it only if the request had some."""
+        possible = self.cause in ("request", "busy", "model") and self.status in _FILE_STATUSES
         return possible and self.says(_FILES) and not self.says(_MODEL)
 
     @property
     def takes_no_such_files(self) -> bool:
-        """The model takes none of that kind, as against there being something wrong with these."""
+        """Tell whether the model takes no files of that kind, as opposed to refusing these ones."""
         return self.says(_NO_FILES)
 
     def refused_parameter(self, sent: Iterable[str]) -> str | None:
-        """Which of the `sent` parameters is complained of, among those that we can do without."""
+        """Return the optional parameter among `sent` that the error names, if there is one."""
         if self.status not in (400, 422):
             return None
-        candidates = [name for name in _DISPENSABLE if name in sent]
+        candidates = [name for name in _OPTIONAL_PARAMETERS if name in sent]
         if (named := re.split(r"[.\[]", self.parameter)[0]) in candidates:
             return named
         return next((name for name in candidates if re.search(rf"\b{name}\b", self.message, re.I)), None)
 
     @property
     def tool_number(self) -> int | None:
-        """The place in the request's list of the tool that is complained of."""
+        """Return the index, in the request's list, of the tool that the error names."""
         places = re.findall(_TOOL_PLACE, self.text)
         return int(places[-1][:6]) if places else None
 

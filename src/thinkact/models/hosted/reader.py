@@ -14,8 +14,8 @@ from thinkact.core.model import Json, NativeCall, Reply
 Finish = Literal["stop", "length", "refusal"]
 
 # Several times the longest reply that any model gives, which is about 128,000 tokens.
-MOST_CHARACTERS = limits.REPLY_CHARACTERS
-MOST_BYTES = 128_000_000  # as sent: a stream wraps each token in a few hundred bytes
+MAX_CHARACTERS = limits.REPLY_CHARACTERS
+MAX_BYTES = 128_000_000  # as sent: a stream wraps each token in a few hundred bytes
 
 
 def too_large(limit: str) -> ModelError:
@@ -36,8 +36,8 @@ class Reader(ABC):
         if not isinstance(piece, str):
             raise TypeError(part)
         self._size += len(piece)
-        if self._size > MOST_CHARACTERS:
-            raise too_large(f"{MOST_CHARACTERS:,} characters")
+        if self._size > MAX_CHARACTERS:
+            raise too_large(f"{MAX_CHARACTERS:,} characters")
         self._pieces[part].append(piece)
         return piece
 
@@ -50,14 +50,14 @@ class Reader(ABC):
 
     @abstractmethod
     def shape_of(self, event: Json) -> Any:
-        """What `feed` needs of this event, as `shapes.fits` takes it."""
+        """Return the shape that `feed` needs of this event, as `shapes.fits` takes it."""
 
     @abstractmethod
     def reply(self) -> Reply: ...
 
 
 def native_calls(found: Iterable[tuple[Any, Any, Any]]) -> tuple[NativeCall, ...]:
-    """Calls from (id, name, arguments). Some servers give no id, or the same one to every call."""
+    """Build calls from (id, name, arguments). Some servers give no id, or the same one to every call."""
     calls: dict[str, NativeCall] = {}
     for given, name, arguments in found:
         call_id = str(given) if given and str(given) not in calls else f"call_{os.urandom(8).hex()}"
@@ -67,7 +67,7 @@ def native_calls(found: Iterable[tuple[Any, Any, Any]]) -> tuple[NativeCall, ...
 
 
 def count(usage: Any, *path: str) -> int:
-    """A token count, or 0 where the server leaves it out."""
+    """Return a token count, or 0 where the server leaves it out."""
     for name in path:
         usage = usage.get(name) if isinstance(usage, dict) else None
     return int(usage) if isinstance(usage, int | float) else 0

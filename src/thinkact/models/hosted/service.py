@@ -21,7 +21,7 @@ class Service:
     key_header: str = "Authorization"
     header_variables: Mapping[str, str] = field(default_factory=dict)
     needs_key: bool = True
-    way_out: str = ""  # for when nothing answers at the address
+    advice: str = ""  # for when nothing answers at the address
 
     def address(self, given: str | None = None) -> str:
         url = (given or os.environ.get(self.url_variable, "")).strip() or self.url
@@ -32,7 +32,7 @@ class Service:
         return url
 
     def is_own(self, url: str) -> bool:
-        """Whether `url` is the maker's own service, a regional one included."""
+        """Tell whether `url` is the maker's own service, a regional one included."""
         return f".{host_of(url)}".endswith(f".{host_of(self.url)}")
 
     def check_address(self, url: str) -> None:
@@ -43,14 +43,14 @@ class Service:
             )
 
     def headers(self, url: str, key: str | None) -> dict[str, str]:
-        """The headers that say who is calling. Only the maker's own service insists on a key."""
+        """Return the authentication headers. Only the maker's own service insists on a key."""
         keys = (key, *map(os.environ.get, self.key_variables))
         key = next((found.strip() for found in keys if found and found.strip()), "")
         variable = self.key_variables[0]
         if not key and self.needs_key and self.is_own(url):
             raise InputError(f"There is no key for {host_of(url)}. Set {variable}, or choose another model.")
         if not (key.isascii() and key.isprintable()):
-            raise InputError(f"The key holds a character that no key has. Set {variable} to the key alone.")
+            raise InputError(f"The key has an invalid character. Set {variable} to the key alone.")
         headers = {
             header: value.strip()
             for name, header in self.header_variables.items()
@@ -74,12 +74,12 @@ GEMINI = Service(
     ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
 )
 OLLAMA = Service(
-    "http://127.0.0.1:11434", "OLLAMA_HOST", ("OLLAMA_API_KEY",), needs_key=False, way_out="Start Ollama"
+    "http://127.0.0.1:11434", "OLLAMA_HOST", ("OLLAMA_API_KEY",), needs_key=False, advice="Start Ollama"
 )
 
 
 def host_of(url: str) -> str:
-    """The host, or nothing if the URL is malformed."""
+    """Return the URL's host, or an empty string if the URL is malformed."""
     try:
         parts = urlsplit(url)
         return (parts.hostname or "") if parts.port != 0 else ""
@@ -95,7 +95,7 @@ def is_loopback(url: str) -> bool:
 
 
 def shown_address(url: str) -> str:
-    """The URL without the parts that may hold a key."""
+    """Return the URL without the parts that may hold a key."""
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
 

@@ -14,22 +14,21 @@ from thinkact.core.errors import ContextOverflow, ToolsUnsupported
 from thinkact.core.model import Message, Model, OnDelta, Reply, Request, Usage
 from thinkact.core.threads import in_thread, start_job
 from thinkact.models.local.slots import common_length, report_reading
-from thinkact.models.local.templates import system_text, up_to_the_reply
 from thinkact.models.local.tuned import ADAPTER, read_manifest
 from thinkact.models.local.weights import gguf_file, read_ahead
+from thinkact.models.profiles import DEFAULT_MODEL, system_text, up_to_the_reply
 
 if TYPE_CHECKING:
     from thinkact.models.local.engine import Engine
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
 _REPLY_TOKENS = 512
-_LEAST_REPLY_TOKENS = 64
+_MIN_REPLY_TOKENS = 64
 _SLOW_SECONDS = 10
 _READING = "The model is reading"
 
 
 class LocalModel(Model):
-    """`source` is a hub repository, a GGUF file, a folder of safetensors, or a tuned model's folder."""
+    """Runs a model here. `source` is a hub repository, a GGUF file, or a safetensors or tuned folder."""
 
     native_tools = False
     follows_grammar = True
@@ -56,7 +55,7 @@ class LocalModel(Model):
         return engine
 
     def read_ahead(self) -> None:
-        """In the background, so that the disk works while documents are opened."""
+        """Read the weights in the background, so that the disk works while documents are opened."""
         start_job(lambda: read_ahead(self._source))
 
     async def prepare(self) -> None:
@@ -80,7 +79,7 @@ class LocalModel(Model):
         return reply
 
     def tokens(self, messages: Sequence[Message]) -> list[int]:
-        """The prompt as the model reads it. A last message from the assistant starts the reply."""
+        """Return the prompt's tokens. A last message from the assistant starts the reply."""
         turns = [{"role": message.role, "content": self._inert(message.text)} for message in messages]
         start = turns.pop()["content"] if messages[-1].role == "assistant" else ""
         merged = turns[:1]
@@ -116,7 +115,7 @@ class LocalModel(Model):
     def _generate(self, request: Request, emit: OnDelta, cancelled: threading.Event) -> Reply:
         engine, prompt = self.engine, self.tokens(request.messages)
         limit = request.max_tokens or _REPLY_TOKENS
-        if len(prompt) + min(limit, _LEAST_REPLY_TOKENS) >= engine.context_size:
+        if len(prompt) + min(limit, _MIN_REPLY_TOKENS) >= engine.context_size:
             raise ContextOverflow(
                 f"The prompt has {len(prompt)} tokens, and the context holds {engine.context_size}."
             )

@@ -16,7 +16,7 @@ from thinkact.core.model import Json
 
 _WORTH_SAVING = 48  # tokens
 _DISK_LIMIT = 2 * 1024**3
-_READING = "The model is reading its instructions, once"
+_READING = "The model is reading its instructions (first use only)"
 
 
 class SlotServer(Protocol):
@@ -58,7 +58,7 @@ class Slots:
 
     @contextlib.contextmanager
     def hold(self, prompt: list[int], shared: int, room: int, stem: int = 0) -> Iterator[int]:
-        """A slot's number, with the first `shared` tokens already read into it.
+        """Reserve a slot with the first `shared` tokens already read into it, and yield its number.
 
         The first `stem` of them are kept by themselves too, since other shared starts begin with them.
         """

@@ -15,8 +15,8 @@ from thinkact.web.api.auth import AuthMiddleware, Keys
 from thinkact.web.api.completions import Completions
 from thinkact.web.api.config import ServerConfig
 from thinkact.web.api.json_bodies import error_response
-from thinkact.web.api.listener import Listener, listen
 from thinkact.web.api.run_routes import RunRoutes
+from thinkact.web.listener import Listener, listen
 
 _DEFAULT_PORT = 8423
 
@@ -29,7 +29,7 @@ class AgentServer(Listener):
     def __init__(self, config: ServerConfig, keys: Keys, host: str, port: int | None) -> None:
         self._config, self.has_mcp = config, find_spec("mcp") is not None
         if self.has_mcp:
-            from thinkact.web.api.mcp_http import McpRoute
+            from thinkact.web.api.mcp_server import McpRoute
 
             self._mcp = McpRoute(config)
         chat, runs = Completions(config), RunRoutes(config)

@@ -29,14 +29,14 @@ class RunInterrupted(ThinkactError):
 
 
 class RunJob:
-    """A run in a task of its own, so that a client that leaves cannot cut a tool's call in half."""
+    """Holds a run in a task of its own, so that a client that leaves cannot cut a tool's call in half."""
 
     def __init__(self, run_id: str, work: Work, session: Session | None) -> None:
         self.run_id, self.session = run_id, session
         self.events: list[Event] = []  # from the run's start, so that a retry gets them all
         self.watcher = Watcher(self._follow, deltas=False, position=0)
         self.clients = 0
-        self._news, self._wanted = asyncio.Event(), asyncio.Event()
+        self._changed, self._wanted = asyncio.Event(), asyncio.Event()
         self._wanted.set()
         self._in_call, self._stopping = False, False
         self._deadline: asyncio.TimerHandle | None = None
@@ -52,8 +52,8 @@ class RunJob:
     async def event(self, index: int) -> Event | None:
         """Wait for the event with this index. Returns None if the run stops before it."""
         while index >= len(self.events) and not self.task.done():
-            self._news.clear()
-            await self._news.wait()
+            self._changed.clear()
+            await self._changed.wait()
         return self.events[index] if index < len(self.events) else None
 
     async def result(self) -> Result[Any]:
@@ -62,7 +62,7 @@ class RunJob:
             return self.task.result()
         if not self.events:
             raise Overloaded("The request was stopped before its run began. Try again.")
-        raise RunInterrupted(f"It was stopped before it had an answer. Run {self.run_id} can be resumed.")
+        raise RunInterrupted(f"The agent was stopped before it answered. Run {self.run_id} can be resumed.")
 
     def attach(self) -> None:
         """Count a client that waits for the result. A stop that has not yet happened is called off."""
@@ -73,7 +73,7 @@ class RunJob:
             self._deadline.cancel()
 
     def detach(self, grace: float) -> None:
-        """Once its last client has left, the run takes no new step, and stops after `grace` seconds."""
+        """Count a client out. After the last, the run takes no new step, and stops after `grace` seconds."""
         self.clients -= 1
         if not (self.clients or self.task.done()):
             self._wanted.clear()
@@ -96,7 +96,7 @@ class RunJob:
 
     def _follow(self, event: Event) -> None:
         self.events.append(event)
-        self._news.set()
+        self._changed.set()
         if isinstance(event, Started | Action | Observation):
             self._set_in_call(isinstance(event, Action))
 
@@ -106,18 +106,18 @@ class RunJob:
             self.task.cancel()
 
     def _ended(self, task: asyncio.Task[Any]) -> None:
-        self._news.set()
+        self._changed.set()
         if not task.cancelled():
             task.exception()  # its client may have left, and the run's record has the cause
 
 
 async def wait_for_client(thought: str) -> None:
-    """The served agent's `review`. It comes between a reply and its calls, and holds back unwanted ones."""
+    """Hold back a step's calls until a client wants them. This is the served agent's `review`."""
     await _current_job.get().before_step()
 
 
 class RunQueue:
-    """A session takes one slot and one place in the queue, however many of its turns wait."""
+    """Limits how many runs go on at once. A session takes one place, however many of its turns wait."""
 
     def __init__(self, max_runs: int) -> None:
         self.jobs: set[RunJob] = set()
@@ -129,9 +129,11 @@ class RunQueue:
         self.check_open()
         places = {job.session or job for job in self.jobs}
         if session not in places and len(places) >= self._max_jobs:
-            raise Overloaded(f"The server has {self._max_jobs} runs in hand, which is its limit. Try again.")
+            raise Overloaded(
+                f"The server is at its limit of {self._max_jobs} running and queued runs. Try again."
+            )
         if session and sum(job.session == session for job in self.jobs) >= _MAX_TURNS_PER_SESSION:
-            raise Overloaded(f"The session has {_MAX_TURNS_PER_SESSION} turns in hand. Wait for them.")
+            raise Overloaded(f"The session has {_MAX_TURNS_PER_SESSION} unanswered turns. Wait for them.")
 
         async def queued(job: RunJob) -> Result[Any]:
             async with self._turn(session) if session else contextlib.nullcontext(), self._slots:

@@ -27,8 +27,8 @@ Form = dict[str, str]
 _LARGEST_FORM = 8_000_000
 
 
-def posted(action: Callable[[Request, Form], str]) -> Callable[[Request], Awaitable[Response]]:
-    """An endpoint for an action that returns a run's id."""
+def form_endpoint(action: Callable[[Request, Form], str]) -> Callable[[Request], Awaitable[Response]]:
+    """Make an endpoint of an action that returns a run's id."""
 
     async def endpoint(request: Request) -> Response:
         body = bytearray()
@@ -63,7 +63,7 @@ class Actions:
     def fork(self, request: Request, form: Form) -> str:
         record, step = find_run(self.store, request), form.get("step", "")
         if not (step.isdecimal() and len(step) < 10):
-            raise InputError("A step is a number, counted from 1.")
+            raise InputError("The step must be a number, counted from 1.")
         if form.get("model", "") not in ("", "run", "viewer"):
             raise InputError("A fork uses the run's model or the viewer's. Start the viewer with --model.")
         thought, own_model = form.get("thought", ""), form.get("model") == "viewer"
@@ -83,18 +83,18 @@ class Actions:
         return record.id
 
     def decide(self, request: Request, form: Form) -> str:
-        """The run records the decision as it acts on it. If it has to go on elsewhere, it is recorded now."""
+        """Resume the run with the decision. If the viewer cannot run it, only record the decision."""
         record = find_run(self.store, request)
         waiting = waiting_calls(Journal(self.store.entries(record.id)), settled_too=True)
         call = next((call for call in waiting if call.key == form.get("call")), None)
         if call is None:
             raise InputError("That call no longer waits for a decision.")
         if form.get("decision") not in ("allow", "deny"):
-            raise InputError("A decision is allow or deny.")
+            raise InputError("The decision must be allow or deny.")
         allow = form["decision"] == "allow"
         args = _changed_arguments(call, form.get("args")) if allow else None
         decision = Decision(allow, args, "" if allow else form.get("reason", ""))
-        if self.agents.obstacle(record):
+        if self.agents.blocker(record):
             self.agents.decide(record, call.key, decision)
             return record.id
         try:

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from itertools import zip_longest
+from typing import NamedTuple
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -19,16 +20,16 @@ from thinkact.store import RunStore
 from thinkact.strategies.names import NAMES
 from thinkact.web.viewer.agents import Agents
 from thinkact.web.viewer.background_runs import BackgroundRuns
-from thinkact.web.viewer.conversation import earlier_turns
 from thinkact.web.viewer.documents import is_from_a_document
 from thinkact.web.viewer.responses import render, unchanged
-from thinkact.web.viewer.verdicts import verdict_on
+from thinkact.web.viewer.scores import score_label_of
 
 PAGE_SIZE = 50
 _OUTCOMES = {
     **{name: label for name, label in STATUSES.items() if name not in ("running", "interrupted")},
     "unfinished": "Running or interrupted",
 }
+_MOST_SHOWN = 20
 
 
 def find_run(store: RunStore, request: Request) -> Record:
@@ -102,15 +103,15 @@ class RunPages:
             forks=forks,
             parent=self._parent(record),
             problem=problem,
-            verdict=verdict_on(self.store, record),
-            obstacle=self.agents.obstacle(record),
+            case=score_label_of(self.store, record),
+            blocker=self.agents.blocker(record),
             resumable=not record.running and not record.finished,
-            driven_here=self.runner.drives(record.id),
+            running_here=self.runner.is_running(record.id),
             models=list(dict.fromkeys([self.agents.model_for(record), self.agents.model])),
         )
 
     def prompt(self, request: Request) -> Response:
-        """One step's whole prompts, which are too large to send with every step."""
+        """Show one step's whole prompts, which are too large to send with every step."""
         entries = self.store.entries(find_run(self.store, request).id)
         scope = request.query_params.get("scope", "")
         sent = [exchange for exchange in exchanges(entries) if exchange["scope"] == scope]
@@ -141,7 +142,14 @@ class RunPages:
     def _progress(self, record: Record) -> object:
         """It changes whenever the run does, and costs little. A journal only grows."""
         entries = self.store.count_entries(record.id)
-        return record.id, entries, record.status, record.summary, record.good, self.runner.drives(record.id)
+        return (
+            record.id,
+            entries,
+            record.status,
+            record.summary,
+            record.good,
+            self.runner.is_running(record.id),
+        )
 
     def _timeline(self, record: Record, prefix: str) -> Timeline:
         entries = self.store.entries(record.id)
@@ -151,3 +159,17 @@ class RunPages:
         return (
             self.store.record(record.parent) if record.parent and self.store.exists(record.parent) else None
         )
+
+
+class EarlierTurns(NamedTuple):
+    turns: list[Record]  # the oldest first
+    more: int  # turns before those, or in no run of this store
+
+
+def earlier_turns(store: RunStore, record: Record) -> EarlierTurns:
+    turns: list[Record] = []
+    wanted, after = len(record.settings.history), record.settings.after
+    while after and len(turns) < min(wanted, _MOST_SHOWN) and store.exists(after):
+        turns.append(store.record(after))
+        after = turns[-1].settings.after
+    return EarlierTurns(turns[::-1], wanted - len(turns))

@@ -39,7 +39,7 @@ class BuildFailed(Exception):
 
 @functools.cache
 def load() -> Kernels:
-    """Call it before the engine is imported."""
+    """Load the kernels, building them the first time. Call it before the engine is imported."""
     setting = os.environ.get("THINKACT_KERNELS") or "on"
     if setting not in ("on", "off"):
         raise InputError(f"THINKACT_KERNELS must be on or off, not {setting!r}.")
@@ -68,10 +68,10 @@ def _built() -> Path:
         return library
     compiler = shlex.split(os.environ.get("CC") or "cc")
     if not shutil.which(compiler[0]):
-        raise BuildFailed("Install a C compiler, as with `apt install gcc`, and it will be used by itself.")
+        raise BuildFailed("Install a C compiler, as with `apt install gcc`, and run the command again.")
     library.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     log = library.with_suffix(f".{Path(compiler[0]).name}.log")
-    with FileLock(library.with_suffix(".lock")), activity.doing("Building kernels for this processor, once"):
+    with FileLock(library.with_suffix(".lock")), activity.doing("Building kernels (first use only)"):
         if not library.exists() and not log.exists():
             try:
                 build(library, [*compiler, "-march=native"])
@@ -91,7 +91,7 @@ def engine_library() -> Path:
 
 
 def build(library: Path, compiler: list[str]) -> None:
-    """The library appears only if it agrees with numpy, in a process whose crash would harm nothing."""
+    """Compile the library, and keep it only if it agrees with numpy in a separate process."""
     engine = engine_library()
     with tempfile.TemporaryDirectory(dir=library.parent) as folder:
         draft = Path(folder, library.name)
