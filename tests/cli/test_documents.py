@@ -37,3 +37,15 @@ def test_bad_input_gets_one_message_and_status_2(tmp_path):
         result = thinkact(*arguments)
         assert (result.returncode, result.stdout) == (2, "")
         assert cause in result.stderr and "Traceback" not in result.stderr
+
+
+def test_an_index_of_a_newer_format_is_not_written_over(tmp_path):
+    (note := tmp_path / "note.md").write_text("All is well.")
+    (out := tmp_path / "index").mkdir()
+    (marker := out / "thinkact-index.json").write_text('{"format": 99}')
+    done = thinkact("index", note, "--out", out)
+    assert (done.returncode, "newer thinkact" in done.stderr, marker.read_text()) == (
+        2,
+        True,
+        '{"format": 99}',
+    )

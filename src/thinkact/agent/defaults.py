@@ -10,6 +10,7 @@ from thinkact.core.steps import Example
 from thinkact.core.task import Tool
 from thinkact.formats.examples import read_examples
 from thinkact.formats.grammar import sole_parameter
+from thinkact.models.profiles import profile_of
 
 
 def default_prompt(
@@ -19,11 +20,7 @@ def default_prompt(
     if in_world or not tools:
         return _instructions(world=in_world, no_tools=not in_world), ()
     documents, tables = any(t.documents for t in tools.values()), any(t.tables for t in tools.values())
-    if (
-        model.small
-        and (model.name == "local" or "smollm3" in model.name.lower())
-        and not (documents or tables)
-    ):
+    if model.small and profile_of(model.name).declines and not (documents or tables):
         return _instructions(tools=True, declining=True), _examples_with_tools()
     instructions = _instructions(documents=documents, tools=not documents, tables=tables)
     others = [t for name, t in tools.items() if not (t.documents or t.tables or name == "calculate")]

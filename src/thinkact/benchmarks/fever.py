@@ -61,6 +61,7 @@ BENCHMARK = Benchmark(
     Scorer(("accuracy",), _score, read_label),
     instructions="Check the claim. Answer SUPPORTS, REFUTES or NOT ENOUGH INFO.",
     max_steps=7,
+    paper_steps={"react-cot-sc": 5},
     shots={"default": 3, "paper": 3},
     searches=True,
     paper={

@@ -23,10 +23,12 @@ def index(
 
     from thinkact.documents import folder
     from thinkact.documents.library import existing
-    from thinkact.documents.search import embedding, indexing
+    from thinkact.documents.search import embedding, indexing, layout
     from thinkact.documents.search.index import Index
     from thinkact.documents.search.models import SearchModels
 
+    if isinstance(found := layout.stored_format(out.expanduser()), int) and found > layout.FORMAT:
+        raise InputError(f"The index {out} was made by a newer thinkact. Upgrade, or choose another --out.")
     models = SearchModels()
     files = [file for path in map(existing, paths) for file in folder.documents(path)]
     with terminal.progress("Indexing") as progress:

@@ -13,7 +13,6 @@ from thinkact.evaluation.fingerprints import digest
 from thinkact.store.evaluations import Conditions
 
 _PAPER_LIMITS = {"temperature": 0.0, "max_tokens": 100}
-_PAPER_STEPS = {("fever", "react-cot-sc"): 5}
 _VOTING = ("cot-sc", "react-cot-sc", "cot-sc-react")
 WITHOUT_ACTIONS = ("standard", "cot", "cot-sc")
 
@@ -137,6 +136,6 @@ def _arguments(benchmark: Benchmark, method: str, model: Model, choices: Choices
     if benchmark.instructions and not model.prompt_settings:
         arguments["instructions"] = benchmark.instructions
     if choices.protocol == "paper":
-        steps = _PAPER_STEPS.get((benchmark.name, method), benchmark.max_steps)
+        steps = benchmark.paper_steps.get(method, benchmark.max_steps)
         arguments |= {**_PAPER_LIMITS, "max_steps": steps}
     return arguments | choices.options
