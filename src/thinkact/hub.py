@@ -9,7 +9,7 @@ from typing import Any
 
 from thinkact.core import activity
 from thinkact.core.errors import InputError
-from thinkact.core.home import cache
+from thinkact.core.files import cache
 
 _ANNOUNCED_BYTES = 50_000_000
 _AGAIN = "Check your connection and run the command again. A file that was cut off starts from the beginning."

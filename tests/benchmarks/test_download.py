@@ -10,7 +10,7 @@ import pytest
 
 from thinkact.benchmarks import Case, Source, hotpotqa
 from thinkact.core.errors import InputError
-from thinkact.core.home import home
+from thinkact.core.files import home
 from thinkact.core.steps import Evidence
 
 FOLDER = "/datasets/hotpotqa/hotpot_qa/resolve/main/distractor"

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from thinkact.core.whole_file import write_whole
+from thinkact.core.files import write_whole
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="it needs POSIX's limits, links and modes")
 

@@ -17,7 +17,7 @@ import tantivy
 from tests.documents.samples import jsonl, pdf, titles, write
 from tests.documents.test_damage import DUMP
 from thinkact.core.errors import InputError
-from thinkact.core.home import home
+from thinkact.core.files import home
 from thinkact.documents import Library, folder, limits
 from thinkact.documents.search import indexing, layout
 

@@ -7,7 +7,7 @@ import pytest
 from tests.documents.samples import Actions, titles, write
 from tests.documents.wikipedia import Wikipedia
 from thinkact.core.errors import ThinkactError
-from thinkact.core.home import home
+from thinkact.core.files import home
 from thinkact.documents import Library
 from thinkact.documents.search import mediawiki
 

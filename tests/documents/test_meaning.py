@@ -15,7 +15,7 @@ from tests.documents.samples import Actions, titles, write
 from tests.servers import ChatServer, Turn
 from tests.servers.hub import Hub
 from thinkact import Agent, InputError, Library, ScriptedModel
-from thinkact.core.home import cache
+from thinkact.core.files import cache
 from thinkact.documents.search import embedding, encoder, ranking, vectors
 from thinkact.documents.search.encoder import Encoder, load_encoder
 from thinkact.documents.search.models import ENGLISH

@@ -6,7 +6,7 @@ import pytest
 
 from tests.documents.samples import Actions, titles, write
 from thinkact.core.errors import InputError
-from thinkact.core.home import home
+from thinkact.core.files import home
 from thinkact.documents import Library
 
 ZIM = "data/wikipedia/wikipedia_en_ray_charles_mini_2020-03.zim"

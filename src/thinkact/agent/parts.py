@@ -1,6 +1,6 @@
 """What an agent is made of, and how those parts are set up for one run: new, going on, replayed or nested."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -8,7 +8,6 @@ from thinkact.agent.changes import as_changed, latest_settings
 from thinkact.agent.drive import STOPPED_QUESTION, Drive, NewRun, Reviser
 from thinkact.agent.screening import redacted_prompt, redacted_tools, screened_start
 from thinkact.agent.settings import default_settings, load_strategy, settle, without_chosen_prompt
-from thinkact.agent.stand_ins import AbsentTools, AbsentWorld
 from thinkact.core.context import Context
 from thinkact.core.entry import Entry
 from thinkact.core.errors import InputError, Stop
@@ -200,3 +199,24 @@ class Parts:
             raise InputError(f"The run's strategy is not built in ({name}). Give the same one to this agent.")
         strategy, output = self.strategy or load_strategy(name), self.output and self.output.for_run()
         return Drive(record, self.model, strategy, tools, output, world, deps, self.hooks, revise)
+
+
+class AbsentTools:
+    """A source of tools. A replay takes the recorded descriptions for whatever a source would give."""
+
+    def __init__(self, missed: Collection[str] = ()) -> None:
+        self.missed = missed  # the names of recorded tools that it does not stand for
+
+    async def tools(self) -> list[Tool]:
+        return []
+
+    async def aclose(self) -> None:
+        pass
+
+
+class AbsentWorld:
+    def reset(self) -> str:
+        raise AssertionError("a replay performs no effect")
+
+    def step(self, action: str) -> str:
+        raise AssertionError("a replay performs no effect")

@@ -6,12 +6,11 @@ from dataclasses import replace
 from thinkact.agent.defaults import default_prompt
 from thinkact.core.errors import InputError
 from thinkact.core.model import Model
-from thinkact.core.modes import QUESTION, WORLD
 from thinkact.core.options import OPTIONS
 from thinkact.core.scope import Scope
 from thinkact.core.settings import Settings, strategy_file
 from thinkact.core.steps import Example
-from thinkact.core.task import AnswerType, Strategy, Task, Tool, World
+from thinkact.core.task import QUESTION, WORLD, AnswerType, Strategy, Task, Tool, World
 from thinkact.formats import FORMATS
 from thinkact.formats.examples import read_examples
 from thinkact.strategies.names import named_strategy

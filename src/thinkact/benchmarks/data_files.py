@@ -14,7 +14,7 @@ from typing import Any
 
 from thinkact.benchmarks.benchmark import Progress, Source
 from thinkact.core.errors import InputError, MissingExtra
-from thinkact.core.home import home
+from thinkact.core.files import home
 from thinkact.core.http import blocking_client
 from thinkact.core.model import Json
 from thinkact.documents.limits import MB, Unreadable, check_expansion, check_size

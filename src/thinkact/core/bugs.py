@@ -10,7 +10,7 @@ from pathlib import Path
 from types import FrameType
 
 from thinkact.core.errors import Bug, ThinkactError, message_of
-from thinkact.core.home import home
+from thinkact.core.files import home
 
 LOG = "errors.log"
 _LOG_BYTES = 2**20  # a full log replaces the one before it

@@ -1,4 +1,4 @@
-"""The entries of one run, by key."""
+"""The entries of one run by key, and how a recorded request is compared with today's."""
 
 import difflib
 import itertools
@@ -8,10 +8,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from thinkact.core.entry import Entry, Kind, Payload, Q, R
-from thinkact.core.erasure import comparable
 from thinkact.core.errors import Diverged
-from thinkact.core.kinds import MODEL, TURN
-from thinkact.core.model import Usage
+from thinkact.core.kinds import MODEL, TURN, Addition
+from thinkact.core.model import MessageJson, Usage
 from thinkact.core.scope import Scope, counted
 
 
@@ -95,3 +94,27 @@ def _lines(value: Any, name: str = "") -> Iterator[str]:
             yield from _lines(item, inner)
     else:
         yield from (f"{name}: {line}" for line in str(value).split("\n"))
+
+
+_ERASED = MessageJson(role="user", text="[The rest of this prompt is erased, since it held a deleted run.]")
+
+
+def erased_prompt(entry: Entry) -> Entry | None:
+    """A request that holds a whole prompt, cut back to the instructions. None for any other entry.
+
+    Earlier turns may have been shortened or dropped, so where they end cannot be told.
+    """
+    if not MODEL.matches(entry) or entry.request["after"] or entry.scope.caller:
+        return None
+    opening = entry.request["messages"][: entry.request.get("options", {}).get("shared", 0)]
+    cut: Addition = {**entry.request, "messages": [*opening, _ERASED]}
+    return Entry(entry.key, entry.kind, cut, entry.result, entry.started, entry.seconds)
+
+
+def comparable(request: Any, recorded: Entry) -> Payload:
+    """The request, without the part that was erased from its record."""
+    if not MODEL.matches(recorded) or recorded.request["messages"][-1:] != [_ERASED]:
+        return dict(request)
+    if request["after"]:  # the prompt was shortened here, and no longer has to be
+        return recorded.request
+    return {**request, "messages": [*request["messages"][: len(recorded.request["messages"]) - 1], _ERASED]}

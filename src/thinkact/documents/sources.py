@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from thinkact.core.errors import Bug
-from thinkact.core.home import home
+from thinkact.core.files import home
 from thinkact.documents import folder, left_out
 from thinkact.documents.pages import Corpus, Progress, Warn
 from thinkact.documents.readers.file import File

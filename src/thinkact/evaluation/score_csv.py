@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from thinkact.core.errors import InputError
-from thinkact.core.whole_file import write_whole
+from thinkact.core.files import write_whole
 from thinkact.evaluation.scores import current_scores
 from thinkact.store import RunStore
 

@@ -1,9 +1,10 @@
 """One pass through the loop: its steps so far, and the state that follows from them."""
 
+from collections import Counter
+
 from thinkact.core.model import Json, Reply
 from thinkact.core.steps import Step
 from thinkact.core.task import Task
-from thinkact.loop.loop_guard import LoopGuard
 from thinkact.loop.prompt import Prompt
 from thinkact.loop.read_more import with_listed_reader
 
@@ -31,3 +32,36 @@ class Trace:
         # In the paper's worlds a thought takes a step of its own.
         both = step.thought and step.calls and self.task.mode.commands and self.task.thoughts == "sparse"
         self.spent += 2 if both and self.prompt.format.name == "text" else 1
+
+
+_LONGEST_CYCLE = 5
+
+
+class LoopGuard:
+    """`repeating` calls for a nudge; `looping` says that the model went on all the same."""
+
+    def __init__(self, *, revisits_are_normal: bool) -> None:
+        self.repeating = self.looping = False
+        self._revisits_are_normal = revisits_are_normal
+        self._moves: list[int] = []
+        self._counts: Counter[int] = Counter()
+        self._stale = 0  # steps in a row that have brought nothing new
+
+    def watch(self, step: Step) -> None:
+        # A repeated lookup moves the cursor, so observations are compared too.
+        calls = [(call.tool, sorted(call.args.items()), call.observation) for call in step.calls]
+        move = hash(repr(calls or step.thought))
+        self._moves.append(move)
+        self._counts[move] += 1
+        self._stale = self._stale + 1 if self._counts[move] > 1 else 0
+        if self._revisits_are_normal:  # in a world, the way to something new often leads through old places
+            self.repeating, self.looping = self._cycles(2), self._cycles(3)
+        else:
+            self.repeating = self._stale > 0
+            self.looping = self._stale > 2 or (self._stale == 2 and self._counts[move] > 2)
+
+    def _cycles(self, times: int) -> bool:
+        moves = self._moves
+        return any(
+            moves[-length * times :] == moves[-length:] * times for length in range(1, _LONGEST_CYCLE + 1)
+        )

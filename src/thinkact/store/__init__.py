@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from thinkact.core.errors import InputError, MissingExtra
-from thinkact.core.home import home
+from thinkact.core.files import home
 from thinkact.store.protocol import ANYONE, RunStore
 from thinkact.store.sqlite.memory import MemoryStore
 from thinkact.store.sqlite.store import SqliteStore

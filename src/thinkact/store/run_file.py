@@ -13,12 +13,12 @@ from typing import Any
 from thinkact.core import limits
 from thinkact.core.entry import Entry
 from thinkact.core.errors import InputError
+from thinkact.core.files import write_whole
 from thinkact.core.kinds import KINDS, SETTINGS
 from thinkact.core.model import Json
 from thinkact.core.record import Record
 from thinkact.core.scope import CHANGED, NESTED
 from thinkact.core.settings import Settings
-from thinkact.core.whole_file import write_whole
 from thinkact.store.protocol import RunStore
 from thinkact.store.upgrade import upgrade
 

@@ -3,8 +3,7 @@
 from thinkact.core.run import Run, together
 from thinkact.core.steps import Outcome
 from thinkact.core.task import Task
-from thinkact.strategies.methods import act, cot, react, react_im, standard
-from thinkact.strategies.plan import plan_react
+from thinkact.strategies.methods import act, cot, plan_react, react, react_im, standard
 from thinkact.strategies.reflexion import reflexion
 from thinkact.strategies.votes import fallback, vote
 

@@ -1,4 +1,4 @@
-"""The paper's prompting methods: one loop, with parts of the task and its exemplars taken away."""
+"""The strategies that are one pass through the loop: the paper's prompting methods, and planning first."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,6 +9,7 @@ from thinkact.core.errors import InputError
 from thinkact.core.run import Run
 from thinkact.core.steps import Example, Outcome, Step
 from thinkact.core.task import Strategy, Task
+from thinkact.loop.next_step import think_aside
 from thinkact.loop.react import BeforeStep, loop, nudge
 from thinkact.loop.trace import Trace
 from thinkact.loop.world import enter_world
@@ -94,3 +95,21 @@ def _without_tools(task: Task, name: str) -> Task:
     # An example that declines its own tools would teach a model that has none to decline everything.
     kept = (one for one in task.examples if not one.tools or any(step.calls for step in one.steps))
     return replace(task, tools={}, examples=tuple(kept))
+
+
+def plan_react() -> Strategy:
+    """Plan first, and plan again after a repeat or two failed calls in a row."""
+
+    async def planner(run: Run, trace: Trace) -> None:
+        failures = [bool(step.calls) and all(call.error for call in step.calls) for step in trace.steps[-2:]]
+        if trace.steps and not trace.guard.repeating and failures != [True, True]:
+            return
+        scope, request = (
+            run.child("plan"),
+            prompts.message("strategies.plan_again" if trace.steps else "strategies.plan"),
+        )
+        if plan := await think_aside(scope, trace, request):
+            trace.prompt.say(trace.prompt.format.render(Step(plan), trace.task)[0])
+        trace.prompt.say(prompts.message("strategies.after_plan"))
+
+    return method("plan-react", with_thoughts, planner)

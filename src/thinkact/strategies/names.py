@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 from thinkact.core.errors import InputError
 from thinkact.core.task import Strategy
-from thinkact.strategies.methods import act, cot, react, react_im, standard
-from thinkact.strategies.plan import plan_react
+from thinkact.strategies.methods import act, cot, plan_react, react, react_im, standard
 from thinkact.strategies.reflexion import reflexion
 from thinkact.strategies.votes import fallback, no_majority, vote
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 from thinkact.core.errors import InputError
+from thinkact.core.files import write_whole
 from thinkact.core.model import Json
-from thinkact.core.whole_file import write_whole
 from thinkact.training.demonstration import Demonstration, FormatName, Turn, to_last_reply
 from thinkact.training.stored_runs import Preference
 

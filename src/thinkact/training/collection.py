@@ -9,7 +9,7 @@ from pathlib import Path
 from thinkact.benchmarks.splits import digest, published_digests
 from thinkact.core.kinds import EDIT
 from thinkact.core.record import Record
-from thinkact.loop.loop_guard import LoopGuard
+from thinkact.loop.trace import LoopGuard
 from thinkact.store import RunStore
 from thinkact.training.chat_reader import read_chat_file
 from thinkact.training.demonstration import Demonstration

@@ -48,7 +48,7 @@ def replies(**variables):
 @pytest.fixture
 def unbuilt(tmp_path, monkeypatch):
     """A cache with the models, and no kernels."""
-    from thinkact.core.home import cache
+    from thinkact.core.files import cache
     from thinkact.models.local.weights import gguf_file
 
     gguf_file("HuggingFaceTB/SmolLM2-135M-Instruct")

@@ -18,7 +18,7 @@ from filelock import FileLock
 from thinkact.benchmarks.benchmark import PAPER_SEED, Case, Sample, Source
 from thinkact.benchmarks.data_files import fetch, read_text
 from thinkact.core.errors import InputError
-from thinkact.core.home import home
+from thinkact.core.files import home
 from thinkact.core.model import Json
 from thinkact.core.shapes import fits
 

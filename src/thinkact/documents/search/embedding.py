@@ -18,7 +18,7 @@ from filelock import FileLock
 
 from thinkact.core.activity import Total
 from thinkact.core.errors import StoreError
-from thinkact.core.home import home
+from thinkact.core.files import home
 from thinkact.documents import left_out
 from thinkact.documents.pages import Progress, Warn
 from thinkact.documents.search import indexing, layout, vectors

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from thinkact import hub
 from thinkact.core.errors import InputError
-from thinkact.core.home import cache
+from thinkact.core.files import cache
 from thinkact.core.threads import model_threads
 
 _LONGEST = 384  # tokens

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote, urlsplit
 
 from thinkact.core.errors import InputError
-from thinkact.core.home import home
+from thinkact.core.files import home
 from thinkact.core.http import blocking_client, retry_after
 from thinkact.core.model import Json
 from thinkact.core.shapes import fits

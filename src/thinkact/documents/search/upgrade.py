@@ -10,7 +10,7 @@ from typing import Any
 import tantivy
 from tantivy import Occur, Query
 
-from thinkact.core.home import home
+from thinkact.core.files import home
 from thinkact.documents.pages import Page, Passage, Warn
 from thinkact.documents.readers.file import File
 from thinkact.documents.search import indexing, layout

@@ -12,7 +12,7 @@ from pathlib import Path
 from thinkact.core import activity
 from thinkact.core.bugs import reported
 from thinkact.core.errors import Bug, InputError
-from thinkact.core.home import home
+from thinkact.core.files import home
 from thinkact.core.task import Tool
 from thinkact.core.threads import in_thread
 from thinkact.documents import folder, left_out

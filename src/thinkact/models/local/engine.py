@@ -13,7 +13,7 @@ from collections.abc import Generator, Iterator
 from pathlib import Path
 
 from thinkact.core.errors import InputError, ModelError
-from thinkact.core.home import cache
+from thinkact.core.files import cache
 from thinkact.core.model import Json
 from thinkact.core.threads import model_threads
 from thinkact.models.local import kernels

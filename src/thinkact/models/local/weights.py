@@ -12,7 +12,7 @@ from pathlib import Path
 from thinkact import hub
 from thinkact.core import activity
 from thinkact.core.errors import InputError
-from thinkact.core.home import cache
+from thinkact.core.files import cache
 from thinkact.models.profiles import profile_of
 
 _REPOSITORY = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::([\w.-]+))?")

@@ -8,8 +8,8 @@ from typing import ParamSpec, TypeVar
 
 from thinkact.core import limits
 from thinkact.core.entry import Entry
-from thinkact.core.erasure import erased_prompt
 from thinkact.core.errors import Busy, InputError, StoreError
+from thinkact.core.journal import erased_prompt
 from thinkact.core.kinds import MODEL
 from thinkact.core.record import Record, Summary
 from thinkact.store.lanes import Lanes

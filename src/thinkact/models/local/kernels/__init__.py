@@ -22,7 +22,7 @@ from typing import NamedTuple
 
 from thinkact.core import activity
 from thinkact.core.errors import InputError
-from thinkact.core.home import cache
+from thinkact.core.files import cache
 
 _HERE = Path(__file__).parent
 _SECONDS = 120

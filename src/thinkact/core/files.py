@@ -1,10 +1,24 @@
-"""Write a file so that a failure leaves the one that was there."""
+"""Where thinkact keeps its files, and how it writes one so that a failure leaves the old one."""
 
 import errno
 import os
 import secrets
 import shutil
 from pathlib import Path
+
+
+def home() -> Path:
+    """The folder for the store and indexes."""
+    from platformdirs import user_data_path
+
+    return Path(os.environ.get("THINKACT_HOME") or user_data_path("thinkact", False)).expanduser()
+
+
+def cache() -> Path:
+    """The folder for what can be made again: converted models and prompt caches."""
+    from platformdirs import user_cache_path
+
+    return Path(os.environ.get("THINKACT_CACHE") or user_cache_path("thinkact", False)).expanduser()
 
 
 def write_whole(file: str | os.PathLike[str], content: bytes) -> None:
