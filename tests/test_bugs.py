@@ -53,7 +53,7 @@ def notes(tmp_path, monkeypatch):
     [
         ("tools.signature:_read", "double[2]"),
         ("tools.signature:Signature._validate", "double[2]"),
-        ("loop.verdicts:as_json_arguments", "double[2]"),
+        ("loop.hook_calls:as_json_arguments", "double[2]"),
         ("tools.answer_type:TypedAnswer._dumped", "double[2]"),
         ("tools.calculator:_evaluate", "calculate[2 * 2]"),
         ("documents.search.ranking:Ranker.pieces", "search[herons]"),
@@ -109,7 +109,7 @@ def test_a_bug_in_one_files_tables_leaves_the_others(monkeypatch, notes):
 
 def test_a_bug_in_a_late_release_of_a_lock_is_logged(monkeypatch, home, caplog):
     claims = open_store(False)._claims
-    plant(monkeypatch, "store.sql.claims:Claims._release")
+    plant(monkeypatch, "store.sql.locks:Locks._release")
     claims._release_at_last("runs", "id", "token")
     assert OURS in caplog.text and "in _release_at_last" in (home / bugs.LOG).read_text()
 

@@ -195,7 +195,7 @@ class Recipe:
         `functions` are all that today's code has, so a recorded one that is not among them is missed.
         """
         from thinkact.agent import Agent
-        from thinkact.agent.parts import AbsentTools
+        from thinkact.agent.config import AbsentTools
         from thinkact.models.scripted import ScriptedModel
         from thinkact.tools.answer_type import RecordedAnswer
 

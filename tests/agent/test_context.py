@@ -171,7 +171,7 @@ def test_a_killed_run_is_listed_as_paused_and_a_live_one_as_running():
     paused = agent.store.record(agent.run("?", owner="al").id)
     for name in ("killed", "live"):
         agent.store.create(replace(paused, id=name, created=time.time(), summary={}))
-    with agent.store.driving("live"):
+    with agent.store.lock_run("live"):
         assert [run.stop_reason for run in agent.runs(owner="al")] == ["running", "paused", "paused"]
         assert [run.id for run in agent.runs(owner="al", stop_reason="paused")] == ["killed", paused.id]
         assert [run.id for run in agent.runs(owner="al", stop_reason="running")] == ["live"]

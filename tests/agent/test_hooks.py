@@ -7,7 +7,7 @@ import pytest
 from tests.scripts import Answer, both_formats, calls, scripted
 from tests.store.every_kind import Corridor
 from thinkact import Agent, Decision, InputError, Library, Reply, Retry, ScriptedModel, Stop, events, tool
-from thinkact.agent.files import Retold
+from thinkact.agent.files import ClientTurn
 from thinkact.core.errors import HookFailed
 from thinkact.strategies import Outcome
 
@@ -290,5 +290,5 @@ def test_a_tools_hidden_causes_and_its_reason_to_stop_are_redacted(traces, tmp_p
 
 def test_earlier_questions_that_a_client_sends_again_are_redacted():
     agent = scripted([Answer("ok")], hooks=[Mask()])
-    asyncio.run(agent.arun("And?", _retold=[Retold(f"Mine is {CARD}.", "Noted.")]))
+    asyncio.run(agent.arun("And?", _client_turns=[ClientTurn(f"Mine is {CARD}.", "Noted.")]))
     assert "Mine is [card]." in repr(agent.model.requests) and CARD not in repr(agent.store.records())

@@ -65,5 +65,5 @@ def test_turns_sent_together_take_turns(tmp_path, monkeypatch):
     assert sorted(result.answer for result in asyncio.run(together())) == ["1", "2", "3", "4"]
     monkeypatch.setattr(limits, "TURN_WAIT_SECONDS", 0)
     agent = Agent(ScriptedModel(reply), store=tmp_path)
-    with agent.store.holding(None, "s"), pytest.raises(ThinkactError, match="middle of a turn"):
+    with agent.store.lock_session(None, "s"), pytest.raises(ThinkactError, match="middle of a turn"):
         agent.run("?", session="s")

@@ -136,7 +136,7 @@ def write_as_released(path, store, ids):
 def test_a_running_follow_up_keeps_its_conversation(store):
     agent = Agent(ScriptedModel(echo), store=store)
     (first, _, last), other = chat(agent, "one", "two", "three"), agent.run("other").id
-    with agent.store.driving(last):
+    with agent.store.lock_run(last):
         assert agent.store.older_than(time.time() + 1) == [other]
         with pytest.raises(StoreError, match=f"{last} is already running"):
             agent.store.delete([first])

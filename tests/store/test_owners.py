@@ -66,7 +66,7 @@ def test_a_run_file_holds_the_owner_and_the_session(tmp_path):
 HOLD = """
 import sys
 from thinkact.store import open_store
-with open_store(sys.argv[1]).holding("alice", "1"):
+with open_store(sys.argv[1]).lock_session("alice", "1"):
     print(flush=True)
     input()
 """
@@ -76,13 +76,17 @@ def test_a_session_has_one_turn_at_a_time_and_a_kill_frees_it(store, place):
     command = [sys.executable, "-c", HOLD, place]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
         other.stdout.readline()
-        with pytest.raises(Busy, match="middle of a turn"), store.holding("alice", "1"):
+        with pytest.raises(Busy, match="middle of a turn"), store.lock_session("alice", "1"):
             pass
-        with store.holding("bob", "1"), store.holding(None, "1"), store.holding("alice", "2"):
+        with store.lock_session("bob", "1"), store.lock_session(None, "1"), store.lock_session("alice", "2"):
             other.kill()
-    with when_free(lambda: store.holding("alice", "1")), pytest.raises(Busy), store.holding("alice", "1"):
+    with (
+        when_free(lambda: store.lock_session("alice", "1")),
+        pytest.raises(Busy),
+        store.lock_session("alice", "1"),
+    ):
         pass
-    with store.holding("alice", "1"):
+    with store.lock_session("alice", "1"):
         pass
 
 

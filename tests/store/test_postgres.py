@@ -105,7 +105,7 @@ def test_a_worker_needs_no_right_to_create(postgres, address):
         f"GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA {schema} TO worker"
     )
     store = open_store(address.replace("tester", "worker"))
-    with (owner := open_store(address)).driving(run_id := owner.record("last").id):
+    with (owner := open_store(address)).lock_run(run_id := owner.record("last").id):
         assert store.record(run_id).running
     assert answer(store) == "red" and store.delete([run_id])
 

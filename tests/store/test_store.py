@@ -43,10 +43,10 @@ def with_a_run(store):
 
 def test_a_run_has_one_driver(store, place):
     run_id = with_a_run(store)
-    with store.driving(run_id):
+    with store.lock_run(run_id):
         for other in (store, another_worker(place)):
             assert other.record(run_id).running
-            with pytest.raises(StoreError, match="already running"), other.driving(run_id):
+            with pytest.raises(StoreError, match="already running"), other.lock_run(run_id):
                 pass
             with pytest.raises(StoreError, match="already running"):
                 other.delete([run_id])
@@ -60,7 +60,7 @@ def test_of_many_who_race_for_a_run_one_gets_it(store, place):
     def race(worker):
         with contextlib.ExitStack() as held:
             try:
-                return held.enter_context(worker.driving(run_id)) is None
+                return held.enter_context(worker.lock_run(run_id)) is None
             except Busy:
                 return False
             finally:
@@ -222,7 +222,7 @@ def test_a_run_that_is_cancelled_while_it_waits_for_the_store_is_left_free(store
 
     async def main():
         lock(True)
-        claim = asyncio.ensure_future(store.entered(store.driving(paused.id)).__aenter__())
+        claim = asyncio.ensure_future(store.entered(store.lock_run(paused.id)).__aenter__())
         await asyncio.sleep(0.1)
         claim.cancel()
         lock(False)

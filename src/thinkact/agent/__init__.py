@@ -1,5 +1,5 @@
 """The facade."""
 
-from thinkact.agent.facade import Agent
+from thinkact.agent.agent import Agent
 
 __all__ = ["Agent"]

@@ -1,6 +1,6 @@
 """An agent as another's tool. Its effects go in the caller's journal, so it resumes and replays with it."""
 
-from thinkact.agent.parts import Parts
+from thinkact.agent.config import AgentConfig
 from thinkact.core.errors import Mistake
 from thinkact.core.model import Json, ToolSpec
 from thinkact.core.run import Run
@@ -15,9 +15,9 @@ _PARAMETERS = {"type": "object", "properties": {"question": {"type": "string"}},
 class AgentTool(Tool):
     journals_itself = True
 
-    def __init__(self, name: str, description: str, parts: Parts) -> None:
+    def __init__(self, name: str, description: str, config: AgentConfig) -> None:
         self.spec = ToolSpec(name, description, _PARAMETERS)
-        self._parts = self.implementation = parts
+        self._config = self.implementation = config
 
     def bind(self, args: Json) -> Json:
         if not str(args.get("question") or "").strip():
@@ -25,7 +25,7 @@ class AgentTool(Tool):
         return {"question": str(args["question"])}
 
     async def call(self, args: Json, run: Run, memory: Json) -> Output:
-        outcome = await self._parts.answer_within(run.child(NESTED, self._parts.model), args["question"])
+        outcome = await self._config.answer_within(run.child(NESTED, self._config.model), args["question"])
         if outcome.answer is None:
             raise Mistake(f"{self.spec.name} stopped without an answer ({outcome.stop_reason}).")
         answer = as_text(outcome.answer)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from thinkact.core.entry import Entry
 from thinkact.core.errors import Diverged, Mistake
-from thinkact.core.kinds import APPROVAL, NOTICE, SETTINGS, TURN, CheckedCall, Nothing, Remark
+from thinkact.core.kinds import APPROVAL, NOTICE, SETTINGS, TURN, Nothing, NoticeText, ValidatedCall
 from thinkact.core.model import Json, ToolSpec
 from thinkact.core.record import Record
 from thinkact.core.run import Run
@@ -38,7 +38,7 @@ def note_change(run: Run, then: Settings, now: Settings) -> None:
     scope, count = run.path / CHANGED, len(_changes(run.journal, run.path))
     run.record(Entry(scope.key(counted(SETTINGS.name, count)), SETTINGS.name, {}, changes, time.time()))
     if names := ", ".join(filter(None, dict.fromkeys(_SPOKEN.get(name, name) for name in changes))):
-        remark = Remark(text=f"The run goes on after a change of: {names}.")
+        remark = NoticeText(text=f"The run goes on after a change of: {names}.")
         run.record(Entry(scope.key(counted(NOTICE.name, count)), NOTICE.name, {}, remark, time.time()))
 
 
@@ -63,7 +63,7 @@ def _changes(entries: Iterable[Entry], scope: Scope) -> list[Entry[Nothing, Json
     return [entry for entry in SETTINGS.among(entries) if entry.scope == scope / CHANGED]
 
 
-def _difference(call: CheckedCall, recorded: Settings, tool: Tool | None, must_fit: bool) -> str:
+def _difference(call: ValidatedCall, recorded: Settings, tool: Tool | None, must_fit: bool) -> str:
     """Say how today's tool would take a recorded call otherwise."""
     name, args = call["tool"], call["args"]
     then = next((spec for spec in recorded.tools if spec.name == name), None)

@@ -9,11 +9,11 @@ from functools import partial
 
 from thinkact.agent import decisions
 from thinkact.agent.background_loop import wait_for
+from thinkact.agent.config import AgentConfig
 from thinkact.agent.decisions import Decision
-from thinkact.agent.parts import Parts
 from thinkact.agent.stored_runs import FilePath, StoredRuns
 from thinkact.agent.stream import Stream, abandoned_runs_stopped
-from thinkact.agent.supervisor import Person, Watcher
+from thinkact.agent.supervisor import HumanInput, Watcher
 from thinkact.core.entry import Entry
 from thinkact.core.errors import InputError
 from thinkact.core.kinds import EDIT, TURN, Before, EditedThought
@@ -29,15 +29,17 @@ from thinkact.store.run_file import read_run_file
 
 
 class Continuations(StoredRuns[A]):
-    def __init__(self, parts: Parts, store: FilePath | bool | RunStore | None, person: Person) -> None:
-        super().__init__(store, parts.output)
-        self.model, self._own_parts, self._person = parts.model, parts, person
+    def __init__(
+        self, config: AgentConfig, store: FilePath | bool | RunStore | None, human: HumanInput
+    ) -> None:
+        super().__init__(store, config.output)
+        self.model, self._own_config, self._human = config.model, config, human
 
     @property
-    def _parts(self) -> Parts:
+    def _config(self) -> AgentConfig:
         """A program may have set `model` since."""
-        parts = self._own_parts
-        return parts if parts.model is self.model else replace(parts, model=self.model)
+        config = self._own_config
+        return config if config.model is self.model else replace(config, model=self.model)
 
     def resume(
         self,
@@ -75,13 +77,13 @@ class Continuations(StoredRuns[A]):
                 _watcher.start(record.id, entries)
                 _watcher.finish(result)
             return result
-        drive = await self._parts.continuing(record, world, deps)
+        runner = await self._config.continuing(record, world, deps)
         offered = (
             {}
             if decision is None
-            else await self.store.call(decisions.offer, self.store, record, decision, key, drive.tools)
+            else await self.store.call(decisions.offer, self.store, record, decision, key, runner.tools)
         )
-        return await drive.live(self.store, replace(self._person, offered=offered), _watcher)
+        return await runner.live(self.store, replace(self._human, offered=offered), _watcher)
 
     def stream_resume(
         self,
@@ -104,10 +106,10 @@ class Continuations(StoredRuns[A]):
     ) -> None:
         """Answer one waiting call, by its `key`, or all of them. The run goes on when it is resumed."""
         record = self._record(id, owner)
-        if isinstance(decision, Decision) and self._parts.hooks.redact:
-            redactor = Redactor(self._parts.hooks.redact, record.context(None))
+        if isinstance(decision, Decision) and self._config.hooks.redact:
+            redactor = Redactor(self._config.hooks.redact, record.context(None))
             decision = Decision(**wait_for(redactor.value(vars(decision))))
-        decisions.decide(self.store, record, decision, key, self._parts.own_tools)
+        decisions.decide(self.store, record, decision, key, self._config.own_tools)
 
     def fork(
         self,
@@ -134,12 +136,12 @@ class Continuations(StoredRuns[A]):
         _watcher: Watcher | None = None,
     ) -> Result[A]:
         parent = await self.store.call(self._record, id, owner)
-        thought = await Redactor(self._parts.hooks.redact, parent.context(deps)).value(thought)
+        thought = await Redactor(self._config.hooks.redact, parent.context(deps)).value(thought)
         entries = forked_entries(await self._entries(parent), step, thought)
-        child = forked_record(parent, step, thought, own_recipe=self._parts.chosen.recipe is not None)
-        drive = await self._parts.continuing(child, world, deps, forking=entries)
-        await self.store.call(self.store.create, drive.record, entries)
-        return await drive.live(self.store, self._person, _watcher)
+        child = forked_record(parent, step, thought, own_recipe=self._config.chosen.recipe is not None)
+        runner = await self._config.continuing(child, world, deps, forking=entries)
+        await self.store.call(self.store.create, runner.record, entries)
+        return await runner.live(self.store, self._human, _watcher)
 
     def stream_fork(
         self,
@@ -167,7 +169,7 @@ class Continuations(StoredRuns[A]):
         else:
             record = await self.store.call(self._record, id, owner)
             entries = await self._entries(record)
-        await (await self._parts.replaying(record, entries, deps)).replay(entries)
+        await (await self._config.replaying(record, entries, deps)).replay(entries)
         return self._read(record, entries)
 
 

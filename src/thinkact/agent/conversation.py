@@ -10,7 +10,7 @@ from thinkact.agent.doubts import Doubts
 from thinkact.core import limits
 from thinkact.core.errors import Busy
 from thinkact.core.journal import Journal
-from thinkact.core.kinds import APPROVAL, Beginning
+from thinkact.core.kinds import APPROVAL, CallStart
 from thinkact.core.record import Record
 from thinkact.core.scope import Scope
 from thinkact.core.steps import Call, Example, Pending, Step
@@ -28,7 +28,7 @@ _LONGEST_NAP = 0.25  # seconds
 class Conversation:
     after: str | None = None
     history: tuple[Example, ...] = ()
-    doubts: tuple[Beginning, ...] = ()
+    doubts: tuple[CallStart, ...] = ()
 
     def with_system_message(self, text: str | None) -> "Conversation":
         """Put a chat client's system message in place of its last one, which None keeps.
@@ -63,7 +63,7 @@ async def one_turn(store: RunStore, owner: str | None, session: str) -> AsyncIte
     async with contextlib.AsyncExitStack() as held:
         while True:
             try:
-                await held.enter_async_context(store.entered(store.holding(owner, session)))
+                await held.enter_async_context(store.entered(store.lock_session(owner, session)))
                 break
             except Busy:
                 if time.monotonic() > deadline:

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from thinkact.core.entry import Entry
 from thinkact.core.errors import InputError
 from thinkact.core.journal import Journal
-from thinkact.core.kinds import APPROVAL, DOUBT, HOOK, LATE, REPEAT, SETTINGS, TOOL, Before, Ruling
+from thinkact.core.kinds import APPROVAL, DOUBT, HOOK, LATE, REPEAT, SETTINGS, TOOL, Before, DecisionJson
 from thinkact.core.model import Json
 from thinkact.core.record import Record
 from thinkact.core.scope import NESTED, Scope
 from thinkact.core.settings import Settings
 from thinkact.core.steps import Pending
 from thinkact.core.task import Tool
-from thinkact.loop.consent import fitted
+from thinkact.loop.approval import fitted
 from thinkact.results.result import waiting_calls
 from thinkact.store import RunStore
 
@@ -32,7 +32,7 @@ class Decision:
 Approver = Callable[[Pending], Decision | bool | Awaitable[Decision | bool | None] | None]
 
 
-def as_ruling(decision: Decision | bool) -> Ruling:
+def decision_json(decision: Decision | bool) -> DecisionJson:
     if not isinstance(decision, Decision | bool):
         raise InputError(f"A decision is True, False or a Decision, not {decision!r}.")
     made = decision if isinstance(decision, Decision) else Decision(decision)
@@ -41,47 +41,47 @@ def as_ruling(decision: Decision | bool) -> Ruling:
     if not isinstance(made.args, Mapping | None):
         raise InputError(f"A decision's args are a dictionary, not {made.args!r}.")
     args = dict(made.args) if made.allow and made.args is not None else None
-    return Ruling(allow=bool(made.allow), args=args, reason=made.reason)
+    return DecisionJson(allow=bool(made.allow), args=args, reason=made.reason)
 
 
 def offer(
     store: RunStore, record: Record, decision: Decision | bool, key: str | None, tools: Mapping[str, Tool]
-) -> dict[str, Ruling]:
+) -> dict[str, DecisionJson]:
     """For a run that is about to go on. It records each ruling, by its key, only on reaching that call."""
-    with store.driving(record.id):
-        return {call.key: ruling for call, ruling in _rulings(store, record, decision, key, tools)}
+    with store.lock_run(record.id):
+        return {call.key: written for call, written in _decisions(store, record, decision, key, tools)}
 
 
 def decide(
     store: RunStore, record: Record, decision: Decision | bool, key: str | None, tools: Mapping[str, Tool]
 ) -> None:
     """Record the decision, for a run that is to go on later or elsewhere."""
-    with store.driving(record.id):
-        for call, ruling in _rulings(store, record, decision, key, tools):
+    with store.lock_run(record.id):
+        for call, written in _decisions(store, record, decision, key, tools):
             before = Before(before=Scope.of(call.key).key(TOOL.name))
-            store.append(record.id, Entry(call.key, call.reason, before, ruling, time.time()))
+            store.append(record.id, Entry(call.key, call.reason, before, written, time.time()))
 
 
-def _rulings(
+def _decisions(
     store: RunStore, record: Record, decision: Decision | bool, key: str | None, tools: Mapping[str, Tool]
-) -> list[tuple[Pending, Ruling]]:
+) -> list[tuple[Pending, DecisionJson]]:
     """For the waiting call with this key, or for all of them. With none, a denial takes back an allowance."""
-    ruling, journal = as_ruling(decision), Journal(store.entries(record.id))
+    written, journal = decision_json(decision), Journal(store.entries(record.id))
     # A late result may have settled a call since the person last looked. That is no error of theirs.
     chosen = [call for call in waiting_calls(journal, settled_too=True) if key in (None, call.key)]
     if not chosen:
         unused = [entry for entry in _unused_allowances(journal) if key in (None, entry.key)]
-        if ruling["allow"] or not unused:
+        if written["allow"] or not unused:
             raise InputError(f"Run {record.id} has no such call waiting for a decision.")
         for entry in unused:
-            store.amend(record.id, replace(entry, result=ruling))
-    elif (args := ruling["args"]) is not None:
+            store.amend(record.id, replace(entry, result=written))
+    elif (args := written["args"]) is not None:
         if len(chosen) > 1 or chosen[0].reason == DOUBT.name:
             raise InputError(
                 "Arguments can be changed only for one call that waits for approval. Name it by its key."
             )
-        ruling["args"] = fitted(args, chosen[0].tool, _binder(chosen[0], record, journal, tools))
-    return [(call, ruling) for call in waiting_calls(journal) if call in chosen]
+        written["args"] = fitted(args, chosen[0].tool, _binder(chosen[0], record, journal, tools))
+    return [(call, written) for call in waiting_calls(journal) if call in chosen]
 
 
 def _unused_allowances(journal: Journal) -> Iterator[Entry]:

@@ -2,9 +2,9 @@
 
 from thinkact.core.entry import Entry
 from thinkact.core.journal import Journal
-from thinkact.core.kinds import INTENT, LATE, REPEAT, TOOL, Beginning, ToolResult, WrittenCall
+from thinkact.core.kinds import INTENT, LATE, REPEAT, TOOL, CallStart, ToolResult, WrittenCall
 from thinkact.core.record import Record
-from thinkact.core.run import beginning_of
+from thinkact.core.run import call_start
 from thinkact.core.scope import Scope
 from thinkact.results.result import call_at
 from thinkact.store import RunStore
@@ -16,44 +16,44 @@ class Doubts:
     def __init__(self, store: RunStore, record: Record, journal: Journal) -> None:
         self._store, self._run_id, self._journal = store, record.id, journal
         self._journals = {record.id: journal}
-        self.open: list[tuple[Beginning, WrittenCall]] = []
-        for beginning in record.settings.doubts:
-            if call := call_at(self._journal_of(beginning["run"]), Scope.of(beginning["late"])):
-                self.open.append((beginning, call))
+        self.open: list[tuple[CallStart, WrittenCall]] = []
+        for start in record.settings.doubts:
+            if call := call_at(self._journal_of(start["run"]), Scope.of(start["late"])):
+                self.open.append((start, call))
         for entry in journal:
             self.follow(entry)
         # Read now, so that a call need not wait for the store to learn its key.
-        for beginning in [*(doubt[0] for doubt in self.open), *(one.result for one in REPEAT.among(journal))]:
-            self.first_beginning(beginning)
+        for start in [*(doubt[0] for doubt in self.open), *(one.result for one in REPEAT.among(journal))]:
+            self.first_start(start)
 
     def follow(self, entry: Entry) -> None:
         if TOOL.matches(entry):
             if repeat := self._journal.first(REPEAT, entry.scope):
                 self.open = [doubt for doubt in self.open if doubt[0] != repeat.result]
-            if beginning := entry.result.get("in_doubt"):
-                self.open.append((beginning, entry.request))
+            if start := entry.result.get("in_doubt"):
+                self.open.append((start, entry.request))
 
-    def late_result(self, beginning: Beginning) -> ToolResult | None:
+    def late_result(self, start: CallStart) -> ToolResult | None:
         """From the store, since another thread or process may have written it a moment ago."""
-        late = Journal(self._store.entries(beginning["run"])).get(LATE, beginning["late"])
+        late = Journal(self._store.entries(start["run"])).get(LATE, start["late"])
         return late.result if late else None
 
-    def first_beginning(self, beginning: Beginning) -> Beginning:
-        seen = [beginning]  # imported runs may name each other
+    def first_start(self, start: CallStart) -> CallStart:
+        seen = [start]  # imported runs may name each other
         while True:
             repeat = self._journal_of(seen[-1]["run"]).first(REPEAT, Scope.of(seen[-1]["late"]))
             if not repeat or repeat.result in seen:
                 return seen[-1]
             seen.append(repeat.result)
 
-    def left_open(self) -> tuple[Beginning, ...]:
+    def left_open(self) -> tuple[CallStart, ...]:
         """Those that a follow-up takes on, which include the calls in which this run was stopped."""
         stopped = {
-            intent.scope: beginning_of(self._run_id, intent.key)
+            intent.scope: call_start(self._run_id, intent.key)
             for intent in INTENT.among(self._journal)
             if not self._journal.first(TOOL, intent.scope)
         }
-        return (*(beginning for beginning, _ in self.open), *stopped.values())
+        return (*(start for start, _ in self.open), *stopped.values())
 
     def _journal_of(self, run_id: str) -> Journal:
         if run_id not in self._journals:

@@ -27,7 +27,7 @@ _SEARCH = "search it with --docs or a Library"
 
 
 @dataclass(frozen=True)
-class Retold:
+class ClientTurn:
     """An earlier turn, as a client of `serve` remembers it."""
 
     question: str
@@ -36,11 +36,11 @@ class Retold:
 
 
 async def with_files(
-    settings: Settings, uploads: list[Upload], retold: Sequence[Retold]
+    settings: Settings, uploads: list[Upload], client_turns: Sequence[ClientTurn]
 ) -> tuple[Settings, list[bytes]]:
     """A new run's settings, and the bytes to store with it. Stored turns count for more than retold ones."""
     kept, history = [upload.data for upload in uploads], list(settings.history)
-    for turn in () if settings.after else retold:
+    for turn in () if settings.after else client_turns:
         files: list[Upload] = []
         for file in turn.files[: max(0, limits.FILES - len(kept))]:
             with contextlib.suppress(InputError):  # it was refused then, and must not end the conversation

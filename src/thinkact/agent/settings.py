@@ -13,7 +13,7 @@ from thinkact.core.steps import Example
 from thinkact.core.task import QUESTION, WORLD, AnswerType, Strategy, Task, Tool, World
 from thinkact.formats import FORMATS
 from thinkact.formats.examples import read_examples
-from thinkact.strategies.names import named_strategy
+from thinkact.strategies.registry import named_strategy
 from thinkact.tools.python_files import load_module
 from thinkact.version import __version__
 

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from thinkact.agent.decisions import Approver, as_ruling
+from thinkact.agent.decisions import Approver, decision_json
 from thinkact.agent.doubts import Doubts
 from thinkact.agent.files import text_in
 from thinkact.core.attachments import Upload
 from thinkact.core.entry import Entry
 from thinkact.core.errors import InputError, StoreError
 from thinkact.core.journal import Journal
-from thinkact.core.kinds import Beginning, Ruling, ToolResult, WrittenCall
+from thinkact.core.kinds import CallStart, DecisionJson, ToolResult, WrittenCall
 from thinkact.core.model import OnDelta
 from thinkact.core.record import Record
 from thinkact.core.scope import Scope
@@ -62,10 +62,10 @@ class Watcher:
 
 
 @dataclass(frozen=True)
-class Person:
+class HumanInput:
     approver: Approver | None
     reviewer: Reviewer | None
-    offered: Mapping[str, Ruling] = field(default_factory=dict)  # by the key that each is for
+    offered: Mapping[str, DecisionJson] = field(default_factory=dict)  # by the key that each is for
 
 
 class LiveSupervisor(Supervisor):
@@ -74,12 +74,12 @@ class LiveSupervisor(Supervisor):
         record: Record,
         store: RunStore,
         journal: Journal,
-        person: Person,
+        human: HumanInput,
         watcher: Watcher | None,
         deps: object,
     ) -> None:
         super().__init__(record.context(deps))
-        self._store, self._person, self._watcher = store, person, watcher
+        self._store, self._human, self._watcher = store, human, watcher
         self._doubts = Doubts(store, record, journal)
         self.late: list[Entry] = []
         self.files: dict[str, bytes | None] = {}  # those that the model was sent, by digest
@@ -118,18 +118,18 @@ class LiveSupervisor(Supervisor):
             return partial(watcher.delta, str(scope))
         return None
 
-    def offered(self, key: str) -> Ruling | None:
-        return self._person.offered.get(key)
+    def offered(self, key: str) -> DecisionJson | None:
+        return self._human.offered.get(key)
 
-    async def approve(self, call: Pending) -> Ruling | None:
-        decision = await self._ask(self._person.approver, call)
-        return None if decision is None else as_ruling(decision)
+    async def approve(self, call: Pending) -> DecisionJson | None:
+        decision = await self._ask(self._human.approver, call)
+        return None if decision is None else decision_json(decision)
 
-    def calls_in_doubt(self) -> Sequence[tuple[Beginning, WrittenCall]]:
+    def calls_in_doubt(self) -> Sequence[tuple[CallStart, WrittenCall]]:
         return self._doubts.open
 
-    def first_beginning(self, beginning: Beginning) -> Beginning:
-        return self._doubts.first_beginning(beginning)
+    def first_start(self, start: CallStart) -> CallStart:
+        return self._doubts.first_start(start)
 
     def keep_late(self, entry: Entry) -> None:
         if asyncio._get_running_loop():  # the tool ended just as it was given up
@@ -141,11 +141,11 @@ class LiveSupervisor(Supervisor):
                     self._store.append(self.run_id, entry)
             self.late.append(entry)
 
-    async def late_result(self, beginning: Beginning) -> ToolResult | None:
-        return await self._store.call(self._doubts.late_result, beginning)
+    async def late_result(self, start: CallStart) -> ToolResult | None:
+        return await self._store.call(self._doubts.late_result, start)
 
     async def review(self, thought: str) -> str | None:
-        return str(await self._ask(self._person.reviewer, thought) or "").strip() or None
+        return str(await self._ask(self._human.reviewer, thought) or "").strip() or None
 
     def exhausted(self, journal: Journal) -> str | None:
         return self._budget.exhausted(journal.usage, journal.steps, self.seconds)
@@ -156,9 +156,9 @@ class LiveSupervisor(Supervisor):
     def seconds_to_reply(self, *, last: bool) -> float | None:
         return self._budget.seconds_to_reply(self.seconds, last=last)
 
-    async def _ask(self, person: Callable[..., object] | None, subject: object) -> Any:
-        if person is None:
+    async def _ask(self, human: Callable[..., object] | None, subject: object) -> Any:
+        if human is None:
             return None
         async with self._one_at_a_time:
             await self.flush()  # so that they have seen what led up to it
-            return await in_thread(person, subject)
+            return await in_thread(human, subject)

@@ -34,7 +34,7 @@ Files = Annotated[
 
 def ask(
     question: Annotated[str, Argument(help="The question; - reads it from standard input.")],
-    parts: options.RecipeFlags,
+    recipe_flags: options.RecipeFlags,
     settings: options.AskOptions,
     conversation: ConversationFlags,
     budget: options.BudgetFlags,
@@ -50,18 +50,24 @@ def ask(
     if not question.strip():
         raise InputError("The question is empty.")
     agent, earlier = _agent(
-        parts, conversation, **settings, budget=budget.chosen(), review=review_thought if step else None
+        recipe_flags,
+        conversation,
+        **settings,
+        budget=budget.chosen(),
+        review=review_thought if step else None,
     )
     with agent:
         raise Exit(report(_answer(agent, question, earlier, files), as_json))
 
 
-def chat(parts: options.RecipeFlags, settings: options.AskOptions, conversation: ConversationFlags) -> None:
+def chat(
+    recipe_flags: options.RecipeFlags, settings: options.AskOptions, conversation: ConversationFlags
+) -> None:
     """Ask one question after another, in one conversation."""
     from thinkact.cli.live import report
     from thinkact.cli.person import read_line
 
-    agent, earlier = _agent(parts, conversation, **settings)
+    agent, earlier = _agent(recipe_flags, conversation, **settings)
     tell("Ask a question. Type exit, or press Ctrl-D, to leave.")
     status = 0
     with agent:
@@ -85,7 +91,7 @@ def _piped_question() -> str:
 
 
 def _agent(
-    parts: options.RecipeFlags, conversation: ConversationFlags, **settings: Any
+    recipe_flags: options.RecipeFlags, conversation: ConversationFlags, **settings: Any
 ) -> tuple["Agent", str | None]:
     from thinkact.cli.person import approver
     from thinkact.models import load_model
@@ -97,7 +103,7 @@ def _agent(
     earlier = store.record(after) if after else None
     recipe = (
         (Recipe.of(earlier) if earlier else Recipe())
-        .overridden(**parts.by_field(), strategy=conversation.strategy, calculator=True)
+        .overridden(**recipe_flags.by_field(), strategy=conversation.strategy, calculator=True)
         .with_tables_of_docs()
     )
     if earlier and "instructions" in earlier.settings.given and not settings["instructions"]:

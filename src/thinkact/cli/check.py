@@ -13,7 +13,7 @@ from thinkact.core.errors import InputError
 
 if TYPE_CHECKING:
     from thinkact.agent import Agent
-    from thinkact.agent.check import Finding
+    from thinkact.agent.deploy_check import Finding
     from thinkact.core.entry import Entry
     from thinkact.core.record import Record
     from thinkact.store import RunStore
@@ -38,7 +38,7 @@ def check(
     """Replay stored runs against today's code, and list those that would differ or could not go on."""
     from itertools import islice
 
-    from thinkact.agent.check import store_of
+    from thinkact.agent.deploy_check import store_of
     from thinkact.tools.python_files import load_tools
 
     if agent and tools:
@@ -88,7 +88,7 @@ def _finding(
     """None if the run's code is not at hand."""
     from thinkact.agent.background_loop import wait_for
     from thinkact.agent.changes import as_changed
-    from thinkact.agent.check import Finding, examine
+    from thinkact.agent.deploy_check import Finding, examine
     from thinkact.recipes import Recipe
 
     if agent is None:

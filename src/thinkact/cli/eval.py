@@ -80,7 +80,7 @@ def evaluate(
             help="hotpotqa, fever, alfworld, webshop, bfcl, 2wiki, musique, or a CSV, XLSX or JSONL file.",
         ),
     ] = None,
-    parts: options.RecipeFlags,
+    recipe_flags: options.RecipeFlags,
     settings: options.EvalOptions,
     flags: DesignFlags,
     fail_under: Annotated[
@@ -96,7 +96,7 @@ def evaluate(
 ) -> None:
     """Score an agent on a benchmark, or on your own questions. The same command resumes an unfinished one."""
     from thinkact.evaluation.design import read_design
-    from thinkact.evaluation.experiment import Narrator, run_experiment
+    from thinkact.evaluation.experiment import Reporter, run_experiment
     from thinkact.evaluation.report_text import write_list
     from thinkact.evaluation.reports import Gate, list_evaluations
     from thinkact.store import default_store
@@ -108,14 +108,14 @@ def evaluate(
         stored = list_evaluations(store)
         return print_json(stored) if as_json else print(plain(write_list(stored)))
     if csv:
-        inputs = (target, flags.data, flags.examples, *(parts.docs or ()))
+        inputs = (target, flags.data, flags.examples, *(recipe_flags.docs or ()))
         _check_destination(csv, [Path(name) for name in inputs if name])
     if target:
         with prints_as_text():
-            design = read_design(target, parts.by_field() | settings | vars(flags))
+            design = read_design(target, recipe_flags.by_field() | settings | vars(flags))
             for text in fail_under or ():  # so that a mistake in one costs no model time
                 Gate.read(text, design.benchmark.scorer.metrics)
-            report = run_experiment(design, store, Narrator(progress, tell, warn), _command(design.recipe))
+            report = run_experiment(design, store, Reporter(progress, tell, warn), _command(design.recipe))
     raise Exit(_show(store, report or (), fail_under or (), csv, as_json))
 
 

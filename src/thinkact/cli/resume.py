@@ -13,7 +13,7 @@ from thinkact.core.errors import InputError
 
 def resume(
     run_id: options.RunId,
-    parts: options.ReplacementFlags,
+    recipe_flags: options.ReplacementFlags,
     allow: Annotated[bool, Option("--allow", help="Allow the calls that wait.")] = False,
     deny: Annotated[bool, Option("--deny", help="Deny the calls that wait.")] = False,
     reason: Annotated[str, Option("--reason", help="Why they are denied, for the model.")] = "",
@@ -39,7 +39,7 @@ def resume(
     record = store.record(run_id)
     if record.finished:
         raise Exit(report(read_result(record, store.entries(record.id)), as_json))
-    recipe = Recipe.of(record).overridden(**vars(parts))
+    recipe = Recipe.of(record).overridden(**vars(recipe_flags))
     with (
         progress("Indexing") as indexing,
         recipe.agent_for(record, store=store, approve=approver(), progress=indexing, warn=warn) as agent,
@@ -56,7 +56,7 @@ def resume(
 
 def fork(
     run_id: options.RunId,
-    parts: options.ReplacementFlags,
+    recipe_flags: options.ReplacementFlags,
     step: Annotated[int, Option("--step", help="The step to take again, counted from 1.")],
     thought: Annotated[str | None, Option("--thought", help="What to think there instead.")] = None,
     as_json: options.Json = False,
@@ -69,7 +69,7 @@ def fork(
 
     store = default_store()
     record = store.record(run_id)
-    recipe = Recipe.of(record).overridden(**vars(parts))
+    recipe = Recipe.of(record).overridden(**vars(recipe_flags))
     with (
         progress("Indexing") as indexing,
         recipe.agent_for(record, store=store, approve=approver(), progress=indexing, warn=warn) as agent,

@@ -23,7 +23,7 @@ Port = Annotated[int | None, Option("--port", min=0, max=65535, help="The port; 
 
 
 def serve(
-    parts: options.RecipeFlags,
+    recipe_flags: options.RecipeFlags,
     settings: options.AskOptions,
     budget: options.BudgetFlags,
     strategy: options.Strategy = None,
@@ -47,7 +47,9 @@ def serve(
     if stdio and not find_spec("mcp"):
         raise MissingExtra("--stdio", "mcp")
     given_keys = _given_keys()
-    recipe = Recipe(calculator=True).overridden(**parts.by_field(), strategy=strategy).with_tables_of_docs()
+    recipe = (
+        Recipe(calculator=True).overridden(**recipe_flags.by_field(), strategy=strategy).with_tables_of_docs()
+    )
     with progress("Indexing") as report:
         with prints_as_text():
             tools = recipe.toolset(report, warn)
@@ -102,12 +104,12 @@ async def _serve_http(
     await server.serve()
 
 
-def view(parts: options.RecipeFlags, port: Port = None) -> None:
+def view(recipe_flags: options.RecipeFlags, port: Port = None) -> None:
     """Browse, correct and compare runs in a local web page. It runs only the code that you name here."""
     from thinkact.recipes import Recipe
     from thinkact.web.viewer.server import Viewer
 
-    recipe = Recipe(calculator=True).overridden(**parts.by_field())
+    recipe = Recipe(calculator=True).overridden(**recipe_flags.by_field())
     output = sys.stdout
     with prints_as_text(), contextlib.suppress(KeyboardInterrupt):
         viewer = Viewer(True, recipe, port, warn)

@@ -121,7 +121,7 @@ def _play(
     benchmark: Benchmark, model: Path, flags: TeacherFlags, part: tuple[int, int], files: list[Path]
 ) -> None:
     from thinkact.evaluation.design import read_design
-    from thinkact.evaluation.experiment import Narrator
+    from thinkact.evaluation.experiment import Reporter
     from thinkact.store import default_store
     from thinkact.training.bootstrap import fresh_cases, play_round
     from thinkact.training.chat_writer import chat_row, write_rows
@@ -131,7 +131,7 @@ def _play(
     files[0].parent.mkdir(parents=True, exist_ok=True)
     given = {"model": f"local:{model}", "data": flags.data, "docs": flags.docs, "protocol": flags.protocol}
     played = play_round(
-        read_design(benchmark, given), teacher, cases, default_store(), Narrator(progress, tell, warn)
+        read_design(benchmark, given), teacher, cases, default_store(), Reporter(progress, tell, warn)
     )
     for file, runs in zip(files, (played.successes, played.corrections), strict=True):
         write_rows(file, map(chat_row, runs))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from thinkact.core.errors import HookFailed, InputError, Mistake, Retry, Stop, ValidatorFailed, message_of
-from thinkact.core.kinds import HookVerdict
+from thinkact.core.kinds import HookResult
 from thinkact.core.threads import in_thread
 
 Hook = Callable[..., Any]
@@ -60,23 +60,23 @@ class Hooks:
 
 async def consult(
     hooks: Iterable[Hook], value: Any, arguments: Callable[[Any], tuple[Any, ...]], read: Callable[[Any], Any]
-) -> HookVerdict:
+) -> HookResult:
     """Each hook gets the `arguments` for what the one before it left. `read` checks what one returns."""
-    verdict = HookVerdict()
+    result = HookResult()
     for hook in hooks:
         try:
             returned = await in_thread(hook, *arguments(value))
         except Retry as retry:
-            return verdict | {"retry": message_of(retry) or "That was not accepted. Try something else."}
+            return result | {"retry": message_of(retry) or "That was not accepted. Try something else."}
         except Stop as stop:
-            return HookVerdict(stop=stop.reason)
+            return HookResult(stop=stop.reason)
         except (Exception, SystemExit) as error:
             # Its message may quote the very text that it was to keep out of the store.
             logging.getLogger("thinkact").exception("The hook %s failed.", _name(hook))
             raise HookFailed(f"The hook {_name(hook)} raised {type(error).__name__}.") from error
         if returned is not None and (new := _read(hook, returned, read)) != value:
-            value = verdict["value"] = new
-    return verdict
+            value = result["value"] = new
+    return result
 
 
 def adapted(hook: Hook, arguments: Callable[..., tuple[Any, ...] | None]) -> Hook:

@@ -22,11 +22,11 @@ class Before(TypedDict):
     before: str  # the key of the entry that it precedes
 
 
-class Remark(TypedDict):
+class NoticeText(TypedDict):
     text: str
 
 
-class HookVerdict(TypedDict, total=False):
+class HookResult(TypedDict, total=False):
     """What the hooks said of one value. With none of these, it stands as it is."""
 
     passed: bool  # said only where there is nothing else to say; false if no hook was asked
@@ -36,7 +36,7 @@ class HookVerdict(TypedDict, total=False):
 
 
 # Where no reply or result holds the verdict: on a nested agent's question, a person's arguments and the like.
-HOOK = Kind[Before, HookVerdict]("hook")
+HOOK = Kind[Before, HookResult]("hook")
 
 
 class WrittenCall(TypedDict):
@@ -44,7 +44,7 @@ class WrittenCall(TypedDict):
     args: Json
 
 
-class CheckedCall(WrittenCall):
+class ValidatedCall(WrittenCall):
     error: NotRequired[str]  # why it cannot be run
 
 
@@ -69,9 +69,9 @@ class Reading(TypedDict):
     """What was made of a reply. It stands, whatever today's code would make of the same text."""
 
     thought: str
-    calls: list[CheckedCall]
+    calls: list[ValidatedCall]
     answer: Any
-    hooks: NotRequired[list[HookVerdict]]  # on the answer, or on each call
+    hooks: NotRequired[list[HookResult]]  # on the answer, or on each call
     objection: NotRequired[Objection]
 
 
@@ -104,7 +104,7 @@ class Faulted(TypedDict):
     message: str
 
 
-class Fullness(TypedDict):
+class ContextSize(TypedDict):
     context_size: int | None
 
 
@@ -113,8 +113,8 @@ class Limit(TypedDict):
 
 
 MODEL = Kind[Addition, Replied | Faulted]("model", reserved=True)
-COMPACTION = Kind[Before, Fullness]("compaction")
-BUDGET = Kind[Before, Remark]("budget", reserved=True)
+COMPACTION = Kind[Before, ContextSize]("compaction")
+BUDGET = Kind[Before, NoticeText]("budget", reserved=True)
 LIMIT = Kind[Nothing, Limit]("limit")  # in the scope of the step that was not taken
 
 
@@ -127,9 +127,9 @@ class WrittenStep(TypedDict):
     answer: Any
 
 
-class CheckedStep(TypedDict):
+class ValidatedStep(TypedDict):
     order: list[int]  # sorts steps as the code made them, whatever the timing
-    calls: list[CheckedCall]
+    calls: list[ValidatedCall]
 
 
 class EditedThought(TypedDict):
@@ -141,7 +141,7 @@ class Proposed(TypedDict):
     answer: Any
 
 
-TURN = Kind[WrittenStep, CheckedStep]("turn", reserved=True)
+TURN = Kind[WrittenStep, ValidatedStep]("turn", reserved=True)
 EDIT = Kind[Before, EditedThought]("edit")
 
 
@@ -158,7 +158,7 @@ class Quoted(TypedDict):
     about: NotRequired[str]
 
 
-class Beginning(TypedDict):
+class CallStart(TypedDict):
     """One start of a call that is not repeatable."""
 
     run: str
@@ -173,7 +173,7 @@ class ToolResult(TypedDict):
     error: NotRequired[str | None]
     error_type: NotRequired[str]
     traceback: NotRequired[str]
-    in_doubt: NotRequired[Beginning]  # the call may have taken effect, or may yet
+    in_doubt: NotRequired[CallStart]  # the call may have taken effect, or may yet
     stop: NotRequired[str]  # why the run ends here
 
 
@@ -192,7 +192,7 @@ class Waiting(TypedDict, closed=True):
     problem: NotRequired[str]  # why the call no longer fits its tool
 
 
-class Ruling(TypedDict):
+class DecisionJson(TypedDict):
     allow: bool
     args: NotRequired[Json | None]
     reason: NotRequired[str | None]
@@ -202,11 +202,11 @@ class Ruling(TypedDict):
 INTENT = Kind[Nothing, Intent]("intent")
 TOOL = Kind[WrittenCall, ToolResult]("tool", reserved=True)
 LATE = Kind[Nothing, ToolResult]("late")  # written by the tool's thread, whoever drives the run by then
-REPEAT = Kind[Before, Beginning]("repeat")  # this call is the same as one in doubt
+REPEAT = Kind[Before, CallStart]("repeat")  # this call is the same as one in doubt
 OBSERVATION = Kind[Nothing, Shown]("observation", reserved=True)
 WAITING = Kind[Nothing, Waiting]("waiting", reserved=True)
-APPROVAL = Kind[Before, Ruling]("approval")
-DOUBT = Kind[Before, Ruling]("doubt")
+APPROVAL = Kind[Before, DecisionJson]("approval")
+DOUBT = Kind[Before, DecisionJson]("doubt")
 SETTINGS = Kind[Nothing, Json]("settings")  # of an agent used as a tool, or those that have changed
 
 
@@ -238,13 +238,13 @@ WORLD = Kind[Command, Seen | Raised]("world")
 # A strategy
 
 
-class Camp(TypedDict):
+class VoteCount(TypedDict):
     answer: Any
     count: int
 
 
 class Tally(TypedDict):
-    votes: list[Camp]
+    votes: list[VoteCount]
     samples: NotRequired[int]
 
 
@@ -254,7 +254,7 @@ class Judged(TypedDict):
 
 VOTES = Kind[Nothing, Tally]("votes", reserved=True)
 JUDGEMENT = Kind[Proposed, Judged]("judgement")
-NOTICE = Kind[Nothing, Remark]("notice", reserved=True)
+NOTICE = Kind[Nothing, NoticeText]("notice", reserved=True)
 
 KINDS: dict[str, Kind[Any, Any]] = {
     kind.name: kind for kind in list(vars().values()) if isinstance(kind, Kind)

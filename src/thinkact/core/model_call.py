@@ -17,7 +17,7 @@ _FAULTS = {"overflow": ContextOverflow, "tools_unsupported": ToolsUnsupported, "
 
 
 @dataclass
-class Thread:
+class PromptChain:
     """The last request of a growing prompt, so that the journal holds only what the next one adds."""
 
     key: str | None = None
@@ -56,13 +56,13 @@ class ModelCall:
     redactor: Redactor
     key: str
     request: Request
-    thread: Thread
+    chain: PromptChain
 
     def __post_init__(self) -> None:
-        self.addition = self.thread.advance(self.journal, self.key, self.request)
-        known = self.thread.grammar if self.addition["after"] else None
-        self._has_new_grammar, self.thread.grammar = self.request.grammar != known, self.request.grammar
-        self._has_files = self.thread.has_files
+        self.addition = self.chain.advance(self.journal, self.key, self.request)
+        known = self.chain.grammar if self.addition["after"] else None
+        self._has_new_grammar, self.chain.grammar = self.request.grammar != known, self.request.grammar
+        self._has_files = self.chain.has_files
         self._on_delta, self._held = self.supervisor.on_delta(Scope.of(self.key)), False
 
     async def send(self, *, hold: bool = False, last: bool = False) -> Reply | Faulted:

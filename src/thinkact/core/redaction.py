@@ -25,10 +25,10 @@ class Redactor:
     async def text(self, text: str) -> str:
         if not (self.hooks and text):
             return text
-        verdict = await consult(self.hooks, text, lambda left: (self.context, left), text_only)
-        if verdict.keys() & {"retry", "stop"}:
+        result = await consult(self.hooks, text, lambda left: (self.context, left), text_only)
+        if result.keys() & {"retry", "stop"}:
             raise HookFailed("A redact hook may only return text. Raise Retry or Stop in another hook.")
-        return str(verdict.get("value", text))
+        return str(result.get("value", text))
 
     async def value(self, value: T, *, free_form: bool = False) -> T:
         """Redact a JSON value: one of thinkact's own records, unless it is `free_form`."""

@@ -22,14 +22,14 @@ from thinkact.core.kinds import (
     TOOL,
     TURN,
     Before,
-    Beginning,
+    CallStart,
     Faulted,
     Intent,
     Nothing,
     Replied,
 )
 from thinkact.core.model import Json, Model, Reply, Request
-from thinkact.core.model_call import ModelCall, Thread
+from thinkact.core.model_call import ModelCall, PromptChain
 from thinkact.core.redaction import Redactor
 from thinkact.core.scope import Scope, counted
 from thinkact.core.supervisor import Supervisor
@@ -49,7 +49,7 @@ class Run:
     supervisor: Supervisor = field(default_factory=Supervisor)
     hooks: Hooks = _NO_HOOKS
     _counts: Counter[str] = field(default_factory=Counter)
-    _thread: Thread = field(default_factory=Thread)
+    _chain: PromptChain = field(default_factory=PromptChain)
 
     @property
     def seed(self) -> int:
@@ -63,7 +63,7 @@ class Run:
         """For this scope's call, or this step's with that `index`. A repeat of one in doubt has its key."""
         run_id, scope = self.supervisor.run_id, self.path if index is None else self.path / index
         if repeat := self.journal.first(REPEAT, scope):
-            first = self.supervisor.first_beginning(repeat.result)
+            first = self.supervisor.first_start(repeat.result)
             run_id, scope = first["run"], Scope.of(first["late"])
         return replace(self.supervisor.context, call_key=f"{run_id}:{scope}")
 
@@ -135,29 +135,29 @@ class Run:
         self.journal.reached.add(self._take_key(kind))
         return result
 
-    async def intend(self, intent: Intent) -> Beginning:
+    async def intend(self, intent: Intent) -> CallStart:
         """Say on disk that a call is about to begin. Crash safety rests on this."""
         key = self._take_key(INTENT)
         self.record(Entry(key, INTENT.name, {}, intent, time.time()))
         await self.supervisor.flush(durable=True)
-        return beginning_of(self.supervisor.run_id, key)
+        return call_start(self.supervisor.run_id, key)
 
-    def take_broken_intents(self) -> list[Beginning]:
+    def take_broken_intents(self) -> list[CallStart]:
         """Each time that this scope's call began, if it has left no result."""
         broken = []
         while self.has_recorded(INTENT) and not self.has_recorded(TOOL):
-            broken.append(beginning_of(self.supervisor.run_id, self._take_key(INTENT)))
+            broken.append(call_start(self.supervisor.run_id, self._take_key(INTENT)))
         return broken
 
-    def model_call(self, request: Request, thread: Thread) -> ModelCall:
+    def model_call(self, request: Request, chain: PromptChain) -> ModelCall:
         """Prepare this scope's next request, to be sent inside a `MODEL` effect."""
         return ModelCall(
-            self.model, self.journal, self.supervisor, self.redactor, self.next_key(MODEL), request, thread
+            self.model, self.journal, self.supervisor, self.redactor, self.next_key(MODEL), request, chain
         )
 
     async def ask_model(self, request: Request) -> Reply:
         """Ask the model, or take its recorded reply. This is for a strategy that writes its own prompts."""
-        call = self.model_call(request, self._thread)
+        call = self.model_call(request, self._chain)
 
         async def perform() -> Replied | Faulted:
             sent = await call.send()
@@ -180,8 +180,8 @@ class Run:
         self.supervisor.follow(entry)
 
 
-def beginning_of(run_id: str, intent_key: str) -> Beginning:
-    return Beginning(run=run_id, late=Scope.of(intent_key).sibling(intent_key, LATE.name))
+def call_start(run_id: str, intent_key: str) -> CallStart:
+    return CallStart(run=run_id, late=Scope.of(intent_key).sibling(intent_key, LATE.name))
 
 
 def _name(kind: AnyKind) -> str:

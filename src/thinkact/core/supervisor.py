@@ -6,7 +6,7 @@ from thinkact.core.attachments import Upload
 from thinkact.core.context import Context
 from thinkact.core.entry import Entry
 from thinkact.core.journal import Journal
-from thinkact.core.kinds import Beginning, Ruling, ToolResult, WrittenCall
+from thinkact.core.kinds import CallStart, DecisionJson, ToolResult, WrittenCall
 from thinkact.core.model import OnDelta
 from thinkact.core.scope import Scope
 from thinkact.core.steps import Pending
@@ -41,26 +41,26 @@ class Supervisor:
         """Where to stream the reply that is being written in this scope."""
         return None
 
-    def offered(self, key: str) -> Ruling | None:
+    def offered(self, key: str) -> DecisionJson | None:
         """The decision that came with the order to go on, for the call that waits under this key."""
         return None
 
-    async def approve(self, call: Pending) -> Ruling | None:
+    async def approve(self, call: Pending) -> DecisionJson | None:
         """None leaves the call waiting."""
         return None
 
-    def calls_in_doubt(self) -> Sequence[tuple[Beginning, WrittenCall]]:
+    def calls_in_doubt(self) -> Sequence[tuple[CallStart, WrittenCall]]:
         """Those that may have taken effect, oldest first."""
         return ()
 
-    def first_beginning(self, beginning: Beginning) -> Beginning:
+    def first_start(self, start: CallStart) -> CallStart:
         """That of the call which this one repeats, through any number of repeats."""
-        return beginning
+        return start
 
     def keep_late(self, entry: Entry) -> None:
         """Store a late result. It comes on any thread, at any time."""
 
-    async def late_result(self, beginning: Beginning) -> ToolResult | None:
+    async def late_result(self, start: CallStart) -> ToolResult | None:
         return None
 
     async def review(self, thought: str) -> str | None:

@@ -1,6 +1,6 @@
 """Score agents on cases, compare them, and see why runs fail."""
 
 from thinkact.benchmarks import Case
-from thinkact.evaluation.facade import aevaluate, evaluate, evaluate_benchmark
+from thinkact.evaluation.api import aevaluate, evaluate, evaluate_benchmark
 
 __all__ = ["Case", "aevaluate", "evaluate", "evaluate_benchmark"]

@@ -20,14 +20,14 @@ from thinkact.store.evaluations import Conditions
 from thinkact.tools.toolbox import as_tool
 
 
-class SharedParts:
+class SharedResources:
     """The model and tools that every case shares. Only the recipe travels to a Ray worker."""
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return SharedParts, (self.recipe,)
+        return SharedResources, (self.recipe,)
 
     @cached_property
     def model(self) -> Model:
@@ -40,25 +40,25 @@ class SharedParts:
 
 @dataclass(frozen=True)
 class AgentMaker:
-    parts: SharedParts
+    shared: SharedResources
     plan: Plan
 
     def __call__(self, job: Job, store: RunStore) -> Agent:
         case, model = (
             job.case,
-            CachedModel(self.parts.model, job.replies) if job.replies else self.parts.model,
+            CachedModel(self.shared.model, job.replies) if job.replies else self.shared.model,
         )
         # The recipe is stored with the run, so `resume` and `fork` need only its id.
         world = case.world if isinstance(case.world, dict) else None
         recipe = replace(
-            self.parts.recipe, strategy=self.plan.strategy, world=world, declared=[*tools_of(case)]
+            self.shared.recipe, strategy=self.plan.strategy, world=world, declared=[*tools_of(case)]
         )
-        tools = recipe.toolset() if recipe.declared else self.parts.tools
+        tools = recipe.toolset() if recipe.declared else self.shared.tools
         return recipe.agent(model=model, tools=tools, store=store, **self.plan.arguments_for(case))
 
     async def conditions(self, case: Case, store: RunStore) -> Conditions:
         """All that must be the same for an evaluation to be resumed."""
-        recipe, inputs = self.parts.recipe, await fingerprint(self(Job(case, "", ""), store)._parts)
+        recipe, inputs = self.shared.recipe, await fingerprint(self(Job(case, "", ""), store)._config)
         world = case.world.get("path") if isinstance(case.world, dict) else None
         inputs["tools"] = digest([inputs["tools"], stamps(map(Path, recipe.tools))])
         inputs["world"] = digest(stamps([Path(world)] if world else []))

@@ -12,7 +12,7 @@ from thinkact.benchmarks.benchmark import tools_of
 from thinkact.core.errors import InputError
 from thinkact.core.model import Model
 from thinkact.documents import folder
-from thinkact.evaluation.case_agents import AgentMaker, SharedParts
+from thinkact.evaluation.case_agents import AgentMaker, SharedResources
 from thinkact.evaluation.design import Design
 from thinkact.evaluation.fingerprints import why_not_resumed
 from thinkact.evaluation.plans import WITHOUT_ACTIONS, make_plans, method, name_strategies
@@ -26,7 +26,7 @@ Bar = contextlib.AbstractContextManager[Callable[[int, int | None], None] | None
 
 
 @dataclass(frozen=True)
-class Narrator:
+class Reporter:
     """Says how it is going. This one only warns."""
 
     progress: Callable[[str, str], Bar] = lambda label, unit: contextlib.nullcontext()
@@ -34,13 +34,13 @@ class Narrator:
     warn: Callable[[str], None] = warnings.warn
 
 
-def run_experiment(design: Design, store: RunStore, narrator: Narrator, command: str = "") -> list[str]:
+def run_experiment(design: Design, store: RunStore, reporter: Reporter, command: str = "") -> list[str]:
     """The ids of the evaluations, one for each strategy. `command` is kept with them, for going on."""
-    with narrator.progress("Downloading", "bytes") as downloaded:
+    with reporter.progress("Downloading", "bytes") as downloaded:
         sample = design.benchmark.load(Source(design.data, design.split, design.choices.protocol, downloaded))
     design, sample = _without_answers(replace(design, recipe=design.recipe.anchored()), sample)
-    benchmark, model, parts = design.benchmark, design.model, SharedParts(design.recipe)
-    parts.model = model
+    benchmark, model, shared = design.benchmark, design.model, SharedResources(design.recipe)
+    shared.model = model
     names = [
         Recipe(strategy=name).to_json()["strategy"]
         for name in name_strategies(design.strategy, design.votes, benchmark, model)
@@ -48,20 +48,20 @@ def run_experiment(design: Design, store: RunStore, narrator: Narrator, command:
     _check_fit(design, sample, names)
     cases, plans = make_plans(benchmark, sample, names, model, design.choices)
     with contextlib.ExitStack() as stack:
-        with narrator.progress("Indexing", "bytes") as indexed:
-            parts.tools = [as_tool(item) for item in parts.recipe.toolset(indexed, narrator.warn)]
-            makers = [AgentMaker(parts, plan) for plan in plans]
+        with reporter.progress("Indexing", "bytes") as indexed:
+            shared.tools = [as_tool(item) for item in shared.recipe.toolset(indexed, reporter.warn)]
+            makers = [AgentMaker(shared, plan) for plan in plans]
             for maker in makers:  # every strategy is checked before the first is run
                 stack.enter_context(maker(Job(cases[0], "", ""), store))
-            wait_for(gather_tools(parts.tools))
+            wait_for(gather_tools(shared.tools))
         perform, concurrency = stack.enter_context(_performer(design.ray, model))
         conditions = [wait_for(maker.conditions(cases[0], store)) for maker in makers]
         evaluations = store.evaluations.open(conditions, fresh=design.fresh)
         if finished := sum(evaluation.finished for evaluation in evaluations):
-            narrator.tell(f"Resuming with {finished:,} finished. To start over, add --fresh.")
+            reporter.tell(f"Resuming with {finished:,} finished. To start over, add --fresh.")
         elif not design.fresh and (reason := why_not_resumed(evaluations[0], store.evaluations.all())):
-            narrator.warn(reason)
-        stack.enter_context(store.evaluations.driving([one.id for one in evaluations], command))
+            reporter.warn(reason)
+        stack.enter_context(store.evaluations.lock([one.id for one in evaluations], command))
         runner = Runner(store, cases, benchmark.scorer, design.concurrency or concurrency, perform)
         for row, (evaluation, maker) in enumerate(zip(evaluations, makers, strict=True)):
             reuse_from = [
@@ -69,11 +69,11 @@ def run_experiment(design: Design, store: RunStore, narrator: Narrator, command:
                 for earlier in evaluations[:row]
                 if share_a_strategy(earlier.settings["strategy"], maker.plan.strategy)
             ]
-            with narrator.progress(f"{maker.plan.strategy} ({evaluation.id})", "cases") as advance:
+            with reporter.progress(f"{maker.plan.strategy} ({evaluation.id})", "cases") as advance:
                 try:
                     wait_for(replace(runner, reuse_from=reuse_from).run(evaluation, maker, advance))
                 except KeyboardInterrupt:
-                    narrator.tell(
+                    reporter.tell(
                         "Stopped. The finished cases are kept, and the same command goes on from here."
                     )
                     raise

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from thinkact.agent.parts import Parts
+from thinkact.agent.config import AgentConfig
 from thinkact.core.context import Context
 from thinkact.core.threads import in_thread
 from thinkact.documents import Library, folder
@@ -25,19 +25,19 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, default=vars, sort_keys=True).encode()).hexdigest()[:32]
 
 
-async def fingerprint(parts: Parts) -> dict[str, str]:
+async def fingerprint(config: AgentConfig) -> dict[str, str]:
     """A digest for each part of an agent, under the name that a user is told when it changes."""
-    settings, tools = await parts.settled(Context(None))
+    settings, tools = await config.settled(Context(None))
     options = {name: value for name, value in settings.to_json().items() if name not in _UNRELATED}
     behind = [tool.implementation for tool in tools.values()]
-    code = [await fingerprint(one) if isinstance(one, Parts) else code_of(one) for one in behind]
+    code = [await fingerprint(one) if isinstance(one, AgentConfig) else code_of(one) for one in behind]
     inputs = {
         "prompt": [options.pop(name) for name in _PROMPT],
         "options": options,
         "tools": [settings.tools, code],
-        "strategy": code_of(parts.strategy),
-        "hooks": [code_of(hook) for hooks in vars(parts.hooks).values() for hook in hooks],
-        **await in_thread(_data_of, parts),
+        "strategy": code_of(config.strategy),
+        "hooks": [code_of(hook) for hooks in vars(config.hooks).values() for hook in hooks],
+        **await in_thread(_data_of, config),
     }
     return {name: digest(value) for name, value in inputs.items()}
 
@@ -59,31 +59,31 @@ def stamps(paths: Iterable[Path]) -> list[object]:
     return [(file.name, _stamp(file)) for file in files if file.is_file()]
 
 
-def data_files(parts: Parts) -> list[Path]:
+def data_files(config: AgentConfig) -> list[Path]:
     """The files that an agent can search or query."""
-    return [file.resolve() for file in (*_documents(parts), *_tables(parts))]
+    return [file.resolve() for file in (*_documents(config), *_tables(config))]
 
 
-def _documents(parts: Parts) -> list[Path]:
-    libraries = [source for source in parts.sources if isinstance(source, Library)]
+def _documents(config: AgentConfig) -> list[Path]:
+    libraries = [source for source in config.sources if isinstance(source, Library)]
     listed = (folder.without(folder.documents(path), one.excluded) for one in libraries for path in one.paths)
     indexes = [path / folder.INDEX_MARKER for library in libraries for path in library.paths]
     return [*(file.path for files in listed for file in files if not file.refusal), *indexes]
 
 
-def _tables(parts: Parts) -> list[Path]:
-    paths = [path for source in parts.sources if isinstance(source, Tables) for path in source.paths]
+def _tables(config: AgentConfig) -> list[Path]:
+    paths = [path for source in config.sources if isinstance(source, Tables) for path in source.paths]
     return [file.path for path in paths for file in table_files(path)]
 
 
-def _data_of(parts: Parts) -> dict[str, object]:
-    tables, libraries = _tables(parts), [one for one in parts.sources if isinstance(one, Library)]
+def _data_of(config: AgentConfig) -> dict[str, object]:
+    tables, libraries = _tables(config), [one for one in config.sources if isinstance(one, Library)]
     # SQLite keeps its latest changes beside the file.
     logs = [log for path in tables if (log := Path(f"{path}-wal")).is_file() and log.stat().st_size]
-    models = names_in(parts.model.name)
+    models = names_in(config.model.name)
     weights = [Path(name.removeprefix("local:")) for name in models]
     return {
-        "documents": [stamps(_documents(parts)), [(one.wikis, one.protocol) for one in libraries]],
+        "documents": [stamps(_documents(config)), [(one.wikis, one.protocol) for one in libraries]],
         "tables": stamps([*tables, *logs]),
         "model": [models, stamps(filter(Path.is_absolute, weights))],
     }

@@ -12,16 +12,16 @@ from thinkact.core.kinds import (
     MODEL,
     NOTICE,
     TURN,
-    CheckedCall,
-    CheckedStep,
+    ContextSize,
     EditedThought,
     Faulted,
-    Fullness,
-    HookVerdict,
+    HookResult,
+    NoticeText,
     Objection,
     Reading,
-    Remark,
     Replied,
+    ValidatedCall,
+    ValidatedStep,
     WrittenCall,
     WrittenStep,
 )
@@ -45,7 +45,7 @@ class Stopped(Exception):
 class Turn(NamedTuple):
     step: Step
     reply: Reply
-    hooks: Sequence[HookVerdict]  # what they said of each call, if they were asked
+    hooks: Sequence[HookResult]  # what they said of each call, if they were asked
 
 
 async def next_step(run: Run, trace: Trace, *, last: bool = False) -> Turn:
@@ -73,7 +73,7 @@ async def next_step(run: Run, trace: Trace, *, last: bool = False) -> Turn:
     return Turn(step, reply, reading.get("hooks", ()))
 
 
-async def think_aside(run: Run, trace: Trace, request: str) -> str:
+async def ask_for_thought(run: Run, trace: Trace, request: str) -> str:
     """Ask for a thought that no action follows, such as a plan. It is empty if the time runs out."""
     trace.prompt.say(request)
     try:
@@ -90,7 +90,7 @@ async def think_aside(run: Run, trace: Trace, request: str) -> str:
 async def record_step(run: Run, task: Task, step: Step) -> Step:
     """Put the step in the journal, with its calls checked against the tools."""
 
-    async def check() -> CheckedStep:
+    async def check() -> ValidatedStep:
         return {"order": list(run.order), "calls": [_checked(call, task) for call in step.calls]}
 
     calls = [WrittenCall(tool=call.tool, args=call.args) for call in step.calls]
@@ -104,7 +104,7 @@ def _send_back(run: Run, trace: Trace, objection: Objection) -> None:
     prompt = trace.prompt
     trace.causes.add(objection["cause"])
     if "notice" in objection:
-        run.note(NOTICE, Remark(text=objection["notice"]))
+        run.note(NOTICE, NoticeText(text=objection["notice"]))
     if "said" in objection:
         prompt.say(Message("assistant", objection["said"]))
     if "reason" in objection and objection["cause"] == "format":
@@ -129,7 +129,7 @@ async def _ask(
 ) -> tuple[Reply, Reading]:
     """A reply is read inside its effect, so the journal has its reading and only what hooks leave of it."""
 
-    async def near_the_limit() -> Fullness | None:
+    async def near_the_limit() -> ContextSize | None:
         return {"context_size": run.model.context_size} if prompt.nears(run.model.context_size) else None
 
     async def perform() -> Replied | Faulted:
@@ -145,11 +145,11 @@ async def _ask(
         return call.replied(kept, reading, show=not refused)
 
     if await run.decide(COMPACTION, near_the_limit, before=MODEL) and prompt.shorten():
-        run.note(NOTICE, Remark(text="The context is nearly full, so old observations were shortened."))
+        run.note(NOTICE, NoticeText(text="The context is nearly full, so old observations were shortened."))
     while True:
         is_new, call = (
             not run.has_recorded(MODEL),
-            run.model_call(prompt.request(run, only, thought), prompt.thread),
+            run.model_call(prompt.request(run, only, thought), prompt.chain),
         )
         result = await run.effect(MODEL, call.addition, perform)
         try:
@@ -159,7 +159,7 @@ async def _ask(
             _mend(run, prompt, fault, is_new)
     prompt.measured(reply)
     if reply.warning:
-        run.note(NOTICE, Remark(text=reply.warning))
+        run.note(NOTICE, NoticeText(text=reply.warning))
     if "reading" not in result:
         raise Stopped("refused", f"The model refused: {reply.text or 'it gave no reason.'}")
     return reply, result["reading"]
@@ -168,23 +168,25 @@ async def _ask(
 def _mend(run: Run, prompt: Prompt, fault: Exception, is_new: bool) -> None:
     """Raises if asking again cannot help. A recorded fault may have had a cause that has since gone."""
     if isinstance(fault, OutOfTime):
-        run.note(NOTICE, Remark(text=str(fault)))
+        run.note(NOTICE, NoticeText(text=str(fault)))
         raise Stopped("budget", str(fault)) from None
     if isinstance(fault, ToolsUnsupported):
         if prompt.change_format():
-            run.note(NOTICE, Remark(text="The model takes no native tool calls, so the text format is used."))
+            run.note(
+                NOTICE, NoticeText(text="The model takes no native tool calls, so the text format is used.")
+            )
         elif is_new:
             raise fault
     elif prompt.shorten():
-        run.note(NOTICE, Remark(text="The context overflowed, so old observations were shortened."))
+        run.note(NOTICE, NoticeText(text="The context overflowed, so old observations were shortened."))
     elif is_new:
         raise ContextOverflow(
             f"{fault} Nothing more can be shortened: use fewer tools or examples, or a larger context."
         ) from None
 
 
-def _checked(call: Call, task: Task) -> CheckedCall:
-    checked = CheckedCall(tool=call.tool, args=call.args)
+def _checked(call: Call, task: Task) -> ValidatedCall:
+    checked = ValidatedCall(tool=call.tool, args=call.args)
     if (tool := task.tools.get(call.tool)) is None:
         name = "loop.unknown_tool" if task.tools else "loop.no_tools"
         return checked | {"error": prompts.message(name, tool=call.tool, tools=", ".join(task.tools))}

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from thinkact.core.model import Message, Reply, Request
-from thinkact.core.model_call import Thread
+from thinkact.core.model_call import PromptChain
 from thinkact.core.run import Run
 from thinkact.core.steps import Step
 from thinkact.core.task import Only, Task
@@ -17,7 +17,7 @@ class Prompt:
     def __init__(self, task: Task) -> None:
         self.task = task
         self.format = task.formats[0]
-        self.thread = Thread()
+        self.chain = PromptChain()
         self.sends_stop = True
         self._parts: list[Part] = []
         for earlier in task.history:

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from thinkact import prompts
-from thinkact.core.kinds import BUDGET, LIMIT, MODEL, NOTICE, Limit, Remark
+from thinkact.core.kinds import BUDGET, LIMIT, MODEL, NOTICE, Limit, NoticeText
 from thinkact.core.run import Run
 from thinkact.core.steps import Outcome, StopReason
 from thinkact.loop.next_step import Stopped, next_step, record_step
@@ -17,7 +17,7 @@ BeforeStep = Callable[[Run, Trace], Awaitable[None]]
 async def nudge(run: Run, trace: Trace) -> None:
     """Tell a model that repeats itself to change its approach."""
     if trace.guard.repeating:
-        run.note(NOTICE, Remark(text="The model is repeating itself, and was told to change approach."))
+        run.note(NOTICE, NoticeText(text="The model is repeating itself, and was told to change approach."))
         trace.prompt.say(
             prompts.message("loop.repeating" if trace.task.mode.answers else "loop.repeating_in_world")
         )
@@ -72,7 +72,7 @@ def _limit_reached(run: Run, trace: Trace) -> Limit | None:
 
 
 async def _check_budget(run: Run) -> None:
-    async def used_up() -> Remark | None:
+    async def used_up() -> NoticeText | None:
         spent = run.supervisor.exhausted(run.journal)
         return {"text": f"The budget of {spent} is used up."} if spent else None
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
 from thinkact.core.errors import Mistake
-from thinkact.core.kinds import CheckedCall, HookVerdict, Objection, Reading
+from thinkact.core.kinds import HookResult, Objection, Reading, ValidatedCall
 from thinkact.core.model import Reply
 from thinkact.core.run import Run
 from thinkact.core.steps import Call, Step, as_text
 from thinkact.core.task import Draft, Tool, UnreadableReply
+from thinkact.loop.hook_calls import on_answer, on_call
 from thinkact.loop.trace import Trace
-from thinkact.loop.verdicts import on_answer, on_call
 
 _TRIES = 3
 
@@ -50,15 +50,15 @@ class ReplyReader:
             written = self._parsed(reply)
         except UnreadableReply as unreadable:
             return await self._unreadable(reply, unreadable)
-        step, verdicts = await self._hooked(written)
-        if stops := [one for one in verdicts if "stop" in one]:
+        step, hook_results = await self._hooked(written)
+        if stops := [one for one in hook_results if "stop" in one]:
             return await self._redacted(_bare(reply, ""), _reading(Step(), stops))
         kept = reply if step == written else self._rewritten(reply, step)
         earlier = (one["thought"] for one in self._unreadable_in_a_row if one["thought"])
-        reading = _reading(replace(step, thought=step.thought or next(earlier, "")), verdicts)
-        if objection := self._objection(kept, step, written, verdicts):
+        reading = _reading(replace(step, thought=step.thought or next(earlier, "")), hook_results)
+        if objection := self._objection(kept, step, written, hook_results):
             reading["objection"] = objection
-        return await self._redacted(kept, reading) if verdicts else (kept, reading)
+        return await self._redacted(kept, reading) if hook_results else (kept, reading)
 
     @property
     def _unreadable_in_a_row(self) -> list[Reading]:
@@ -97,11 +97,11 @@ class ReplyReader:
     async def _unreadable(self, reply: Reply, unreadable: UnreadableReply) -> tuple[Reply, Reading]:
         said, thought = unreadable.said, unreadable.thought
         if unreadable.prose and self.run.hooks.check_answer and not self.trace.task.output:
-            verdict = await on_answer(self.run, self.trace.task, said)  # an answer in all but its label
-            if "stop" in verdict:
-                return await self._redacted(_bare(reply, ""), _reading(Step(), [verdict]))
-            if "value" in verdict:
-                said, thought = await self.run.redactor.text(verdict["value"]), ""
+            hook_result = await on_answer(self.run, self.trace.task, said)  # an answer in all but its label
+            if "stop" in hook_result:
+                return await self._redacted(_bare(reply, ""), _reading(Step(), [hook_result]))
+            if "value" in hook_result:
+                said, thought = await self.run.redactor.text(hook_result["value"]), ""
                 reply = _bare(reply, said)
         reason = await self.run.redactor.text(str(unreadable))  # a user's validator may have written it
         objection = Objection(cause="format", notice=f"The reply could not be used. {reason}", reason=reason)
@@ -112,34 +112,34 @@ class ReplyReader:
             objection |= {"stop": "format", "error": error}
         return reply, _reading(Step(thought)) | {"objection": objection}
 
-    async def _hooked(self, step: Step) -> tuple[Step, list[HookVerdict]]:
+    async def _hooked(self, step: Step) -> tuple[Step, list[HookResult]]:
         """A step loses its thought where a hook takes anything out, since the thought may hold it too."""
         run, thought = self.run, step.thought
         if step.answer is not None and run.hooks.check_answer:
-            verdict = await on_answer(run, self.trace.task, step.answer)
-            answer = verdict.pop("value", step.answer)
+            hook_result = await on_answer(run, self.trace.task, step.answer)
+            answer = hook_result.pop("value", step.answer)
             return Step(thought if as_text(step.answer) in as_text(answer) else "", step.calls, answer), [
-                verdict
+                hook_result
             ]
         if not (step.calls and run.hooks.before_tool) or self.answer_only:
             return step, []
-        verdicts, calls = [], []
+        hook_results, calls = [], []
         for index, call in enumerate(step.calls):
-            verdict, tool = HookVerdict(passed=False), self.trace.task.tools.get(call.tool)
+            hook_result, tool = HookResult(passed=False), self.trace.task.tools.get(call.tool)
             if tool and (bound := _bound(tool, call)):
-                verdict = await on_call(run, run.call_context(index), tool, bound)
-                if "value" in verdict:
-                    call = replace(call, args=verdict.pop("value"))
+                hook_result = await on_call(run, run.call_context(index), tool, bound)
+                if "value" in hook_result:
+                    call = replace(call, args=hook_result.pop("value"))
                     thought = thought if bound.args.items() <= call.args.items() else ""
-            verdicts.append(verdict)
+            hook_results.append(hook_result)
             calls.append(call)
-        return Step(thought, tuple(calls), step.answer), verdicts
+        return Step(thought, tuple(calls), step.answer), hook_results
 
     def _objection(
-        self, reply: Reply, step: Step, written: Step, verdicts: list[HookVerdict]
+        self, reply: Reply, step: Step, written: Step, hook_results: list[HookResult]
     ) -> Objection | None:
         trace, earlier = self.trace, [one["objection"] for one in self.sent_back]
-        if step.answer is not None and verdicts and (reason := verdicts[0].get("retry")):
+        if step.answer is not None and hook_results and (reason := hook_results[0].get("retry")):
             objection = Objection(cause="hook", notice=f"A hook sent the answer back. {reason}")
             if self.last or sum(one["cause"] == "hook" for one in earlier) + 1 >= _TRIES:
                 return objection | {"stop": "stopped", "error": f"No answer passed the hooks. {reason}"}
@@ -167,13 +167,13 @@ class ReplyReader:
         return await self.run.redactor.reply(reply), await self.run.redactor.value(reading)
 
 
-def _reading(step: Step, verdicts: Sequence[HookVerdict] = ()) -> Reading:
+def _reading(step: Step, hook_results: Sequence[HookResult] = ()) -> Reading:
     calls = [
-        CheckedCall(tool=call.tool, args=call.args) | ({"error": call.error} if call.error else {})
+        ValidatedCall(tool=call.tool, args=call.args) | ({"error": call.error} if call.error else {})
         for call in step.calls
     ]
     reading = Reading(thought=step.thought, calls=calls, answer=step.answer)
-    return reading | {"hooks": [one or {"passed": True} for one in verdicts]} if verdicts else reading
+    return reading | {"hooks": [one or {"passed": True} for one in hook_results]} if hook_results else reading
 
 
 def _bound(tool: Tool, call: Call) -> Call | None:

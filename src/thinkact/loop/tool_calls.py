@@ -12,9 +12,9 @@ from thinkact.core.kinds import (
     HOOK,
     OBSERVATION,
     TOOL,
-    Beginning,
-    HookVerdict,
-    Ruling,
+    CallStart,
+    DecisionJson,
+    HookResult,
     Shown,
     ToolResult,
     WrittenCall,
@@ -23,12 +23,12 @@ from thinkact.core.model import Json, ToolSpec
 from thinkact.core.run import Run, together
 from thinkact.core.steps import Call, Step, read_evidence
 from thinkact.core.task import Output, Task, Tool
-from thinkact.loop.consent import approval, denial, repeated_beginning, settle_doubt
+from thinkact.loop.approval import approval, denial, repeated_start, settle_doubt
+from thinkact.loop.hook_calls import on_call
 from thinkact.loop.next_step import Turn, record_step
 from thinkact.loop.read_more import clip
 from thinkact.loop.tool_result import refusal, tool_result
 from thinkact.loop.trace import Trace
-from thinkact.loop.verdicts import on_call
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,8 @@ class _Cleared:
     run: Run
     call: Call
     tool: Tool | None
-    ruling: Ruling
-    repeated: Beginning | None = None
+    decision: DecisionJson
+    repeated: CallStart | None = None
     sent_back: str = ""  # by a hook, with this reason
 
 
@@ -77,14 +77,14 @@ async def call_tools(run: Run, trace: Trace, turn: Turn) -> Step:
 
 
 async def _clear_all(
-    run: Run, task: Task, calls: Sequence[Call], verdicts: Sequence[HookVerdict]
+    run: Run, task: Task, calls: Sequence[Call], hook_results: Sequence[HookResult]
 ) -> list[_Cleared]:
     """Every call is put to a person before any runs, so that all that wait can be decided at once."""
     cleared, pauses = [], []
     for index, call in enumerate(calls):
-        verdict = verdicts[index] if verdicts else HookVerdict()
+        hook_result = hook_results[index] if hook_results else HookResult()
         try:
-            cleared.append(await _clear(run.child(index), task, call, verdict))
+            cleared.append(await _clear(run.child(index), task, call, hook_result))
         except Paused as pause:
             pauses.append(str(pause))
     if pauses:
@@ -92,47 +92,49 @@ async def _clear_all(
     return cleared
 
 
-async def _clear(run: Run, task: Task, call: Call, verdict: HookVerdict) -> _Cleared:
+async def _clear(run: Run, task: Task, call: Call, hook_result: HookResult) -> _Cleared:
     """`verdict` is what hooks said of the call as the model wrote it."""
     if call.error:
-        return _Cleared(run, call, None, Ruling(allow=False))
+        return _Cleared(run, call, None, DecisionJson(allow=False))
     tool = task.tools.get(call.tool) or _GoneTool(call.tool)
-    if "retry" in verdict:
-        return _Cleared(run, call, tool, Ruling(allow=False), sent_back=verdict["retry"])
-    ruling = await approval(run, tool, call)
-    if ruling.get("args") == call.args:
-        ruling = ruling | {"args": None}  # so that the model is told of no change
-    if (args := ruling.get("args")) is not None:
-        call, verdict = replace(call, args=args), HookVerdict()
-    if ruling["allow"] and (run.hooks.before_tool or run.has_recorded(HOOK)):
-        verdict = await _late_verdict(run, tool, call, verdict)
-        if "retry" in verdict:
-            return _Cleared(run, call, tool, Ruling(allow=False), sent_back=verdict["retry"])
-        call = replace(call, args=verdict.get("value", call.args))
-    repeated = await repeated_beginning(run, tool, call) if ruling["allow"] else None
-    return _Cleared(run, call, tool, ruling, repeated)
+    if "retry" in hook_result:
+        return _Cleared(run, call, tool, DecisionJson(allow=False), sent_back=hook_result["retry"])
+    decision = await approval(run, tool, call)
+    if decision.get("args") == call.args:
+        decision = decision | {"args": None}  # so that the model is told of no change
+    if (args := decision.get("args")) is not None:
+        call, hook_result = replace(call, args=args), HookResult()
+    if decision["allow"] and (run.hooks.before_tool or run.has_recorded(HOOK)):
+        hook_result = await _late_hook_result(run, tool, call, hook_result)
+        if "retry" in hook_result:
+            return _Cleared(run, call, tool, DecisionJson(allow=False), sent_back=hook_result["retry"])
+        call = replace(call, args=hook_result.get("value", call.args))
+    repeated = await repeated_start(run, tool, call) if decision["allow"] else None
+    return _Cleared(run, call, tool, decision, repeated)
 
 
-async def _late_verdict(run: Run, tool: Tool, call: Call, earlier: HookVerdict) -> HookVerdict:
+async def _late_hook_result(run: Run, tool: Tool, call: Call, earlier: HookResult) -> HookResult:
     """On a call that hooks have not seen: its arguments are a person's, or it is older than they are."""
 
-    async def ask() -> HookVerdict | None:
+    async def ask() -> HookResult | None:
         if earlier.get("passed"):
             return None
-        return await on_call(run, run.call_context(), tool, call) or HookVerdict(passed=True)
+        return await on_call(run, run.call_context(), tool, call) or HookResult(passed=True)
 
-    verdict = await run.decide(HOOK, ask, before=TOOL) or earlier
-    if "stop" in verdict:
-        raise Stop(verdict["stop"])
-    return verdict
+    hook_result = await run.decide(HOOK, ask, before=TOOL) or earlier
+    if "stop" in hook_result:
+        raise Stop(hook_result["stop"])
+    return hook_result
 
 
 async def _perform(cleared: _Cleared, memory: Json) -> ToolResult:
     run, call, tool = cleared.run, cleared.call, cleared.tool
     if tool is None:
         return refusal(call.error or "")
-    if not cleared.ruling["allow"]:
-        known: ToolResult | None = refusal(cleared.sent_back) if cleared.sent_back else denial(cleared.ruling)
+    if not cleared.decision["allow"]:
+        known: ToolResult | None = (
+            refusal(cleared.sent_back) if cleared.sent_back else denial(cleared.decision)
+        )
     elif tool.journals_itself:
         known = await tool_result(run, tool, call, memory)
     else:
@@ -155,7 +157,7 @@ def _observe(cleared: _Cleared, trace: Trace, call: Call, result: ToolResult) ->
     recorded = recorded if recorded and run.journal.stands(recorded.key) else None
     limit = recorded.result.get("clipped", len(output)) if recorded else trace.task.max_observation
     text = clip(output, limit, trace.prompt, trace.memory) if output.strip() else "(no output)"
-    if cleared.ruling.get("args") is not None and cleared.ruling["allow"]:
+    if cleared.decision.get("args") is not None and cleared.decision["allow"]:
         text = prompts.message(
             "calls.changed", args=json.dumps(cleared.call.args, ensure_ascii=False), output=text
         )

@@ -13,20 +13,20 @@ from thinkact import prompts
 from thinkact.core import limits
 from thinkact.core.entry import Entry
 from thinkact.core.errors import Bug, EffectUnknown, Mistake, Stop, message_of
-from thinkact.core.kinds import LATE, TOOL, Beginning, Quoted, Raised, ToolResult
+from thinkact.core.kinds import LATE, TOOL, CallStart, Quoted, Raised, ToolResult
 from thinkact.core.model import Json
 from thinkact.core.run import Run
 from thinkact.core.steps import Call, Evidence
 from thinkact.core.task import LeftRunning, Output, Tool
 from thinkact.core.threads import start_job
-from thinkact.loop.output_screen import as_answer_checks, screened_output, with_screened_pdfs
-from thinkact.loop.verdicts import has_passed
+from thinkact.loop.hook_calls import has_passed
+from thinkact.loop.output_hooks import as_answer_checks, screened_output, with_screened_pdfs
 
 _TEXTS: Final = ("text", "error", "traceback", "stop")
 
 
 async def tool_result(run: Run, tool: Tool, call: Call, memory: Json) -> ToolResult:
-    beginning = None if tool.repeatable or tool.journals_itself else await run.intend({"tool": call.tool})
+    start = None if tool.repeatable or tool.journals_itself else await run.intend({"tool": call.tool})
     await run.supervisor.flush()
     seconds = tool.timeout
     if (left := run.supervisor.seconds_left()) is not None:
@@ -38,7 +38,7 @@ async def tool_result(run: Run, tool: Tool, call: Call, memory: Json) -> ToolRes
         run.hooks = replace(run.hooks, check_answer=as_answer_checks(run, call))
     try:
         async with clock:
-            output = await _output(run, tool, call, memory, beginning)
+            output = await _output(run, tool, call, memory, start)
     except (Exception, SystemExit, asyncio.CancelledError) as error:
         task = asyncio.current_task()
         if not isinstance(error, Mistake) and (tool.journals_itself or (task and task.cancelling())):
@@ -48,14 +48,10 @@ async def tool_result(run: Run, tool: Tool, call: Call, memory: Json) -> ToolRes
         cause = error
         if clock.expired():
             timed_out = f"{call.tool} timed out after {seconds:.3g} seconds."
-            cause = TimeoutError(
-                f"{timed_out} {prompts.message('calls.in_doubt')}" if beginning else timed_out
-            )
+            cause = TimeoutError(f"{timed_out} {prompts.message('calls.in_doubt')}" if start else timed_out)
         result = _recordable(cause, run)
         unknown = clock.expired() or isinstance(error, EffectUnknown)
-        return await _screened(
-            run, tool, call, result | {"in_doubt": beginning} if beginning and unknown else result
-        )
+        return await _screened(run, tool, call, result | {"in_doubt": start} if start and unknown else result)
     if output.files and run.hooks.on_output:
         output = await with_screened_pdfs(run, call, output)
     result = _recordable(output, run)
@@ -93,21 +89,21 @@ def within_limit(text: str) -> str:
     return f"[Only the first {most:,} of this output's {len(text):,} characters were kept.] {text[:most]}"
 
 
-async def _output(run: Run, tool: Tool, call: Call, memory: Json, beginning: Beginning | None) -> Output:
+async def _output(run: Run, tool: Tool, call: Call, memory: Json, start: CallStart | None) -> Output:
     started = time.time()
     try:
         return await tool.call(copy.deepcopy(call.args), run, memory)
     except LeftRunning as left:
-        if beginning:
-            left.ending.add_done_callback(partial(_keep_late, run, call, beginning, started))
+        if start:
+            left.ending.add_done_callback(partial(_keep_late, run, call, start, started))
         raise asyncio.CancelledError from None  # a time-out knows only this very class as its own
 
 
-def _keep_late(run: Run, call: Call, beginning: Beginning, started: float, ending: Future[Output]) -> None:
+def _keep_late(run: Run, call: Call, start: CallStart, started: float, ending: Future[Output]) -> None:
     """Called on the tool's own thread, since the run and its event loop may be long gone."""
     error = ending.exception()
     result = _recordable(ending.result() if error is None else error, run)
-    entry: Entry = Entry(beginning["late"], LATE.name, {}, result, started, time.time() - started)
+    entry: Entry = Entry(start["late"], LATE.name, {}, result, started, time.time() - started)
 
     async def screened() -> ToolResult:
         return await run.redactor.value(await screened_output(run, call, result))

@@ -23,8 +23,8 @@ from thinkact.core.kinds import (
     TOOL,
     TURN,
     WAITING,
-    CheckedCall,
-    CheckedStep,
+    ValidatedCall,
+    ValidatedStep,
     WrittenCall,
     WrittenStep,
 )
@@ -35,7 +35,7 @@ from thinkact.core.steps import Call, Citation, Pending, Step, StopReason, read_
 from thinkact.grounding.verdict import judge
 
 A = TypeVar("A", default=Any, covariant=True)  # the answer's type
-_Turn = Entry[WrittenStep, CheckedStep]
+_Turn = Entry[WrittenStep, ValidatedStep]
 _NEAREST = 3
 _LATE_SHOWN = 10_000  # characters
 
@@ -190,7 +190,7 @@ def read_steps(entries: Iterable[Entry]) -> list[Step]:
             model=next((entry.result["model"] for entry in MODEL.among(reversed(own))), ""),
         )
 
-    def call(scope: Scope, checked: CheckedCall) -> Call:
+    def call(scope: Scope, checked: ValidatedCall) -> Call:
         done, seen = journal.first(TOOL, scope), journal.first(OBSERVATION, scope)
         return Call(
             checked["tool"],

@@ -30,7 +30,7 @@ class EvaluationStore(Protocol):
 
     def get(self, id: str) -> Evaluation: ...
 
-    def driving(self, ids: Sequence[str], command: str = "") -> AbstractContextManager[None]:
+    def lock(self, ids: Sequence[str], command: str = "") -> AbstractContextManager[None]:
         """They are running, until the block or the process ends."""
 
     def save_score(self, id: str, score: Score) -> None:
@@ -86,10 +86,10 @@ class RunStore(Protocol):
     def attachments(self, run_id: str) -> list[str]:
         """The digests of those that the run uses."""
 
-    def holding(self, owner: str | None, session: str) -> AbstractContextManager[None]:
+    def lock_session(self, owner: str | None, session: str) -> AbstractContextManager[None]:
         """Have the session's one turn, until the block or the process ends. `Busy` if another has it."""
 
-    def driving(self, run_id: str) -> AbstractContextManager[None]:
+    def lock_run(self, run_id: str) -> AbstractContextManager[None]:
         """Be the run's one writer, until the block or the process ends. `Busy` if it has one."""
 
     def append(self, run_id: str, entry: Entry) -> None:

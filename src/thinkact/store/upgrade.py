@@ -24,10 +24,10 @@ from thinkact.core.kinds import (
     TURN,
     WAITING,
     Addition,
-    CheckedCall,
     Limit,
     Objection,
     Reading,
+    ValidatedCall,
 )
 from thinkact.core.model import Json, MessageJson, ReplyJson
 from thinkact.core.record import Record
@@ -104,7 +104,7 @@ def _reading(reply: Entry[Any, Any], own: list[Entry]) -> Reading:
     following = next(MODEL.among(own[place + 1 :]), None)
     between = own[place + 1 : own.index(following) if following else None]
     if turn := next(TURN.among(between), None):
-        calls = [CheckedCall(tool=call["tool"], args=call["args"]) for call in turn.request["calls"]]
+        calls = [ValidatedCall(tool=call["tool"], args=call["args"]) for call in turn.request["calls"]]
         return Reading(thought=turn.request["thought"], calls=calls, answer=turn.request["answer"])
     reading = Reading(thought="", calls=[], answer=None)
     causes, is_last = [cause for cause, _, _ in _objections(own[:place])], _is_last_turn(own[: place + 1])

@@ -9,7 +9,7 @@ from thinkact.core.errors import InputError
 from thinkact.core.run import Run
 from thinkact.core.steps import Example, Outcome, Step
 from thinkact.core.task import Strategy, Task
-from thinkact.loop.next_step import think_aside
+from thinkact.loop.next_step import ask_for_thought
 from thinkact.loop.react import BeforeStep, loop, nudge
 from thinkact.loop.trace import Trace
 from thinkact.loop.world import enter_world
@@ -108,7 +108,7 @@ def plan_react() -> Strategy:
             run.child("plan"),
             prompts.message("strategies.plan_again" if trace.steps else "strategies.plan"),
         )
-        if plan := await think_aside(scope, trace, request):
+        if plan := await ask_for_thought(scope, trace, request):
             trace.prompt.say(trace.prompt.format.render(Step(plan), trace.task)[0])
         trace.prompt.say(prompts.message("strategies.after_plan"))
 

@@ -10,7 +10,7 @@ from thinkact.core.run import Run
 from thinkact.core.steps import Outcome
 from thinkact.core.task import Strategy, Task
 from thinkact.core.threads import in_thread
-from thinkact.loop.next_step import Stopped, think_aside
+from thinkact.loop.next_step import Stopped, ask_for_thought
 from thinkact.loop.react import loop
 from thinkact.loop.trace import Trace
 from thinkact.loop.world import enter_world
@@ -39,7 +39,7 @@ def reflexion(attempts: int = 3, judge: Judge | None = None) -> Strategy:
             if not signal or number == attempts or outcome.stop_reason in ("budget", "refused"):
                 break
             try:
-                lesson = await think_aside(
+                lesson = await ask_for_thought(
                     scope.child("lesson"), trace, prompts.message("strategies.ask_for_lesson", signal=signal)
                 )
             except Stopped as stopped:

@@ -19,7 +19,7 @@ def vote(strategy: Strategy, n: int = 21, temperature: float = 0.7) -> Strategy:
         recorded = run.journal.first(VOTES, scope.path)
         tally = recorded.result if recorded else _tally(outcomes, task.question)
         scope.note(VOTES, tally)
-        leaders = [one for camp in tally["votes"][:1] for one in outcomes if one.answer == camp["answer"]]
+        leaders = [one for group in tally["votes"][:1] for one in outcomes if one.answer == group["answer"]]
         winner = (leaders or outcomes)[0]
         return replace(winner, branch=f"{winner.branch}-sc", details=dict(tally))
 
@@ -34,15 +34,18 @@ def _tally(outcomes: Sequence[Outcome], question: str) -> Tally:
             return one == other or same_answer(one, other, question)
         return json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True)
 
-    camps: list[list[object]] = []
+    groups: list[list[object]] = []
     for answer in (outcome.answer for outcome in outcomes if outcome.answer is not None):
         # With every member, since `50` agrees with both `$50` and `€50`.
-        if camp := next((camp for camp in camps if all(agree(answer, other) for other in camp)), None):
-            camp.append(answer)
+        if group := next((group for group in groups if all(agree(answer, other) for other in group)), None):
+            group.append(answer)
         else:
-            camps.append([answer])
-    ranked = sorted(camps, key=len, reverse=True)
-    return {"votes": [{"answer": camp[0], "count": len(camp)} for camp in ranked], "samples": len(outcomes)}
+            groups.append([answer])
+    ranked = sorted(groups, key=len, reverse=True)
+    return {
+        "votes": [{"answer": group[0], "count": len(group)} for group in ranked],
+        "samples": len(outcomes),
+    }
 
 
 def unanswered(outcome: Outcome) -> bool:

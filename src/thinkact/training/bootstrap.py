@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from thinkact.benchmarks import Case, Sample
 from thinkact.core.errors import InputError, ThinkactError
 from thinkact.evaluation.design import Design
-from thinkact.evaluation.experiment import Narrator, run_experiment
+from thinkact.evaluation.experiment import Reporter, run_experiment
 from thinkact.results.result import read_result
 from thinkact.store import RunStore
 from thinkact.training.demonstration import Demonstration
@@ -29,10 +29,10 @@ def fresh_cases(teacher: Teacher, offset: int, count: int) -> Sequence[Case]:
 
 
 def play_round(
-    design: Design, teacher: Teacher, cases: Sequence[Case], store: RunStore, narrator: Narrator
+    design: Design, teacher: Teacher, cases: Sequence[Case], store: RunStore, reporter: Reporter
 ) -> Round:
     benchmark = replace(design.benchmark, load=lambda source: Sample(cases, "train"))
-    (evaluation,) = run_experiment(replace(design, benchmark=benchmark), store, narrator)
+    (evaluation,) = run_experiment(replace(design, benchmark=benchmark), store, reporter)
     scores = [score for score in store.evaluations.scores(evaluation) if score.metrics]
     if len(scores) < len(cases):
         raise ThinkactError(f"Only {len(scores)} of {len(cases)} cases were finished. Run the command again.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from types import SimpleNamespace
 from typing import Literal, cast
 
-from thinkact.agent.parts import AbsentWorld
+from thinkact.agent.config import AbsentWorld
 from thinkact.core.errors import InputError
 from thinkact.core.model import Json, Message, ToolSpec
 from thinkact.core.steps import Example, Step

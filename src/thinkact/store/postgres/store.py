@@ -30,7 +30,7 @@ class PostgresStore(PostgresDatabase, SqlStore):
         server = PostgresServer(address)
         PostgresDatabase.__init__(self, server)
         # One connection is left for the journals' own lane.
-        SqlStore.__init__(self, SessionPresence(server, self), lanes=MOST_CONNECTIONS - 1)
+        SqlStore.__init__(self, SessionPresence(server, self), threads=MOST_CONNECTIONS - 1)
 
     def _insert_batches(self, batches: Sequence[Batch]) -> set[str]:
         """Every step waits for this twice, so where it can, it makes one trip to the server and not four."""

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from thinkact.core.entry import Entry
-from thinkact.store.lanes import Lanes, Unstoppable, tell
 from thinkact.store.sql.database import StoreUnavailable
 from thinkact.store.sql.rows import PackedEntry, packed
+from thinkact.store.thread_pool import ThreadPool, Unstoppable, tell
 
 
 @dataclass
@@ -30,12 +30,12 @@ class Batch:
 
 class Batches:
     def __init__(self, *, threaded: bool) -> None:
-        self._lane = Lanes(int(threaded))
+        self._thread = ThreadPool(int(threaded))
         self._waiting: defaultdict[int, deque[Batch]] = defaultdict(deque)  # by process
 
     def send(self, batch: Batch, write: Callable[[Sequence[Batch]], None]) -> None:
         self._waiting[os.getpid()].append(batch)
-        self._lane.start(partial(self._write_waiting, write))
+        self._thread.start(partial(self._write_waiting, write))
 
     def _write_waiting(self, write: Callable[[Sequence[Batch]], None]) -> None:
         waiting, batches = self._waiting[os.getpid()], []

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 from thinkact.core.errors import InputError
 from thinkact.store.evaluations import Conditions, Evaluation, Score
-from thinkact.store.sql.claims import Claims
 from thinkact.store.sql.database import Database, Row
+from thinkact.store.sql.locks import Locks
 from thinkact.store.sql.rows import storable
 
 _SELECT = """
@@ -28,7 +28,7 @@ DO UPDATE SET run = excluded.run, finished = excluded.finished, score = excluded
 @dataclass(frozen=True)
 class SqlEvaluations:
     database: Database
-    claims: Claims
+    locks: Locks
 
     def open(self, group: Sequence[Conditions], *, fresh: bool = False) -> list[Evaluation]:
         digest = hashlib.sha256(json.dumps(group, sort_keys=True).encode()).hexdigest()
@@ -70,11 +70,11 @@ class SqlEvaluations:
         return next(group for group in groups if id in group)
 
     @contextlib.contextmanager
-    def driving(self, ids: Sequence[str], command: str = "") -> Iterator[None]:
+    def lock(self, ids: Sequence[str], command: str = "") -> Iterator[None]:
         with contextlib.ExitStack() as held:
             for id in ids:
                 refusal = f"Evaluation {id} is already running. Wait for it, or stop its process."
-                held.enter_context(self.claims.holding("evaluations", self.get(id).id, refusal))
+                held.enter_context(self.locks.hold("evaluations", self.get(id).id, refusal))
             for id in ids:
                 self.database.write(
                     "UPDATE evaluations SET command = ? WHERE id = ?", (storable(command), id)
@@ -98,5 +98,5 @@ class SqlEvaluations:
         return {row[0]: bool(row[1]) for row in rows}
 
     def _evaluation(self, row: Row) -> Evaluation:
-        running = self.claims.is_live("evaluations", row["id"], row["driver"])
+        running = self.locks.is_live("evaluations", row["id"], row["driver"])
         return Evaluation(row[0], row[1], json.loads(row[2]), row[3], running, row["command"])

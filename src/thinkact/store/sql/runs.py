@@ -12,14 +12,13 @@ from thinkact.core.errors import Busy, InputError, StoreError
 from thinkact.core.journal import erased_prompt
 from thinkact.core.kinds import MODEL
 from thinkact.core.record import Record, Summary
-from thinkact.store.lanes import Lanes
 from thinkact.store.protocol import ANYONE, Whose
 from thinkact.store.sql.attachments import Attachments
 from thinkact.store.sql.batches import Batch, Batches, BatchWriter
-from thinkact.store.sql.claims import Claims
 from thinkact.store.sql.conversations import Conversations
 from thinkact.store.sql.database import Database, Presence, Row, atomic, portions
 from thinkact.store.sql.evaluations import SqlEvaluations
+from thinkact.store.sql.locks import Locks
 from thinkact.store.sql.rows import (
     PackedEntry,
     Rows,
@@ -30,6 +29,7 @@ from thinkact.store.sql.rows import (
     storable,
     summary_columns,
 )
+from thinkact.store.thread_pool import ThreadPool
 from thinkact.store.upgrade import upgrade
 
 T = TypeVar("T")
@@ -57,18 +57,18 @@ VALUES {} ON CONFLICT DO NOTHING
 class SqlStore(Database):
     """Every write may be made twice with no harm, since a lost connection hides whether it was committed."""
 
-    def __init__(self, presence: Presence, lanes: int) -> None:
-        self._claims = Claims(self, presence)
-        self._lanes, self._batches = Lanes(lanes), Batches(threaded=bool(lanes))
+    def __init__(self, presence: Presence, threads: int) -> None:
+        self._locks = Locks(self, presence)
+        self._threads, self._batches = ThreadPool(threads), Batches(threaded=bool(threads))
 
     @property
     def evaluations(self) -> SqlEvaluations:
-        return SqlEvaluations(self, self._claims)
+        return SqlEvaluations(self, self._locks)
 
     # From an event loop
 
     async def call(self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return await self._lanes.call(partial(work, *args, **kwargs))
+        return await self._threads.call(partial(work, *args, **kwargs))
 
     @contextlib.asynccontextmanager
     async def entered(self, block: contextlib.AbstractContextManager[T]) -> AsyncIterator[T]:
@@ -84,7 +84,7 @@ class SqlStore(Database):
 
     def writer(self, run_id: str, on_stored: Callable[[Entry], None]) -> BatchWriter:
         send = partial(self._batches.send, write=self._write_batches)
-        return BatchWriter(run_id, self._claims.token("runs", run_id) or "", send, on_stored)
+        return BatchWriter(run_id, self._locks.token("runs", run_id) or "", send, on_stored)
 
     def _write_batches(self, batches: Sequence[Batch]) -> None:
         lost = self._insert_batches(batches)
@@ -96,7 +96,7 @@ class SqlStore(Database):
     @atomic("write")
     def _insert_batches(self, batches: Sequence[Batch]) -> set[str]:
         """Gives the runs that this process has lost, of which nothing is written."""
-        lost = self._claims.lost_runs([(batch.run, batch.token) for batch in batches])
+        lost = self._locks.lost_runs([(batch.run, batch.token) for batch in batches])
         self._insert([(batch.run, row) for batch in batches if batch.run not in lost for row in batch.rows])
         return lost
 
@@ -147,7 +147,7 @@ class SqlStore(Database):
 
     def summarise(self, run_id: str, summary: Summary) -> None:
         sql = "UPDATE runs SET stop_reason = ?, answer = ?, summary = ? WHERE id = ?"
-        if not (token := self._claims.token("runs", run_id)):
+        if not (token := self._locks.token("runs", run_id)):
             self.write(sql, (*summary_columns(summary), run_id))
         elif not self.write(f"{sql} AND driver = ?", (*summary_columns(summary), run_id, token)):
             raise Busy(_TAKEN.format(run_id))
@@ -203,27 +203,27 @@ class SqlStore(Database):
 
     # One at a time
 
-    def driving(self, run_id: str) -> contextlib.AbstractContextManager[None]:
-        return self._claims.holding("runs", run_id, _RUNNING.format(run_id))
+    def lock_run(self, run_id: str) -> contextlib.AbstractContextManager[None]:
+        return self._locks.hold("runs", run_id, _RUNNING.format(run_id))
 
-    def holding(self, owner: str | None, session: str) -> contextlib.AbstractContextManager[None]:
+    def lock_session(self, owner: str | None, session: str) -> contextlib.AbstractContextManager[None]:
         def stop_turn_of(name: str) -> None:
             tests, values = _where(_belonging(owner, session) | {"driver LIKE ?": [f"{name}.%"]})
             self.write(f"UPDATE runs SET driver = NULL WHERE {tests}", values)
 
         key = hashlib.sha256(encode([owner, session]).encode()).hexdigest()  # a kill leaves no name behind
         refusal = f'The session "{session}" is in the middle of a turn. Wait for its answer.'
-        return self._claims.holding("turns", key, refusal, stop_turn_of)
+        return self._locks.hold("turns", key, refusal, stop_turn_of)
 
     def _refuse_if_lost(self, run_id: str) -> None:
-        token = self._claims.token("runs", run_id)
+        token = self._locks.token("runs", run_id)
         # Even with no token, for the lock: entries must be committed in the order of their numbers.
-        if self._claims.lost_runs([(run_id, token or "")]) and token:
+        if self._locks.lost_runs([(run_id, token or "")]) and token:
             raise Busy(_TAKEN.format(run_id))
 
     def _refuse_if_running(self, run_id: str) -> None:
         for (token,) in self.query(f"SELECT driver FROM runs WHERE id = ? {self.row_lock}", (run_id,)):
-            if self._claims.is_live("runs", run_id, token):
+            if self._locks.is_live("runs", run_id, token):
                 raise Busy(_RUNNING.format(run_id))
             if token:  # its driver may only be cut off, and must not come back to write what is now erased
                 self.write("UPDATE runs SET driver = NULL WHERE id = ?", (run_id,))
@@ -298,7 +298,7 @@ class SqlStore(Database):
 
     def older_than(self, moment: float) -> list[str]:
         driven = self.query("SELECT id, driver FROM runs WHERE driver IS NOT NULL")
-        running = [id for id, token in driven if self._claims.is_live("runs", id, token)]
+        running = [id for id, token in driven if self._locks.is_live("runs", id, token)]
         conversations = Conversations(self)
         busy = {*running, *(earlier for run_id in running for earlier in conversations.before(run_id))}
         rows = self.query("SELECT id FROM runs WHERE created < ? ORDER BY number", (moment,))
@@ -310,7 +310,7 @@ class SqlStore(Database):
         return self.query(sql, [*values, limit if 0 <= limit < _ALL else _ALL])
 
     def _record(self, rows: Rows, row: Row) -> Record:
-        return rows.record(row, running=self._claims.is_live("runs", row["id"], row["driver"]))
+        return rows.record(row, running=self._locks.is_live("runs", row["id"], row["driver"]))
 
 
 def _belonging(owner: Whose, session: str | None) -> Filters:

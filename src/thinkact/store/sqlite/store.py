@@ -22,7 +22,7 @@ class SqliteStore(SqliteDatabase, SqlStore):
     def __init__(self, path: str | os.PathLike[str] | None = None, *, lazy: bool = False) -> None:
         file = None if path is None else Path(path).expanduser().resolve()
         SqliteDatabase.__init__(self, file / "runs.sqlite" if file and file.is_dir() else file, MIGRATIONS)
-        SqlStore.__init__(self, FilePresence(self.path), lanes=1 if file else 0)
+        SqlStore.__init__(self, FilePresence(self.path), threads=1 if file else 0)
         if not lazy:
             self.open()
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from thinkact.agent.files import Retold
+from thinkact.agent.files import ClientTurn
 from thinkact.core.errors import InputError
 from thinkact.core.model import Json
 from thinkact.web.api.json_bodies import validated
@@ -85,8 +85,8 @@ class ChatTurn:
     files: list[tuple[str, bytes]] = field(default_factory=list)
     reply: str = ""
 
-    def retold(self) -> Retold:
-        return Retold(self.question, self.reply.partition(SOURCES)[0] or _STOPPED, self.files)
+    def for_agent(self) -> ClientTurn:
+        return ClientTurn(self.question, self.reply.partition(SOURCES)[0] or _STOPPED, self.files)
 
 
 @dataclass(frozen=True)

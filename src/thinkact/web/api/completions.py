@@ -103,7 +103,7 @@ class Completions:
             files=chat.last.files,
             session=session,
             after=after.id if after else None,
-            _retold=[turn.retold() for turn in chat.earlier],
+            _client_turns=[turn.for_agent() for turn in chat.earlier],
             _system=(chat.system or None) if session else chat.system,
         )
         self._unanswered[job] = mark.unanswered

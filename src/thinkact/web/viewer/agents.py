@@ -17,7 +17,7 @@ from thinkact.documents import Library
 from thinkact.models import load_model
 from thinkact.recipes import Recipe
 from thinkact.store import RunStore
-from thinkact.strategies.names import NAMES
+from thinkact.strategies.registry import NAMES
 from thinkact.tools.toolbox import as_tool, gather_tools
 from thinkact.web.viewer.documents import INDEXING, ViewerDocuments
 

@@ -17,7 +17,7 @@ from thinkact.html.timeline import Timeline
 from thinkact.results.exchanges import exchanges
 from thinkact.results.result import read_result
 from thinkact.store import RunStore
-from thinkact.strategies.names import NAMES
+from thinkact.strategies.registry import NAMES
 from thinkact.web.viewer.agents import Agents
 from thinkact.web.viewer.background_runs import BackgroundRuns
 from thinkact.web.viewer.documents import is_from_a_document

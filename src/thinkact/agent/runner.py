@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from thinkact.agent.changes import begin_comparing, latest_settings, note_change
 from thinkact.agent.files import citable
 from thinkact.agent.settings import make_task
-from thinkact.agent.supervisor import LiveSupervisor, Person, Watcher
+from thinkact.agent.supervisor import HumanInput, LiveSupervisor, Watcher
 from thinkact.core.entry import Entry
 from thinkact.core.errors import (
     Diverged,
@@ -32,7 +32,7 @@ from thinkact.core.settings import Settings
 from thinkact.core.steps import Outcome
 from thinkact.core.supervisor import Supervisor
 from thinkact.core.task import Strategy, Task, Tool, World
-from thinkact.loop.verdicts import with_final_verdict
+from thinkact.loop.hook_calls import with_answer_hooks
 from thinkact.results.result import Result, grounding_of, read_result, read_steps
 from thinkact.store import RunStore
 from thinkact.tools.answer_type import TypedAnswer
@@ -50,7 +50,7 @@ class NewRun:
 
 
 @dataclass(frozen=True)
-class Drive:
+class Runner:
     record: Record
     model: Model
     strategy: Strategy
@@ -63,12 +63,12 @@ class Drive:
     new: NewRun | None = None  # None if the run is in the store already
     rehearses: bool = False  # it is first tried against its record, since the strategy may not be the run's
 
-    async def prepared(self) -> "Drive":
+    async def prepared(self) -> "Runner":
         for tool in self.tools.values():
             await tool.prepare()
         return self
 
-    async def live(self, store: RunStore, person: Person, watcher: Watcher | None) -> Result:
+    async def live(self, store: RunStore, human: HumanInput, watcher: Watcher | None) -> Result:
         """Take the run as far as it will go, and store how it stopped."""
 
         @contextlib.contextmanager
@@ -76,10 +76,10 @@ class Drive:
             """One job, since each trip to the store's thread costs more than its statements."""
             if self.new:
                 store.create(self.record, self.new.entries, self.new.files)
-            with store.driving(self.record.id):
+            with store.lock_run(self.record.id):
                 journal = Journal(store.entries(self.record.id))
                 record = replace(self.record, settings=self._settings(journal, Scope())[1])
-                yield journal, record, LiveSupervisor(record, store, journal, person, watcher, self.deps)
+                yield journal, record, LiveSupervisor(record, store, journal, human, watcher, self.deps)
 
         async with store.entered(locked()) as (journal, record, supervisor):
             if self.rehearses:
@@ -192,7 +192,7 @@ class Drive:
             if (refusal := journal.get(HOOK, STOPPED_QUESTION)) and "stop" in refusal.result:
                 raise Stop(refusal.result["stop"])
             task = self.begin(run := Run(journal, self.model, supervisor=supervisor, hooks=self.hooks))
-            return await with_final_verdict(run, task, await self.strategy(run, task))
+            return await with_answer_hooks(run, task, await self.strategy(run, task))
         except Stop as stop:
             return Outcome(None, "stopped", error=stop.reason)
         except Paused as pause:

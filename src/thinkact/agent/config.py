@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from thinkact.agent.changes import as_changed, latest_settings
-from thinkact.agent.drive import STOPPED_QUESTION, Drive, NewRun, Reviser
-from thinkact.agent.screening import redacted_prompt, redacted_tools, screened_start
+from thinkact.agent.input_hooks import redacted_prompt, redacted_tools, screened_start
+from thinkact.agent.runner import STOPPED_QUESTION, NewRun, Reviser, Runner
 from thinkact.agent.settings import default_settings, load_strategy, settle, without_chosen_prompt
 from thinkact.core.context import Context
 from thinkact.core.entry import Entry
 from thinkact.core.errors import InputError, Stop
 from thinkact.core.hooks import Hooks
-from thinkact.core.kinds import HOOK, SETTINGS, Before, HookVerdict, Nothing
+from thinkact.core.kinds import HOOK, SETTINGS, Before, HookResult, Nothing
 from thinkact.core.model import Json, Model, ToolSpec
 from thinkact.core.record import Record
 from thinkact.core.redaction import Redactor
@@ -21,7 +21,7 @@ from thinkact.core.settings import Settings
 from thinkact.core.steps import Outcome
 from thinkact.core.task import Strategy, Tool, ToolSource, World
 from thinkact.core.threads import in_thread
-from thinkact.loop.verdicts import on_question, with_final_verdict
+from thinkact.loop.hook_calls import on_question, with_answer_hooks
 from thinkact.tools.answer_type import TypedAnswer
 from thinkact.tools.toolbox import by_name, gather_tools
 
@@ -29,7 +29,7 @@ Instructor = Callable[[Context], str | Awaitable[str]]
 
 
 @dataclass(frozen=True)
-class Parts:
+class AgentConfig:
     model: Model
     sources: Sequence[Tool | ToolSource]
     strategy: Strategy | None
@@ -43,7 +43,7 @@ class Parts:
         """Those that are known without opening a source."""
         return by_name([tool for tool in self.sources if isinstance(tool, Tool)])
 
-    async def starting(self, record: Record, files: list[bytes], world: World | None, deps: object) -> Drive:
+    async def starting(self, record: Record, files: list[bytes], world: World | None, deps: object) -> Runner:
         """Of the record's settings, only its files and its place in a conversation are kept."""
         context = record.context(deps)
         tools = await self._tools(context)
@@ -52,15 +52,15 @@ class Parts:
         begun, base = start.record.settings, default_settings(self.model, tools, in_world=world is not None)
         base = replace(base, after=begun.after, history=begun.history, doubts=begun.doubts, files=begun.files)
         settings = settle(base, await self._instructed(context), self.model, tools)
-        drive = self._drive(replace(start.record, settings=settings), tools, world, deps)
+        runner = self._runner(replace(start.record, settings=settings), tools, world, deps)
         if not start.stop:
-            return await replace(drive, new=NewRun(files=start.files)).prepared()
+            return await replace(runner, new=NewRun(files=start.files)).prepared()
         refusal = Entry(STOPPED_QUESTION, HOOK.name, Before(before=""), {"stop": start.stop}, record.created)
-        return replace(drive, new=NewRun([refusal], start.files))
+        return replace(runner, new=NewRun([refusal], start.files))
 
     async def continuing(
         self, record: Record, world: World | None, deps: object, *, forking: list[Entry] | None = None
-    ) -> Drive:
+    ) -> Runner:
         """`forking` is what a fork inherits. With nothing, it simply begins with today's settings."""
         if not record.settings.version:
             raise InputError(
@@ -74,14 +74,14 @@ class Parts:
         revise = partial(settle, chosen=chosen, model=self.model, tools=tools)
         begun = replace(record.settings, in_world=world is not None)
         if forking == []:
-            return await self._drive(replace(record, settings=revise(begun)), tools, world, deps).prepared()
+            return await self._runner(replace(record, settings=revise(begun)), tools, world, deps).prepared()
         if forking:  # no prompt depends on these two, and a fork is to be known by its own
             begun = replace(begun, model=self.model.name, recipe=chosen.recipe or begun.recipe)
         return await self._going_on(replace(record, settings=begun), tools, world, deps, revise).prepared()
 
     async def replaying(
         self, record: Record, entries: list[Entry], deps: object, *, rehearsal: bool = False
-    ) -> Drive:
+    ) -> Runner:
         """A `rehearsal` goes as a resume would."""
         recorded = as_changed(record, entries).settings
         tools = await self._tools(record.context(deps), self._sourced(recorded))
@@ -95,7 +95,7 @@ class Parts:
         )
         today = settle(base, chosen, self.model, tools)
         record = replace(record, settings=replace(record.settings, strategy=today.strategy))
-        return self._drive(record, tools, world, deps, lambda _: today)
+        return self._runner(record, tools, world, deps, lambda _: today)
 
     async def answer_within(self, run: Run, question: str) -> Outcome:
         """As a tool of another agent, in whose journal it works."""
@@ -105,34 +105,34 @@ class Parts:
     async def _answer_within(self, run: Run, question: str) -> Outcome:
         context, live = run.supervisor.context, run.journal.live
 
-        async def screen() -> HookVerdict | None:
+        async def screen() -> HookResult | None:
             return await on_question(self.hooks, context, question) or None
 
         async def set_up() -> Json:
             return (await self.settled(context))[0].to_json()
 
-        verdict = await run.decide(HOOK, screen, before=SETTINGS) or HookVerdict()
-        if "stop" in verdict:
-            raise Stop(verdict["stop"])
+        hook_result = await run.decide(HOOK, screen, before=SETTINGS) or HookResult()
+        if "stop" in hook_result:
+            raise Stop(hook_result["stop"])
         if live:
             await self.model.prepare()
         is_new = not run.has_recorded(SETTINGS)
         begun = Settings.from_json(await run.effect(SETTINGS, Nothing(), set_up))
         recorded = begun if is_new else latest_settings(begun, run.journal, run.path)
         tools = await self._tools(context, None if live else self._sourced(recorded))
-        record = Record("", verdict.get("value", question), 0, begun)
+        record = Record("", hook_result.get("value", question), 0, begun)
         if is_new:
-            drive = self._drive(record, tools, None, context.deps)
+            runner = self._runner(record, tools, None, context.deps)
         else:
             chosen = await (self._instructed(context) if live else self._instructed_again(context, recorded))
             revise = partial(settle, chosen=chosen, model=self.model, tools=tools)
-            drive = (self._drive if run.journal.is_replay else self._going_on)(
+            runner = (self._runner if run.journal.is_replay else self._going_on)(
                 record, tools, None, context.deps, revise
             )
         if live:
-            await drive.prepared()
-        task = drive.begin(run)
-        return await with_final_verdict(run, task, await drive.strategy(run, task))
+            await runner.prepared()
+        task = runner.begin(run)
+        return await with_answer_hooks(run, task, await runner.strategy(run, task))
 
     async def settled(self, context: Context) -> tuple[Settings, dict[str, Tool]]:
         """The settings and tools that a new run on a question would have."""
@@ -174,23 +174,23 @@ class Parts:
 
     def _going_on(
         self, record: Record, tools: dict[str, Tool], world: World | None, deps: object, revise: Reviser
-    ) -> Drive:
+    ) -> Runner:
         """A run keeps its strategy, since the keys of its journal are that one's."""
-        drive, begun = self._drive(record, tools, world, deps, revise), record.settings
+        runner, begun = self._runner(record, tools, world, deps, revise), record.settings
         if self.strategy is None or self.chosen.strategy == begun.strategy:
-            return drive
+            return runner
         if begun.strategy_is_built_in:
-            return replace(drive, strategy=load_strategy(begun.strategy))
-        return replace(drive, rehearses=True)  # it may be the same one under another name
+            return replace(runner, strategy=load_strategy(begun.strategy))
+        return replace(runner, rehearses=True)  # it may be the same one under another name
 
-    def _drive(
+    def _runner(
         self,
         record: Record,
         tools: dict[str, Tool],
         world: World | None,
         deps: object,
         revise: Reviser | None = None,
-    ) -> Drive:
+    ) -> Runner:
         name = record.settings.strategy
         if world is not None and self.hooks.after_tool:
             raise InputError("after_tool cannot work in a world, whose own text is stored for a resumed run.")
@@ -198,7 +198,7 @@ class Parts:
         if self.strategy is None and not record.settings.strategy_is_built_in:
             raise InputError(f"The run's strategy is not built in ({name}). Give the same one to this agent.")
         strategy, output = self.strategy or load_strategy(name), self.output and self.output.for_run()
-        return Drive(record, self.model, strategy, tools, output, world, deps, self.hooks, revise)
+        return Runner(record, self.model, strategy, tools, output, world, deps, self.hooks, revise)
 
 
 class AbsentTools:

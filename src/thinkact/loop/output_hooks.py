@@ -19,16 +19,18 @@ _WORD = re.compile(r"\w+")
 async def screened_output(run: Run, call: Call, result: ToolResult) -> ToolResult:
     context, asked = run.call_context(), _copy(call)
     try:
-        verdict = await consult(
+        hook_result = await consult(
             run.hooks.on_output, result["text"], lambda text: (context, asked, text), text_only
         )
     except HookFailed as failure:
         return _instead(result, f"The call has run, but its output is withheld. {failure}")
-    if "stop" in verdict:
-        return _instead(result, "The call has run, but its output is withheld.") | {"stop": verdict["stop"]}
-    if "retry" in verdict:
-        return _instead(result, verdict["retry"])
-    return _redacted(result, verdict["value"]) if "value" in verdict else result
+    if "stop" in hook_result:
+        return _instead(result, "The call has run, but its output is withheld.") | {
+            "stop": hook_result["stop"]
+        }
+    if "retry" in hook_result:
+        return _instead(result, hook_result["retry"])
+    return _redacted(result, hook_result["value"]) if "value" in hook_result else result
 
 
 def as_answer_checks(run: Run, call: Call) -> tuple[Hook, ...]:

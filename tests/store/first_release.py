@@ -1,6 +1,6 @@
 """Runs whose replies or tools today's thinkact reads otherwise than 0.1.0 did.
 
-`fixtures/edition-1` holds them as 0.1.0 wrote them, by `python -m tests.store.first_edition FOLDER`.
+`fixtures/edition-1` holds them as 0.1.0 wrote them, by `python -m tests.store.first_release FOLDER`.
 Each waits for a person's approval at its end, or else has finished.
 """
 

@@ -16,8 +16,8 @@ from thinkact.core.kinds import (
     TOOL,
     WAITING,
     Before,
-    Beginning,
-    Ruling,
+    CallStart,
+    DecisionJson,
     ToolResult,
     Waiting,
 )
@@ -31,7 +31,7 @@ from thinkact.loop.tool_result import refusal
 _TRIES = 3
 
 
-async def approval(run: Run, tool: Tool, call: Call) -> Ruling:
+async def approval(run: Run, tool: Tool, call: Call) -> DecisionJson:
     """Arguments that the tool would refuse use nothing up: the call goes on waiting.
 
     So does a call that has begun to wait, even if its tool no longer asks for approval.
@@ -41,10 +41,14 @@ async def approval(run: Run, tool: Tool, call: Call) -> Ruling:
         _misfit(tool, call) if waited and not (run.has_recorded(TOOL) or run.has_recorded(INTENT)) else ""
     )
 
-    def checked(ruling: Ruling) -> tuple[Ruling, str]:
-        return (ruling, unfit) if ruling["allow"] and ruling.get("args") is None else _checked(ruling, tool)
+    def checked(decision: DecisionJson) -> tuple[DecisionJson, str]:
+        return (
+            (decision, unfit)
+            if decision["allow"] and decision.get("args") is None
+            else _checked(decision, tool)
+        )
 
-    async def ask() -> Ruling | None:
+    async def ask() -> DecisionJson | None:
         nonlocal problem
         key = run.next_key(APPROVAL)
         offered = run.supervisor.offered(key)
@@ -61,15 +65,15 @@ async def approval(run: Run, tool: Tool, call: Call) -> Ruling:
             offered = None
         _wait(run, APPROVAL, call, problem=problem, unfit=unfit)
 
-    ruling = Ruling(allow=True)
+    decision = DecisionJson(allow=True)
     while decided := await run.decide(APPROVAL, ask, before=TOOL):
         # One that was recorded where the tool was not at hand has been checked only against its schema.
-        ruling, problem = decided, checked(decided)[1]
+        decision, problem = decided, checked(decided)[1]
         if not (problem or run.has_recorded(APPROVAL) or _has_paused(run.journal, run.next_key(APPROVAL))):
             break
     if problem and run.journal.rehearsal and not run.has_recorded(TOOL):
         raise Paused(problem)
-    return ruling
+    return decision
 
 
 def has_waited(journal: Journal, scope: Scope) -> bool:
@@ -104,73 +108,73 @@ def fitted(args: Json, tool: str, bind: Callable[[Json], Json]) -> Json:
         ) from None
 
 
-def denial(ruling: Ruling, message: str = "calls.denied") -> ToolResult:
-    return refusal(f"{prompts.message(message)} {ruling.get('reason') or ''}".strip())
+def denial(decision: DecisionJson, message: str = "calls.denied") -> ToolResult:
+    return refusal(f"{prompts.message(message)} {decision.get('reason') or ''}".strip())
 
 
-async def repeated_beginning(run: Run, tool: Tool, call: Call) -> Beginning | None:
+async def repeated_start(run: Run, tool: Tool, call: Call) -> CallStart | None:
     """That of the same call, if it was made before and is still in doubt."""
 
-    async def find() -> Beginning | None:
+    async def find() -> CallStart | None:
         if tool.repeatable or tool.journals_itself or run.has_recorded(INTENT):
             return None
-        for beginning, earlier in reversed(run.supervisor.calls_in_doubt()):
+        for start, earlier in reversed(run.supervisor.calls_in_doubt()):
             if earlier["tool"] == call.tool and tool.is_same_call(earlier["args"], call.args):
-                return beginning
+                return start
         return None
 
     return await run.decide(REPEAT, find, before=TOOL)
 
 
-async def settle_doubt(run: Run, tool: Tool, call: Call, repeated: Beginning | None) -> ToolResult | None:
+async def settle_doubt(run: Run, tool: Tool, call: Call, repeated: CallStart | None) -> ToolResult | None:
     """What stands in for running the call, if it has begun before and is not to begin again."""
     broken = run.take_broken_intents()
-    beginnings = [repeated, *broken] if repeated else broken
-    if not beginnings or run.has_recorded(TOOL):
+    starts = [repeated, *broken] if repeated else broken
+    if not starts or run.has_recorded(TOOL):
         return None
-    latest = beginnings[-1]
+    latest = starts[-1]
     if late := await run.supervisor.late_result(latest):
         return late if broken else late | {"text": prompts.message("calls.ended_late", output=late["text"])}
 
     if (unfit := _misfit(tool, call)) and run.journal.rehearsal:
         raise Paused(unfit)
 
-    async def ask() -> Ruling:
+    async def ask() -> DecisionJson:
         # A callback that approves by rule cannot know whether the call took effect, so none is asked.
         offered = run.supervisor.offered(run.next_key(DOUBT))
         if offered and not (unfit and offered["allow"]):
             return offered
-        _wait(run, DOUBT, call, unfit=unfit, beginning=latest)
+        _wait(run, DOUBT, call, unfit=unfit, start=latest)
 
-    for _ in beginnings:
-        if (ruling := await run.decide(DOUBT, ask, before=TOOL)) and not ruling["allow"]:
-            return denial(ruling, "calls.not_repeated") | {"in_doubt": latest}
+    for _ in starts:
+        if (decision := await run.decide(DOUBT, ask, before=TOOL)) and not decision["allow"]:
+            return denial(decision, "calls.not_repeated") | {"in_doubt": latest}
     return None
 
 
-def _checked(ruling: Ruling, tool: Tool) -> tuple[Ruling, str]:
+def _checked(decision: DecisionJson, tool: Tool) -> tuple[DecisionJson, str]:
     """With its arguments as the tool takes them, or else with what is wrong with them."""
-    if not ruling["allow"] or (args := ruling.get("args")) is None:
-        return ruling, ""
+    if not decision["allow"] or (args := decision.get("args")) is None:
+        return decision, ""
     try:
-        return ruling | {"args": fitted(args, tool.spec.name, tool.bind)}, ""
+        return decision | {"args": fitted(args, tool.spec.name, tool.bind)}, ""
     except UnfitArguments as error:
-        return ruling, str(error)
+        return decision, str(error)
 
 
 def _wait(
     run: Run,
-    kind: Kind[Before, Ruling],
+    kind: Kind[Before, DecisionJson],
     call: Call,
     *,
     problem: str = "",
     unfit: str = "",
-    beginning: Beginning | None = None,
+    start: CallStart | None = None,
 ) -> NoReturn:
     """`unfit` is a problem that lasts, and so is recorded."""
     waiting = Waiting(reason=kind.name, tool=call.tool, args=call.args, key=run.next_key(kind))
-    if beginning and beginning["run"] == run.supervisor.run_id:
-        waiting["late"] = beginning["late"]
+    if start and start["run"] == run.supervisor.run_id:
+        waiting["late"] = start["late"]
     if unfit:
         waiting["problem"] = unfit
     scope = run.child(f"{run.next_name(kind)}-wait")

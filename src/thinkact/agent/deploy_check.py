@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from thinkact.agent.facade import Agent
+from thinkact.agent.agent import Agent
 from thinkact.core.bugs import attributed
 from thinkact.core.entry import Entry
 from thinkact.core.errors import Bug, Diverged
@@ -27,15 +27,15 @@ def store_of(agent: Agent | None) -> RunStore:
 async def examine(agent: Agent, record: Record, entries: list[Entry]) -> Finding:
     step, differs, stuck = None, None, None
     try:
-        await (await agent._parts.replaying(record, entries, None)).replay(entries)
+        await (await agent._config.replaying(record, entries, None)).replay(entries)
     except Exception as error:  # a user's strategy may raise anything
         step, differs = (
             (error.step, error.difference) if isinstance(error, Diverged) else (None, _cause(error))
         )
     if not record.finished:
         try:
-            drive = await agent._parts.replaying(record, entries, None, rehearsal=True)
-            outcome = await drive.replay(entries, rehearsal=True)
+            runner = await agent._config.replaying(record, entries, None, rehearsal=True)
+            outcome = await runner.replay(entries, rehearsal=True)
             stuck = outcome.error if outcome and outcome.stop_reason == "paused" else None
         except Exception as error:
             stuck = _cause(error)

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from thinkact.agent.agent_tool import AgentTool
 from thinkact.agent.background_loop import wait_for
+from thinkact.agent.config import AgentConfig, Instructor
 from thinkact.agent.continuations import Continuations
 from thinkact.agent.conversation import Conversation, conversation_after, one_turn
 from thinkact.agent.decisions import Approver
-from thinkact.agent.files import GivenFile, Retold, read_files, with_files
-from thinkact.agent.parts import Instructor, Parts
+from thinkact.agent.files import ClientTurn, GivenFile, read_files, with_files
 from thinkact.agent.settings import load_strategy
 from thinkact.agent.stored_runs import FilePath, check_names
 from thinkact.agent.stream import Stream
-from thinkact.agent.supervisor import Person, Reviewer, Watcher
+from thinkact.agent.supervisor import HumanInput, Reviewer, Watcher
 from thinkact.core import limits
 from thinkact.core.budget import Budget
 from thinkact.core.errors import InputError
@@ -76,7 +76,7 @@ class Agent(Continuations[A]):
         own_tools = tuple(by_name([tool for tool in sources if isinstance(tool, Tool)]))
         typed = answer_type(output)
         guards, schema = Hooks.of(() if hooks is None else hooks), typed.schema if typed else None
-        parts = Parts(
+        config = AgentConfig(
             ready,
             sources,
             load_strategy(strategy) if isinstance(strategy, str) else strategy,
@@ -85,12 +85,12 @@ class Agent(Continuations[A]):
             instructions if callable(instructions) else None,
             guards,
         )
-        super().__init__(parts, store, Person(approve, review))
+        super().__init__(config, store, HumanInput(approve, review))
 
     @cached_property
     def settings(self) -> Settings:
         """The options that this agent was given, over those that its model was tuned with."""
-        return Settings.chosen(self.model.prompt_settings).overridden(self._parts.chosen)
+        return Settings.chosen(self.model.prompt_settings).overridden(self._config.chosen)
 
     def run(
         self,
@@ -122,7 +122,7 @@ class Agent(Continuations[A]):
         owner: str | None = None,
         session: str | None = None,
         files: Iterable[GivenFile] | None = None,
-        _retold: Sequence[Retold] = (),  # the earlier turns, where no stored run has them
+        _client_turns: Sequence[ClientTurn] = (),  # the earlier turns, where no stored run has them
         _system: str | None = None,  # a chat client's system message
         _watcher: Watcher | None = None,
     ) -> Result[A]:
@@ -134,11 +134,11 @@ class Agent(Continuations[A]):
         async with one_turn(self.store, owner, session) if session else contextlib.nullcontext():
             conversation = await self._conversation(after, owner, session)
             begun = Settings(**vars(conversation.with_system_message(_system)))
-            begun, kept = await with_files(begun, uploads, _retold)
+            begun, kept = await with_files(begun, uploads, _client_turns)
             record = Record(id or secrets.token_hex(6), question, time.time(), begun, evaluation=evaluation)
             record = replace(record, owner=owner, session=session)
-            drive = await self._parts.starting(record, kept, world, deps)
-            return await drive.live(self.store, self._person, _watcher)
+            runner = await self._config.starting(record, kept, world, deps)
+            return await runner.live(self.store, self._human, _watcher)
 
     def stream(
         self,
@@ -170,15 +170,15 @@ class Agent(Continuations[A]):
 
     def as_tool(self, name: str = "ask_agent", description: str | None = None) -> Tool:
         """This agent as a tool for another. Its steps nest in the caller's trace."""
-        described = description or self._parts.chosen.instructions or "Ask another agent a question."
-        return AgentTool(name, described, self._parts)
+        described = description or self._config.chosen.instructions or "Ask another agent a question."
+        return AgentTool(name, described, self._config)
 
     def close(self) -> None:
         """Stop the MCP servers that were started for this agent's tools."""
         wait_for(self.aclose())
 
     async def aclose(self) -> None:
-        for source in self._parts.sources:
+        for source in self._config.sources:
             if not isinstance(source, Tool):
                 await source.aclose()
 

@@ -17,7 +17,7 @@ from thinkact.core.model import Json
 from thinkact.core.threads import in_thread
 from thinkact.evaluation.code_identity import code_of
 from thinkact.evaluation.design import read_design
-from thinkact.evaluation.experiment import Narrator, run_experiment
+from thinkact.evaluation.experiment import Reporter, run_experiment
 from thinkact.evaluation.fingerprints import data_files, digest, fingerprint, why_not_resumed
 from thinkact.evaluation.plans import describe
 from thinkact.evaluation.reports import report
@@ -53,7 +53,7 @@ async def aevaluate(
 ) -> Json:
     listed = read_cases(Path(cases)) if isinstance(cases, str | os.PathLike) else list(cases)
     if isinstance(cases, str | os.PathLike) and Path(cases).resolve() in await in_thread(
-        data_files, agent._parts
+        data_files, agent._config
     ):
         raise InputError(
             f"{cases} is among the agent's documents or tables, with its answers. Move it elsewhere."
@@ -72,13 +72,13 @@ async def aevaluate(
     store = agent.store
     if name is not None:
         await agent.model.prepare()
-        settings["inputs"] = await fingerprint(agent._parts)
+        settings["inputs"] = await fingerprint(agent._config)
         settings["inputs"]["world"] = digest(sorted({digest(code_of(case.world)) for case in listed}))
     (evaluation,) = await store.call(store.evaluations.open, [settings], fresh=name is None)
     if name is not None and (reason := why_not_resumed(evaluation, await store.call(store.evaluations.all))):
         warnings.warn(reason, stacklevel=2)
     runner = Runner(store, listed, scorer, concurrency)
-    async with store.entered(store.evaluations.driving([evaluation.id])):
+    async with store.entered(store.evaluations.lock([evaluation.id])):
         await runner.run(evaluation, lambda job, store: agent, progress)
     return await store.call(report, store, evaluation.id)
 
@@ -94,4 +94,4 @@ def evaluate_benchmark(
     The options are named as its flags, and `model` may be an object.
     """
     design, kept = read_design(os.fspath(target), options), open_store(store)
-    return [report(kept, id) for id in run_experiment(design, kept, Narrator())]
+    return [report(kept, id) for id in run_experiment(design, kept, Reporter())]

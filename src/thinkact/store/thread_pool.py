@@ -21,7 +21,7 @@ class Unstoppable(asyncio.Future[T]):
         return False
 
 
-class Lanes:
+class ThreadPool:
     """Jobs begin in order, on at most `count` threads. With none, a job is done there and then."""
 
     def __init__(self, count: int) -> None:
@@ -82,12 +82,12 @@ def tell(loop: asyncio.AbstractEventLoop, news: Callable[[], None]) -> None:
     return None
 
 
-_all: weakref.WeakSet[Lanes] = weakref.WeakSet()
+_all: weakref.WeakSet[ThreadPool] = weakref.WeakSet()
 
 
 def _leave_parent() -> None:
-    for lanes in _all:
-        lanes._empty()
+    for threads in _all:
+        threads._empty()
 
 
 if hasattr(os, "register_at_fork"):

@@ -13,17 +13,17 @@ from typing import Literal
 
 from thinkact.core.bugs import reported
 from thinkact.core.errors import Busy, InputError, StoreError
-from thinkact.store.lanes import Lanes
 from thinkact.store.sql.database import Database, Presence, StoreUnavailable, portions
+from thinkact.store.thread_pool import ThreadPool
 
 Table = Literal["runs", "evaluations", "turns"]
 _SECONDS_BETWEEN_TRIES = 1.0
 
 
-class Claims:
+class Locks:
     def __init__(self, database: Database, presence: Presence) -> None:
         self._database, self._presence = database, presence
-        self._counts, self._overdue = itertools.count(), Lanes(1)
+        self._counts, self._overdue = itertools.count(), ThreadPool(1)
         # The name is part of the key, so that a forked child holds nothing.
         self._tokens: dict[tuple[str, Table, str], str] = {}
 
@@ -48,7 +48,7 @@ class Claims:
         return {id for id, token in tokens if (id, token) not in found}
 
     @contextlib.contextmanager
-    def holding(
+    def hold(
         self, table: Table, id: str, refusal: str, on_takeover: Callable[[str], object] = bool
     ) -> Iterator[None]:
         """`on_takeover` is given the name of the process that had it, and has gone."""

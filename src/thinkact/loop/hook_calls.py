@@ -9,7 +9,7 @@ from thinkact.core.context import Context
 from thinkact.core.errors import InputError, Mistake, Stop
 from thinkact.core.hooks import Hooks, consult, text_only
 from thinkact.core.journal import Journal
-from thinkact.core.kinds import HOOK, MODEL, HookVerdict
+from thinkact.core.kinds import HOOK, MODEL, HookResult
 from thinkact.core.model import Json
 from thinkact.core.redaction import Redactor
 from thinkact.core.run import Run
@@ -20,17 +20,17 @@ from thinkact.core.task import Task, Tool, as_json_arguments
 _END = "end"  # names no entry, so a verdict that stands before it is asked for until it is recorded
 
 
-async def on_question(hooks: Hooks, context: Context, question: str) -> HookVerdict:
+async def on_question(hooks: Hooks, context: Context, question: str) -> HookResult:
     """There is no model to send a question back to, so `Retry` stops the run too."""
-    verdict = await consult(hooks.before_run, question, lambda text: (context, text), text_only)
+    hook_result = await consult(hooks.before_run, question, lambda text: (context, text), text_only)
     redactor = Redactor(hooks.redact, context)
-    if reason := verdict.get("retry") or verdict.get("stop"):
-        return HookVerdict(stop=await redactor.text(reason))
-    left = await redactor.text(verdict.get("value", question))
-    return HookVerdict() if left == question else HookVerdict(value=left)
+    if reason := hook_result.get("retry") or hook_result.get("stop"):
+        return HookResult(stop=await redactor.text(reason))
+    left = await redactor.text(hook_result.get("value", question))
+    return HookResult() if left == question else HookResult(value=left)
 
 
-async def on_call(run: Run, context: Context, tool: Tool, call: Call) -> HookVerdict:
+async def on_call(run: Run, context: Context, tool: Tool, call: Call) -> HookResult:
     def arguments(args: Json) -> tuple[Context, Call]:
         return context, Call(call.tool, copy.deepcopy(args))
 
@@ -43,7 +43,7 @@ async def on_call(run: Run, context: Context, tool: Tool, call: Call) -> HookVer
     return await consult(run.hooks.before_tool, call.args, arguments, read)
 
 
-async def on_answer(run: Run, task: Task, answer: Any) -> HookVerdict:
+async def on_answer(run: Run, task: Task, answer: Any) -> HookResult:
     context, output = run.supervisor.context, task.output
     if output is None:
         return await consult(run.hooks.check_answer, answer, lambda text: (context, text), text_only)
@@ -52,24 +52,24 @@ async def on_answer(run: Run, task: Task, answer: Any) -> HookVerdict:
     )
 
 
-async def with_final_verdict(run: Run, task: Task, outcome: Outcome) -> Outcome:
+async def with_answer_hooks(run: Run, task: Task, outcome: Outcome) -> Outcome:
     """For an answer that no reply gave as it stands, such as one that a user's strategy put together."""
 
-    async def ask() -> HookVerdict | None:
-        verdict = HookVerdict()
+    async def ask() -> HookResult | None:
+        hook_result = HookResult()
         if run.hooks.check_answer and not has_passed(run.journal, run.path.caller, outcome.answer):
-            verdict = await on_answer(run, task, outcome.answer) or HookVerdict(passed=True)
+            hook_result = await on_answer(run, task, outcome.answer) or HookResult(passed=True)
         if await run.redactor.value(outcome.answer, free_form=True) != outcome.answer:
-            verdict.setdefault("value", outcome.answer)  # redacted as it is recorded
-        return verdict or None
+            hook_result.setdefault("value", outcome.answer)  # redacted as it is recorded
+        return hook_result or None
 
     if not isinstance(outcome, Outcome):
         raise InputError(f"A strategy must return an Outcome, not {outcome!r}.")
-    if outcome.answer is None or not (verdict := await run.decide(HOOK, ask, before=_END)):
+    if outcome.answer is None or not (hook_result := await run.decide(HOOK, ask, before=_END)):
         return outcome
-    if reason := verdict.get("stop") or verdict.get("retry"):
+    if reason := hook_result.get("stop") or hook_result.get("retry"):
         raise Stop(reason)
-    return replace(outcome, answer=verdict.get("value", outcome.answer))
+    return replace(outcome, answer=hook_result.get("value", outcome.answer))
 
 
 def has_passed(journal: Journal, caller: Scope, answer: object) -> bool:

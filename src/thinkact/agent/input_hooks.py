@@ -16,7 +16,7 @@ from thinkact.core.redaction import Redactor
 from thinkact.core.settings import Settings
 from thinkact.core.steps import Example
 from thinkact.core.task import Tool
-from thinkact.loop.verdicts import on_question
+from thinkact.loop.hook_calls import on_question
 
 _WITHHELD = "(This question was withheld.)"
 
@@ -87,10 +87,10 @@ class _Screen:
         return replace(turn, question=question, files=tuple(map(Upload.attachment, files))), ""
 
     async def _text(self, text: str) -> str:
-        verdict = await on_question(self.hooks, self.context, text)
-        if "stop" in verdict:
-            raise Stop(verdict["stop"])
-        return str(verdict.get("value", text))
+        hook_result = await on_question(self.hooks, self.context, text)
+        if "stop" in hook_result:
+            raise Stop(hook_result["stop"])
+        return str(hook_result.get("value", text))
 
     async def _file(self, named: Attachment) -> Upload:
         """A PDF cannot be redacted, so its text stands in for one in which the hooks change anything."""

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.scripts import calls
-from tests.store.first_edition import CASES, agent, pin, run, send
+from tests.store.first_release import CASES, agent, pin, run, send
 from thinkact import Agent, Diverged, ScriptedModel
 from thinkact.store.run_file import read_run_file
 
