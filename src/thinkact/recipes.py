@@ -49,7 +49,7 @@ class Recipe:
     exclude: list[str] = field(default_factory=list)  # an evaluation's answers, if among the documents
 
     def to_json(self) -> Json:
-        """With absolute paths, so that it works from any folder."""
+        """Return the recipe as JSON, with absolute paths so that it works from any folder."""
 
         def absolute(text: str) -> str:
             try:
@@ -69,7 +69,7 @@ class Recipe:
         }
 
     def anchored(self) -> "Recipe":
-        """With absolute paths, as it is stored, but with the secrets that its servers need."""
+        """Return the recipe with absolute paths, and with the secrets that its servers need."""
         from thinkact.tools.mcp_servers import anchored
 
         return replace(Recipe.from_json(self.to_json()), mcp=[anchored(text) for text in self.mcp])
@@ -82,7 +82,7 @@ class Recipe:
 
     @classmethod
     def of(cls, record: Record) -> "Recipe":
-        """An imported run names nothing that may be loaded, opened or contacted."""
+        """Return a stored run's recipe. That of an imported run names nothing to load, open or contact."""
         if record.imported:
             return cls(calculator=any(spec.name == "calculate" for spec in record.settings.tools))
         stored = record.settings.recipe
@@ -108,7 +108,7 @@ class Recipe:
         return replace(self, **{name: value for name, value in flags.items() if value})
 
     def with_tables_of_docs(self) -> "Recipe":
-        """For a new run."""
+        """Let a new run query the tables among its documents, if there are any."""
         if not self.docs or self.protocol == "paper":
             return self
         from thinkact.documents.library import existing
@@ -159,7 +159,7 @@ class Recipe:
         return Agent(**options)
 
     def agent_for(self, record: Record, *, store: "RunStore", **options: Any) -> "Agent":
-        """An agent that can go on with this run."""
+        """Build an agent that can continue this run."""
         from thinkact.agent.changes import as_changed
         from thinkact.tools.answer_type import RecordedAnswer
 
@@ -169,11 +169,11 @@ class Recipe:
         if hooks := record.settings.hooks:
             raise InputError(
                 f"Run {record.id} is guarded by hooks that only its own program has ({', '.join(hooks)}). "
-                "Go on from there."
+                "Resume it from that program."
             )
         if record.settings.in_world and not self.world:
             raise InputError(
-                f"Run {record.id} acts in a world that only its own program can make. Go on from there."
+                f"Run {record.id} acts in a world that only its own program can make. Resume it from that program."
             )
         # Their absence would pass for a deploy that took them away.
         unnamed = [spec.name for spec in record.settings.tools if spec.name != "calculate"]
@@ -190,7 +190,7 @@ class Recipe:
         return bool(self.docs or self.wiki or self.mcp or self.tables)
 
     def replayer(self, record: Record, *, functions: list[Any] | None = None, **options: Any) -> "Agent":
-        """An agent that replays this run. Only tool files are loaded; the record describes the rest.
+        """Build an agent that replays this run. Only tool files are loaded; the record describes the rest.
 
         `functions` are all that today's code has, so a recorded one that is not among them is missed.
         """

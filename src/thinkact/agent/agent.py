@@ -1,4 +1,4 @@
-"""`Agent`: the parts put together."""
+"""The public class `Agent`."""
 
 import contextlib
 import secrets
@@ -129,7 +129,7 @@ class Agent(Continuations[A]):
         question = _checked_question(question, in_world=world is not None)
         check_names(owner, session)
         if after and session:
-            raise InputError("Give either after= or session=. A session goes on from its own latest turn.")
+            raise InputError("Give either after= or session=. A session continues from its own latest turn.")
         uploads = await read_files(files, self.model)
         async with one_turn(self.store, owner, session) if session else contextlib.nullcontext():
             conversation = await self._conversation(after, owner, session)
@@ -152,7 +152,7 @@ class Agent(Continuations[A]):
         files: Iterable[GivenFile] | None = None,
         detach: bool = False,
     ) -> Stream[Event]:
-        """The run's events, for `for` or `async for`.
+        """Run the agent, and give its events to `for` or `async for`.
 
         Leaving the loop early stops the run, and leaves it resumable. With `detach` it goes on.
         """
@@ -169,7 +169,7 @@ class Agent(Continuations[A]):
         return Stream(lambda emit: start(_watcher=Watcher(emit)), detach=detach)
 
     def as_tool(self, name: str = "ask_agent", description: str | None = None) -> Tool:
-        """This agent as a tool for another. Its steps nest in the caller's trace."""
+        """Return this agent as a tool for another. Its steps nest in the caller's trace."""
         described = description or self._config.chosen.instructions or "Ask another agent a question."
         return AgentTool(name, described, self._config)
 

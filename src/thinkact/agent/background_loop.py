@@ -45,7 +45,7 @@ def _loop() -> asyncio.AbstractEventLoop:
 
 
 def wait_for(job: Awaitable[T]) -> T:
-    """Ctrl-C cancels the job, and lets it tidy up before the interrupt goes on."""
+    """Block until the job ends. Ctrl-C cancels it, and lets it tidy up before the interrupt goes on."""
     if threading.current_thread().name == "thinkact":
         getattr(job, "close", bool)()
         raise RuntimeError("A blocking call inside an async tool would never return. Await the async form.")

@@ -1,4 +1,4 @@
-"""What an agent is made of, and how those parts are set up for one run: new, going on, replayed or nested."""
+"""An agent's configuration, and how it is set up for one run: new, resumed, replayed or nested."""
 
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, replace
@@ -44,7 +44,10 @@ class AgentConfig:
         return by_name([tool for tool in self.sources if isinstance(tool, Tool)])
 
     async def starting(self, record: Record, files: list[bytes], world: World | None, deps: object) -> Runner:
-        """Of the record's settings, only its files and its place in a conversation are kept."""
+        """Set up a new run.
+
+        Of the record's settings, only its files and its place in a conversation are kept.
+        """
         context = record.context(deps)
         tools = await self._tools(context)
         await self.model.prepare()
@@ -61,7 +64,7 @@ class AgentConfig:
     async def continuing(
         self, record: Record, world: World | None, deps: object, *, forking: list[Entry] | None = None
     ) -> Runner:
-        """`forking` is what a fork inherits. With nothing, it simply begins with today's settings."""
+        """Set up a stored run to continue. `forking` is what a fork inherits, which may be nothing."""
         if not record.settings.version:
             raise InputError(
                 f"An older thinkact stored run {record.id} after the upgrade. Export and import it."
@@ -82,7 +85,7 @@ class AgentConfig:
     async def replaying(
         self, record: Record, entries: list[Entry], deps: object, *, rehearsal: bool = False
     ) -> Runner:
-        """A `rehearsal` goes as a resume would."""
+        """Set up a replay. A `rehearsal` goes as a resume would, but performs nothing."""
         recorded = as_changed(record, entries).settings
         tools = await self._tools(record.context(deps), self._sourced(recorded))
         chosen = await self._instructed_again(record.context(deps), recorded)
@@ -98,7 +101,7 @@ class AgentConfig:
         return self._runner(record, tools, world, deps, lambda _: today)
 
     async def answer_within(self, run: Run, question: str) -> Outcome:
-        """As a tool of another agent, in whose journal it works."""
+        """Answer as a tool of another agent, in that agent's journal."""
         run.hooks = self.hooks.inside(run.hooks)
         return await replace(self, hooks=run.hooks)._answer_within(run, question)
 
@@ -135,7 +138,7 @@ class AgentConfig:
         return await with_answer_hooks(run, task, await runner.strategy(run, task))
 
     async def settled(self, context: Context) -> tuple[Settings, dict[str, Tool]]:
-        """The settings and tools that a new run on a question would have."""
+        """Return the settings and tools that a new run on a question would have."""
         tools = await self._tools(context)
         base = default_settings(self.model, tools, in_world=False)
         return settle(base, await self._instructed(context), self.model, tools), tools

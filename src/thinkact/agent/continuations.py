@@ -97,7 +97,7 @@ class Continuations(StoredRuns[A]):
         position: int | None = None,
         detach: bool = False,
     ) -> Stream[Event]:
-        """The new events of `resume`. With a `position`, the recorded ones after it come first."""
+        """Resume a run, and give its new events. With a `position`, the recorded ones after it come first."""
         start = partial(self.aresume, id, decision=decision, world=world, key=key, deps=deps, owner=owner)
         return Stream(lambda emit: start(_watcher=Watcher(emit, position=position)), detach=detach)
 
@@ -121,7 +121,8 @@ class Continuations(StoredRuns[A]):
         deps: object = None,
         owner: str | None = None,
     ) -> Result[A]:
-        """A new run that keeps the steps before `step`, thinks `thought`, and goes on as this agent."""
+        """Start a new run that keeps the steps before `step`, thinks `thought`, and continues as this agent.
+        """
         return wait_for(self.afork(id, step=step, thought=thought, world=world, deps=deps, owner=owner))
 
     async def afork(
@@ -155,7 +156,7 @@ class Continuations(StoredRuns[A]):
         position: int | None = None,
         detach: bool = False,
     ) -> Stream[Event]:
-        """The new events of `fork`. With a `position`, the inherited ones after it come first."""
+        """Fork a run, and give the new events. With a `position`, the inherited ones after it come first."""
         start = partial(self.afork, id, step=step, thought=thought, world=world, deps=deps, owner=owner)
         return Stream(lambda emit: start(_watcher=Watcher(emit, position=position)), detach=detach)
 
@@ -174,7 +175,7 @@ class Continuations(StoredRuns[A]):
 
 
 def forked_record(parent: Record, step: int, thought: str | None, *, own_recipe: bool) -> Record:
-    """It has its parent's owner, and is in no session: an experiment must not become a user's latest turn."""
+    """Make a fork's record. It is in no session, so that an experiment is never a user's latest turn."""
     settings = replace(parent.settings, fork=Fork(step=step, thought=thought))
     child = Record(secrets.token_hex(6), parent.question, time.time(), settings, owner=parent.owner)
     # It is only as trusted as its parent, unless the agent brings a recipe of its own.
@@ -182,7 +183,7 @@ def forked_record(parent: Record, step: int, thought: str | None, *, own_recipe:
 
 
 def forked_entries(entries: list[Entry], step: int, thought: str | None) -> list[Entry]:
-    """With a thought, the model's own reply at that step is kept, and the thought is an edit to it."""
+    """Return the entries that a fork inherits. A new thought is an edit to the model's own reply."""
     steps = read_steps(entries)
     if not 1 <= step <= len(steps):
         raise InputError(f"The run has no step {step}: it has {len(steps)}, counted from 1.")

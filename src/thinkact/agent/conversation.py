@@ -43,7 +43,7 @@ class Conversation:
 
 
 def conversation_after(store: RunStore, record: Record) -> Conversation:
-    """A turn that had not ended when it was last read is read again, so that the model learns the ending."""
+    """Return the turns that follow-ups of this run see. Turns that had not ended are read again."""
     journal = Journal(store.entries(record.id))
     doubts, history = Doubts(store, record, journal).left_open(), []
     for turn in record.settings.history:

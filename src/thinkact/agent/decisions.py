@@ -47,7 +47,10 @@ def decision_json(decision: Decision | bool) -> DecisionJson:
 def offer(
     store: RunStore, record: Record, decision: Decision | bool, key: str | None, tools: Mapping[str, Tool]
 ) -> dict[str, DecisionJson]:
-    """For a run that is about to go on. It records each ruling, by its key, only on reaching that call."""
+    """Return the decisions, by key, for a run that is about to resume.
+
+    It records each on reaching its call.
+    """
     with store.lock_run(record.id):
         return {call.key: written for call, written in _decisions(store, record, decision, key, tools)}
 

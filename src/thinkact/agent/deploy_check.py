@@ -20,7 +20,7 @@ class Finding:
 
 
 def store_of(agent: Agent | None) -> RunStore:
-    """One that was given no store has its runs in memory, where there are none."""
+    """Return the agent's store, or the command line's if the agent was given none."""
     return agent.store if agent and agent._store else default_store()
 
 

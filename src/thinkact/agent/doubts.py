@@ -34,7 +34,7 @@ class Doubts:
                 self.open.append((start, entry.request))
 
     def late_result(self, start: CallStart) -> ToolResult | None:
-        """From the store, since another thread or process may have written it a moment ago."""
+        """Read a call's late result from the store, since another process may have just written it."""
         late = Journal(self._store.entries(start["run"])).get(LATE, start["late"])
         return late.result if late else None
 
@@ -47,7 +47,7 @@ class Doubts:
             seen.append(repeat.result)
 
     def left_open(self) -> tuple[CallStart, ...]:
-        """Those that a follow-up takes on, which include the calls in which this run was stopped."""
+        """Return the doubts that a follow-up takes on, with the calls in which this run was stopped."""
         stopped = {
             intent.scope: call_start(self._run_id, intent.key)
             for intent in INTENT.among(self._journal)

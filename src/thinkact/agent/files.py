@@ -38,7 +38,7 @@ class ClientTurn:
 async def with_files(
     settings: Settings, uploads: list[Upload], client_turns: Sequence[ClientTurn]
 ) -> tuple[Settings, list[bytes]]:
-    """A new run's settings, and the bytes to store with it. Stored turns count for more than retold ones."""
+    """Return a new run's settings, and the bytes to store with it. Stored turns win over a client's."""
     kept, history = [upload.data for upload in uploads], list(settings.history)
     for turn in () if settings.after else client_turns:
         files: list[Upload] = []
@@ -52,7 +52,7 @@ async def with_files(
 
 
 def citable(steps: list[Step], settings: Settings, loaded: Mapping[str, bytes | None]) -> list[Step]:
-    """The steps, as if the first had read the text files, so that an answer can cite them."""
+    """Return the steps, as if the first had read the text files, so that an answer can cite them."""
     files: list[Attachment] = [*settings.files, *(file for turn in settings.history for file in turn.files)]
     read = [
         Call("read", {}, text, evidence=(Evidence(file.name, text),))
@@ -64,7 +64,7 @@ def citable(steps: list[Step], settings: Settings, loaded: Mapping[str, bytes | 
 
 
 async def read_files(files: Iterable[GivenFile] | None, model: Model) -> list[Upload]:
-    """What is wrong with a file, or with giving it to this model, is raised before a run is stored."""
+    """Read a question's files. Any fault in one is raised before a run is stored."""
     given = [files] if isinstance(files, str | bytes | os.PathLike) else list(files or ())
     if len(given) > limits.FILES:
         raise InputError(f"There are {len(given):,} files, and the limit is {limits.FILES} for one question.")
@@ -86,7 +86,10 @@ async def read_files(files: Iterable[GivenFile] | None, model: Model) -> list[Up
 
 
 async def text_in(file: Upload) -> str:
-    """The text that a model can read in a file. An image has none, nor has a PDF that cannot be read."""
+    """Return the text that a model can read in a file.
+
+    An image has none, nor has a PDF that cannot be read.
+    """
     from thinkact.documents.limits import Unreadable
 
     if file.media_type != PDF:

@@ -54,7 +54,7 @@ async def redacted_prompt(redactor: Redactor, chosen: Settings) -> Settings:
 
 
 async def redacted_tools(redactor: Redactor, tools: Mapping[str, Tool]) -> dict[str, Tool]:
-    """A description may come from the user's data, as the names of tables and columns do."""
+    """Redact the tools' descriptions, which may come from the user's data, as the names of columns do."""
     redacted = dict(tools)
     for name, tool in tools.items() if redactor.hooks else ():
         spec = ToolSpec(

@@ -107,7 +107,10 @@ class Runner:
         return make_task(self.record.question, now, self.tools, self.output, self.world)
 
     async def replay(self, entries: Iterable[Entry], *, rehearsal: bool = False) -> Outcome | None:
-        """None if the run has not finished, and its record simply ends."""
+        """Run the strategy over a record.
+
+        Returns None if the run is unfinished, and its record simply ends.
+        """
         recorded, outcome = Journal(entries), None
         journal = Journal(recorded, live=False, rehearsal=rehearsal)
         try:

@@ -21,7 +21,7 @@ _PROMPT = ("instructions", "examples", "strategy")
 
 
 def default_settings(model: Model, tools: Mapping[str, Tool], *, in_world: bool) -> Settings:
-    """What suits this model and these tools, or what the model was tuned with."""
+    """Return the settings that suit this model and these tools, or those that the model was tuned with."""
     instructions, examples = default_prompt(model, tools, in_world=in_world)
     # A tuned model keeps the observations that it learned on, and was never taught a second chance.
     passages = any(tool.documents == "passages" for tool in tools.values()) and not model.prompt_settings
@@ -39,12 +39,12 @@ def default_settings(model: Model, tools: Mapping[str, Tool], *, in_world: bool)
 
 
 def without_chosen_prompt(recorded: Settings, defaults: Settings) -> Settings:
-    """For a replay: what the recorded agent was told, and this one is not, is a change."""
+    """Reset what the recorded agent was told, so that a replay notices if this agent is not told it."""
     return replace(recorded, **{name: getattr(defaults, name) for name in _PROMPT if name in recorded.given})
 
 
 def settle(base: Settings, chosen: Settings, model: Model, tools: Mapping[str, Tool]) -> Settings:
-    """`base` is the defaults, or the settings of a run that is to go on. `chosen` is the agent's own."""
+    """Lay the agent's `chosen` settings over `base`, which is the defaults or a stored run's settings."""
     settings = base.overridden(chosen)
     return replace(
         settings,

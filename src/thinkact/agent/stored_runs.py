@@ -40,7 +40,7 @@ class StoredRuns(Generic[A]):
         limit: int | None = 50,
         before: str | None = None,
     ) -> list[Result[A]]:
-        """This owner's runs, newest first. `before` is the id of the last one of the page before."""
+        """List this owner's runs, newest first. `before` is the id of the last one on the page before."""
         check_names(owner, session)
         if limit is not None and (not isinstance(limit, int) or limit < 0):
             raise InputError(f"limit must be a whole number or None, not {limit!r}.")
@@ -72,7 +72,7 @@ class StoredRuns(Generic[A]):
         write_run_file(file, record, self.store.entries(record.id), files_of(self.store, record.id))
 
     def follow(self, id: str, *, position: int = 0, owner: str | None = None) -> Stream[Event]:
-        """The events after the one at `position`, until the run stops, whichever process drives it."""
+        """Give a run's events after `position` until it stops, whichever process is running it."""
 
         async def read(emit: Callable[[Event], None]) -> None:
             watcher = Watcher(emit, position=position)
@@ -110,7 +110,7 @@ class StoredRuns(Generic[A]):
 
 
 def check_names(owner: object, session: object = None) -> None:
-    """An empty one is most likely a missing header or field, which strangers would then share."""
+    """Refuse an empty name. It is most likely a missing header or field, which strangers would then share."""
     for what, name in (("An owner", owner), ("A session", session)):
         if name is not None and not (isinstance(name, str) and name.strip()):
             raise InputError(f"{what} is named by text that is not empty, not by {name!r:.100}.")

@@ -15,7 +15,7 @@ _detached: set[asyncio.Future[object]] = set()  # a loop holds its tasks only we
 
 
 async def abandoned_runs_stopped() -> None:
-    """`break` cannot await, so a run that was just left may still be tidying up."""
+    """Wait for runs whose streams were left with `break`, which may still be tidying up."""
     if mine := [run for run in _stopping if run.get_loop() is asyncio.get_running_loop()]:
         await asyncio.wait(mine)
 

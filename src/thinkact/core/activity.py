@@ -31,7 +31,7 @@ class Total(int):
 
 
 def size(count: int) -> str:
-    """A number of bytes, such as `6.2 GB`."""
+    """Return a number of bytes, such as `6.2 GB`."""
     from rich.filesize import decimal
 
     return decimal(count)
@@ -42,7 +42,7 @@ LISTENER: ContextVar[Callable[[Activity | None], None]] = ContextVar("listener",
 
 
 def is_shown() -> bool:
-    """If not, a long job draws its own bar."""
+    """Tell whether anything shows activities. If not, a long job draws its own bar."""
     return LISTENER.get() is not _nobody
 
 
@@ -57,7 +57,7 @@ def announce(text: str) -> None:
 
 
 def reporter(text: str) -> Callable[[int, int | None], None]:
-    """For a job that reports its own progress, from any thread."""
+    """Return a callback with which a job reports its progress, from any thread."""
     listener = LISTENER.get()
     return lambda done, total: listener(None if done == total else Activity(text, done, total))
 

@@ -35,7 +35,7 @@ class Budget:
         return (full - usage.cached_tokens * saving) / 1e6
 
     def seconds_to_reply(self, spent: float, *, last: bool) -> float | None:
-        """The time that is left. The last turn, which comes when there is none, has a quarter more."""
+        """Return the time that is left. The last turn, which comes when there is none, has a quarter more."""
         if self.seconds is None:
             return None
         if (left := self.seconds - spent) > 0 and not last:
@@ -43,7 +43,7 @@ class Budget:
         return max(left, 0) + max(self.seconds / 4, _LEAST_LAST_SECONDS)
 
     def exhausted(self, usage: Usage, steps: int, seconds: float) -> str | None:
-        """The limit that has been reached, if any."""
+        """Return the limit that has been reached, if any."""
         spending = {
             "seconds": (seconds, self.seconds),
             "steps": (steps, self.steps),

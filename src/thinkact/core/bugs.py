@@ -27,7 +27,7 @@ def reported(error: BaseException) -> Bug:
 
 
 def attributed(error: BaseException) -> ThinkactError:
-    """Like `reported`, where the error may also have come from the user's strategy, world or callback."""
+    """Describe an error that may be ours, or may come from the user's strategy, world or callback."""
     if isinstance(error, ThinkactError):
         return error
     called = next((f for f in _called_frames(error) if _package(f) not in sys.stdlib_module_names), None)
@@ -38,19 +38,19 @@ def attributed(error: BaseException) -> ThinkactError:
 
 
 def raised_by_us(error: BaseException) -> bool:
-    """Whether one of our own lines failed, as a call does when a library's API has changed."""
+    """Tell whether one of our own lines failed, as a call does when a library's API has changed."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     return not _called_frames(error)
 
 
 def called_package(error: BaseException) -> str | None:
-    """The package whose code we had called when the error was raised, if any."""
+    """Return the package whose code we had called when the error was raised, if any."""
     return _package(called[0]) if (called := _called_frames(error)) else None
 
 
 def library_at_work(error: BaseException, *packages: str) -> str | None:
-    """The one of these packages that we called, and that failed at its work.
+    """Return the one of these packages that we called, and that failed at its work.
 
     Parsers raise errors of any type on a damaged file, so the type cannot tell that from a bug of ours.
     A package that cannot be imported, or lacks a name that we use, was not at work.

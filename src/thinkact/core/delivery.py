@@ -11,7 +11,7 @@ Loader = Callable[[str], Awaitable[bytes | None]]  # by digest
 
 
 async def with_uploads(request: Request, load: Loader) -> Request:
-    """Text files go into their message's text, so that every model takes them."""
+    """Load a request's files. Text files go into their message's text, so that every model takes them."""
     messages = [await _loaded(message, load) if message.attached else message for message in request.messages]
     return replace(request, messages=tuple(messages))
 
@@ -37,7 +37,7 @@ def uploads_in(request: Request) -> list[Upload]:
 
 
 def objection(model: Model, files: Iterable[Upload]) -> str:
-    """Why the model cannot have these files, if it cannot."""
+    """Say why the model cannot have these files, if it cannot."""
     if not (file := next((file for file in files if not _takes(model, file)), None)):
         return ""
     way_out = ", or search the file with --docs or a Library" if file.kind == "PDF" else ""
@@ -56,7 +56,9 @@ async def deliver(model: Model, request: Request, on_delta: OnDelta | None) -> R
 
 
 def without(request: Request, files: list[Upload], reason: str) -> tuple[Request, str]:
-    """The request without these files, and a warning for any that have come since the model last spoke."""
+    """Return the request without these files, and a warning for any that have come since the model last
+    spoke.
+    """
     messages, new = [], list[str]()
     for message in request.messages:
         names = [file.name for file in message.files if file in files]

@@ -108,7 +108,7 @@ def users_code() -> Iterator[None]:
 
 
 def message_of(error: BaseException) -> str:
-    """A user's exception may have a `__str__` that raises."""
+    """Return an error's message, even if a user's `__str__` raises."""
     try:
         return str(error)
     except (Exception, SystemExit):

@@ -22,7 +22,7 @@ class Hooks:
 
     @classmethod
     def of(cls, holders: object) -> "Hooks":
-        """Each holder has any of the five as methods, or is a function with the name of one."""
+        """Collect hooks from objects that have them as methods, and from functions that have their names."""
         found: dict[str, list[Hook]] = {each.name: [] for each in fields(cls)}
         for holder in holders if isinstance(holders, Iterable) else [holders]:
             if isinstance(holder, type):
@@ -48,7 +48,7 @@ class Hooks:
         )
 
     def inside(self, outer: "Hooks") -> "Hooks":
-        """A nested agent's calls go in its caller's journal, so they pass the caller's hooks too."""
+        """Add the caller's hooks to those of a nested agent, whose calls go in the caller's journal."""
         return Hooks(
             self.before_run,
             self.before_tool + outer.before_tool,
@@ -61,7 +61,10 @@ class Hooks:
 async def consult(
     hooks: Iterable[Hook], value: Any, arguments: Callable[[Any], tuple[Any, ...]], read: Callable[[Any], Any]
 ) -> HookResult:
-    """Each hook gets the `arguments` for what the one before it left. `read` checks what one returns."""
+    """Pass a value through the hooks in turn.
+
+    `arguments` builds a hook's call, and `read` checks its result.
+    """
     result = HookResult()
     for hook in hooks:
         try:

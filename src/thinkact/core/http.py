@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def blocking_client(timeout: float, contact: str = "") -> "httpx2.Client":
-    """A client that says who is asking and follows redirects, so is not for requests with a key."""
+    """Make a client that names thinkact and follows redirects. Do not use it for requests with a key."""
     from importlib.metadata import version
 
     import httpx2
@@ -21,7 +21,7 @@ def blocking_client(timeout: float, contact: str = "") -> "httpx2.Client":
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
-    """The seconds that a reply asks us to wait. The headers are looked up in lower case."""
+    """Return the seconds that a reply asks us to wait. The headers are looked up in lower case."""
     from email.utils import parsedate_to_datetime
 
     spellings: tuple[Callable[[], float], ...] = (

@@ -100,7 +100,7 @@ _ERASED = MessageJson(role="user", text="[The rest of this prompt is erased, sin
 
 
 def erased_prompt(entry: Entry) -> Entry | None:
-    """A request that holds a whole prompt, cut back to the instructions. None for any other entry.
+    """Cut a request that holds a whole prompt back to its instructions. Returns None for any other entry.
 
     Earlier turns may have been shortened or dropped, so where they end cannot be told.
     """
@@ -112,7 +112,7 @@ def erased_prompt(entry: Entry) -> Entry | None:
 
 
 def comparable(request: Any, recorded: Entry) -> Payload:
-    """The request, without the part that was erased from its record."""
+    """Return the request, without the part that was erased from its record."""
     if not MODEL.matches(recorded) or recorded.request["messages"][-1:] != [_ERASED]:
         return dict(request)
     if request["after"]:  # the prompt was shortened here, and no longer has to be

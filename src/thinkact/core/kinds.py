@@ -35,7 +35,7 @@ class HookResult(TypedDict, total=False):
     stop: str
 
 
-# Where no reply or result holds the verdict: on a nested agent's question, a person's arguments and the like.
+# For a nested agent's question, a person's arguments and the like, which no reply or output holds.
 HOOK = Kind[Before, HookResult]("hook")
 
 
@@ -201,7 +201,7 @@ class DecisionJson(TypedDict):
 # On disk before a tool that is not repeatable begins. With no `tool` after it, the call is in doubt.
 INTENT = Kind[Nothing, Intent]("intent")
 TOOL = Kind[WrittenCall, ToolResult]("tool", reserved=True)
-LATE = Kind[Nothing, ToolResult]("late")  # written by the tool's thread, whoever drives the run by then
+LATE = Kind[Nothing, ToolResult]("late")  # written by the tool's thread, whoever holds the run's lock by then
 REPEAT = Kind[Before, CallStart]("repeat")  # this call is the same as one in doubt
 OBSERVATION = Kind[Nothing, Shown]("observation", reserved=True)
 WAITING = Kind[Nothing, Waiting]("waiting", reserved=True)

@@ -27,14 +27,17 @@ _ORIENTATION = 0x0112  # the EXIF tag
 
 
 def is_picture(value: object) -> bool:
-    """Whether it is a Pillow image, or the bytes of an image or a PDF."""
+    """Tell whether it is a Pillow image, or the bytes of an image or a PDF."""
     if isinstance(value, bytes | bytearray):
         return any(magic.match(value) for magic in (_IMAGE, _HEIF, _PDF))
     return isinstance(value, getattr(sys.modules.get("PIL.Image"), "Image", ()))
 
 
 def read_picture(value: "bytes | bytearray | Image", name: str) -> Upload:
-    """Bytes that need no change go as they are. An `InputError` gives the reason, and not the name."""
+    """Read an image or a PDF, unchanged where possible.
+
+    An `InputError` gives the reason, but not the name.
+    """
     if not isinstance(value, bytes | bytearray):
         return Upload(name, *_redrawn(value))
     data = bytes(value)

@@ -36,7 +36,7 @@ class Redactor:
         return redacted
 
     async def reply(self, reply: Reply) -> Reply:
-        """Signed reasoning is dropped from a reply that has changed, since it may hold the same text."""
+        """Redact a reply. One that changes loses its signed reasoning, which may hold the same text."""
         if not self.hooks:
             return reply
         calls = [replace(call, arguments=await self._arguments(call.arguments)) for call in reply.calls]

@@ -60,7 +60,10 @@ class Run:
         return Redactor(self.hooks.redact, self.supervisor.context)
 
     def call_context(self, index: int | None = None) -> Context:
-        """For this scope's call, or this step's with that `index`. A repeat of one in doubt has its key."""
+        """Return the context of this scope's call, or of call `index`.
+
+        A repeat of one in doubt keeps its key.
+        """
         run_id, scope = self.supervisor.run_id, self.path if index is None else self.path / index
         if repeat := self.journal.first(REPEAT, scope):
             first = self.supervisor.first_start(repeat.result)
@@ -68,7 +71,7 @@ class Run:
         return replace(self.supervisor.context, call_key=f"{run_id}:{scope}")
 
     def child(self, name: str | int, model: Model | None = None) -> "Run":
-        """A scope of its own. Work that runs at the same time needs one each."""
+        """Open a new scope. Work that runs at the same time needs one each."""
         self._counts["/"] += 1
         path, order = Scope(self._take_key(str(name))), (*self.order, self._counts["/"])
         return Run(self.journal, model or self.model, path, order, self.supervisor, self.hooks)
@@ -123,7 +126,8 @@ class Run:
     async def decide(
         self, kind: AnyKind, choose: Callable[[], Awaitable[Payload | None]], before: AnyKind
     ) -> Payload | None:
-        """An effect that is mostly None, and then unrecorded: the `before` entry shows that it passed."""
+        """Make a decision that is mostly None, and then unrecorded: the `before` entry shows that it passed.
+        """
         key, place = self.next_key(kind), Before(before=self.next_key(before))
         if (entry := self.journal.entries.get(key)) and entry.request == place:
             result = entry.result
@@ -143,7 +147,7 @@ class Run:
         return call_start(self.supervisor.run_id, key)
 
     def take_broken_intents(self) -> list[CallStart]:
-        """Each time that this scope's call began, if it has left no result."""
+        """Return each start of this scope's call, if the call has left no result."""
         broken = []
         while self.has_recorded(INTENT) and not self.has_recorded(TOOL):
             broken.append(call_start(self.supervisor.run_id, self._take_key(INTENT)))
@@ -189,7 +193,7 @@ def _name(kind: AnyKind) -> str:
 
 
 async def together(jobs: Iterable[Awaitable[T]]) -> list[T]:
-    """Results by index. If a job fails the others still finish, so that their work is recorded."""
+    """Run jobs at once, and return their results in order. If one fails, the others still finish."""
     waiting = list(jobs)
     if len(waiting) == 1:
         return [await waiting[0]]

@@ -11,7 +11,7 @@ class Scope(str):
 
     @classmethod
     def of(cls, key: str) -> "Scope":
-        """The scope of the entry with this key."""
+        """Return the scope of the entry with this key."""
         return cls(key.rpartition("/")[0])
 
     def __truediv__(self, name: str | int) -> "Scope":
@@ -21,12 +21,12 @@ class Scope(str):
         return f"{self}/{name}" if self else name
 
     def sibling(self, key: str, name: str) -> str:
-        """The key of that name with the count of this one: `late.1` for `intent.1`."""
+        """Return the key of that name with the count of this one: `late.1` for `intent.1`."""
         _, dot, count = key.removeprefix(self).partition(".")
         return self.key(name + dot + count)
 
     def holds(self, key: str) -> bool:
-        """Whether the key is in this scope, or in one inside it."""
+        """Tell whether the key is in this scope, or in one inside it."""
         return key.startswith(self.key(""))
 
     @property
@@ -65,7 +65,7 @@ class Scope(str):
 
 
 def counted(name: str, earlier: int) -> str:
-    """A name that repeats in a scope gets a count: `model`, `model.1`, `model.2`."""
+    """Add a count to a name that repeats in a scope: `model`, `model.1`, `model.2`."""
     return f"{name}.{earlier}" if earlier else name
 
 

@@ -45,16 +45,16 @@ class Settings(Options):
 
     @classmethod
     def chosen(cls, values: Mapping[str, Any]) -> "Settings":
-        """The options among `values`, where None is no choice."""
+        """Return the options among `values`, where None is no choice."""
         options = {name: values[name] for name in sorted(OPTIONS) if values.get(name) is not None}
         return cls.from_json({**options, "given": list(options)})
 
     def overridden(self, other: "Settings") -> "Settings":
-        """With the options that were chosen for `other`."""
+        """Return these settings with the options that were chosen for `other`."""
         return replace(self, **{name: getattr(other, name) for name in other.given})
 
     def changes_to(self, other: "Settings") -> Json:
-        """Empty if there is none worth recording."""
+        """Return the settings that differ in `other`, or nothing if no change is worth recording."""
         then, now = ({name: _written(getattr(one, name)) for name in _CHANGING} for one in (self, other))
         changes = {name: now[name] for name in now if json.dumps(then[name]) != json.dumps(now[name])}
         return changes if changes.keys() - {"given"} else {}
@@ -78,7 +78,7 @@ class Settings(Options):
 
 
 def strategy_file(strategy: str) -> str | None:
-    """`FILE.py` of `FILE.py:NAME`."""
+    """Return the file in `FILE.py:NAME`, or None for any other strategy."""
     file = strategy.rpartition(":")[0]
     return file if file.lower().endswith(".py") else None
 

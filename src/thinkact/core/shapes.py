@@ -10,7 +10,8 @@ MISREAD = (AttributeError, LookupError, TypeError, ValueError)
 
 
 def fits(value: Any, shape: Any) -> bool:
-    """A shape is a type, a tuple of alternatives, `[item]`, `{key: shape}`, `{str: shape}` or a predicate.
+    """Tell whether a value has a shape: a type, a tuple of alternatives, `[item]`, `{key: shape}`, `{str:
+    shape}` or a predicate.
 
     A key that ends in `?` may be absent or null. Keys that the shape does not name are ignored.
     """
@@ -24,7 +25,7 @@ def fits(value: Any, shape: Any) -> bool:
 
 
 def row(*shapes: Any) -> Any:
-    """The shape of a list of exactly these items."""
+    """Return the shape of a list of exactly these items."""
     return lambda value: (
         isinstance(value, list) and len(value) == len(shapes) and all(map(fits, value, shapes))
     )

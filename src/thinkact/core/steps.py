@@ -77,7 +77,7 @@ class Example:
     tools: tuple[str, ...] = ()  # for an exemplar that has tools of its own, a line on each
 
     def to_json(self) -> Json:
-        """Only what a prompt shows of it."""
+        """Return only the parts that a prompt shows, as JSON."""
 
         def written(call: Call) -> Json:
             return {
@@ -131,7 +131,7 @@ def as_text(value: Any) -> str:
 
 
 def arguments_text(args: Json, *, bare: bool | None = None) -> str:
-    """`Paris` if `bare`, or else `city="Paris", days=2`. Unless told, one argument of text is bare."""
+    """Write `Paris` if `bare`, or else `city="Paris", days=2`. By default, one argument of text is bare."""
     if bare is None:
         bare = [type(value) for value in args.values()] == [str]
     if bare:
@@ -140,5 +140,5 @@ def arguments_text(args: Json, *, bare: bool | None = None) -> str:
 
 
 def call_text(tool: str, args: Json, *, bare: bool | None = None) -> str:
-    """A call in the paper's notation, as both the model and a person read it."""
+    """Write a call in the paper's notation, as both the model and a person read it."""
     return f"{tool}[{arguments_text(args, bare=bare)}]"

@@ -22,7 +22,7 @@ class Supervisor:
         self.run_id = self.context.run_id
 
     def follow(self, entry: Entry) -> None:
-        """Told of each new entry."""
+        """Receive each new entry."""
 
     async def flush(self, *, durable: bool = False) -> None:
         """Make the entries so far survive a kill, or if `durable` a power cut. Await it before acting."""
@@ -34,27 +34,27 @@ class Supervisor:
         return None
 
     async def text_in(self, file: Upload) -> str:
-        """The text that a file holds, for hooks to see. An image has none."""
+        """Return the text that a file holds, for hooks to see. An image has none."""
         return ""
 
     def on_delta(self, scope: Scope) -> OnDelta | None:
-        """Where to stream the reply that is being written in this scope."""
+        """Return the callback that streams the reply which is being written in this scope."""
         return None
 
     def offered(self, key: str) -> DecisionJson | None:
-        """The decision that came with the order to go on, for the call that waits under this key."""
+        """Return the decision that came with the order to go on, for the call that waits under this key."""
         return None
 
     async def approve(self, call: Pending) -> DecisionJson | None:
-        """None leaves the call waiting."""
+        """Ask for a decision on a call. None leaves the call waiting."""
         return None
 
     def calls_in_doubt(self) -> Sequence[tuple[CallStart, WrittenCall]]:
-        """Those that may have taken effect, oldest first."""
+        """Return the calls that may have taken effect, oldest first."""
         return ()
 
     def first_start(self, start: CallStart) -> CallStart:
-        """That of the call which this one repeats, through any number of repeats."""
+        """Return the start of the call which this one repeats, through any number of repeats."""
         return start
 
     def keep_late(self, entry: Entry) -> None:
@@ -64,11 +64,11 @@ class Supervisor:
         return None
 
     async def review(self, thought: str) -> str | None:
-        """What to think instead, if anything."""
+        """Return the thought that a person puts in place of this one, if any."""
         return None
 
     def exhausted(self, journal: Journal) -> str | None:
-        """The limit of the budget that has been reached, if any."""
+        """Return the limit of the budget that has been reached, if any."""
         return None
 
     def seconds_left(self) -> float | None:

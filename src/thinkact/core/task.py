@@ -66,7 +66,7 @@ class Tool(ABC):
     check_step: "StepHook | None" = None  # a hook that comes with the tool, such as the check of documents
 
     def for_run(self, question: str, search: SearchStyle) -> "Tool":
-        """The tool as one run is to have it."""
+        """Return the tool as one run is to have it."""
         return self
 
     async def prepare(self) -> None:  # noqa: B027
@@ -77,11 +77,11 @@ class Tool(ABC):
         return args
 
     async def needs_approval(self, args: Json, context: Context) -> bool:
-        """Whether the call with these arguments waits for a person."""
+        """Tell whether the call with these arguments waits for a person."""
         return self.approval
 
     def is_same_call(self, args: Json, other: Json) -> bool:
-        """An argument that is spelled out at its default makes no other call."""
+        """Tell whether two sets of arguments make the same call, once defaults are filled in."""
         described = self.spec.parameters.get("properties", {}).items()
         defaults = {name: p["default"] for name, p in described if isinstance(p, dict) and "default" in p}
         return defaults | args == defaults | other
@@ -92,7 +92,7 @@ class Tool(ABC):
 
 
 def as_json_arguments(args: Json) -> Json:
-    """Arguments from a program or a person, as the journal will give them back."""
+    """Return a program's or a person's arguments as the journal will give them back."""
     with users_code():
         return dict(json.loads(json.dumps(args)))
 
@@ -102,7 +102,7 @@ class ToolSource(Protocol):
     """Tools that come as a set: a library's search and lookup, an MCP server's."""
 
     async def tools(self) -> Sequence[Tool]:
-        """Called before each run, so keep what is costly."""
+        """Return the tools. This is called before each run, so keep what is costly."""
 
     async def aclose(self) -> None: ...
 
@@ -132,13 +132,13 @@ class AnswerType(Protocol):
         """Return the answer as a valid JSON value, or raise `Mistake`."""
 
     def value(self, answer: Any) -> Any:
-        """The object for a JSON value that `read` or `written` gave."""
+        """Return the object for a JSON value that `read` or `written` gave."""
 
     def written(self, value: Any) -> Any:
         """Return a program's own object as a valid JSON value, or raise `Mistake`."""
 
     def as_validated(self, answer: Any) -> Any:
-        """The JSON value from which a reader can build the object without validating it."""
+        """Return the JSON value from which a reader can build the object without validating it."""
 
 
 class UnreadableReply(Mistake):
@@ -156,18 +156,18 @@ class Format(Protocol):
     name: str
 
     def opening(self, task: "Task") -> list[Message]:
-        """The instructions, tools and exemplars: the part that every question shares."""
+        """Return the instructions, tools and exemplars: the part that every question shares."""
 
     def reminder(self, task: "Task") -> str:
-        """How to reply, in a sentence."""
+        """Say in a sentence how to reply."""
 
     def question(self, text: str, task: "Task") -> Message: ...
 
     def thought(self, text: str) -> Message:
-        """The start of a reply, for the model to go on from."""
+        """Return the start of a reply, for the model to go on from."""
 
     def render(self, step: Step, task: "Task", reply: Reply | None = None) -> list[Message]:
-        """A step as messages. Without the reply that it came from, one is made up from the step."""
+        """Write a step as messages. Without the reply that it came from, one is made up from the step."""
 
     def request(self, task: "Task", messages: Sequence[Message], *, only: Only, grammar: bool) -> Request:
         """Ask for the next step, held to a grammar if the model follows one."""

@@ -20,7 +20,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def model_threads() -> int | None:
-    """How many threads a model in this process may use. With None, its engine counts the physical cores."""
+    """Return how many threads a model may use. With None, its engine counts the physical cores."""
     setting = os.environ.get("THINKACT_THREADS", "")
     if setting and not (setting.isdecimal() and int(setting)):
         raise InputError(f"THINKACT_THREADS must be a whole number above 0, not {setting!r}.")

@@ -40,7 +40,7 @@ class Design:
 
 
 def read_design(target: str, options: Mapping[str, Any]) -> Design:
-    """An option that is None is left to its default."""
+    """Check the options of an evaluation. One that is None is left to its default."""
     given = {name: _checked(name, value) for name, value in options.items() if value is not None}
     if given.get("ray") and not isinstance(given.get("model", ""), str):
         raise InputError("A model object cannot be sent to Ray's workers. Give the model's name.")

@@ -35,7 +35,7 @@ class Reporter:
 
 
 def run_experiment(design: Design, store: RunStore, reporter: Reporter, command: str = "") -> list[str]:
-    """The ids of the evaluations, one for each strategy. `command` is kept with them, for going on."""
+    """Run an evaluation for each strategy, and return their ids. `command` is stored, for resuming."""
     with reporter.progress("Downloading", "bytes") as downloaded:
         sample = design.benchmark.load(Source(design.data, design.split, design.choices.protocol, downloaded))
     design, sample = _without_answers(replace(design, recipe=design.recipe.anchored()), sample)
@@ -74,7 +74,7 @@ def run_experiment(design: Design, store: RunStore, reporter: Reporter, command:
                     wait_for(replace(runner, reuse_from=reuse_from).run(evaluation, maker, advance))
                 except KeyboardInterrupt:
                     reporter.tell(
-                        "Stopped. The finished cases are kept, and the same command goes on from here."
+                        "Stopped. The finished cases are kept, so run the same command to continue."
                     )
                     raise
     return [evaluation.id for evaluation in evaluations]

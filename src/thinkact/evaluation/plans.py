@@ -46,12 +46,12 @@ class Plan:
 
 
 def method(strategy: str) -> str:
-    """`cot-sc` of `cot-sc:5`."""
+    """Return a strategy's name without its count: `cot-sc` for `cot-sc:5`."""
     return strategy.partition(":")[0]
 
 
 def name_strategies(given: Sequence[str], votes: int | None, benchmark: Benchmark, model: Model) -> list[str]:
-    """`all` is the rows of the paper's table, and a comma separates names."""
+    """List the strategies to run. `all` is the rows of the paper's table, and commas separate names."""
     listed = [name.strip() for text in given for name in text.split(",") if name.strip()]
     if "all" in listed and not benchmark.paper:
         raise InputError("--strategy all means the rows of the paper's table. Here, name them.")

@@ -38,13 +38,13 @@ def is_no_action(text: str, tools: Tools) -> bool:
 
 
 def split_name(action: str) -> tuple[str, str]:
-    """The name that an action starts with, if any, and what follows it."""
+    """Return the name that an action starts with, if any, and what follows it."""
     named = _NAME.match(action)
     return (named[1].removesuffix(".call"), action[named.end() :]) if named else ("", action)
 
 
 def read_named_action(action: str, given: str | None, tools: Tools) -> Step:
-    """`given` is the text of a separate `Action Input` section. Raises `Mistake` if there is no action."""
+    """Read an action, with any `Action Input` section as `given`. Raises `Mistake` if there is none."""
     name, rest = split_name(action)
     if not name or (name[0].isdigit() and name not in tools):
         raise Mistake(NO_NAME)
@@ -77,7 +77,7 @@ def is_known(name: str, tools: Tools) -> bool:
 
 
 def step_from_arguments(name: str, args: Json, tools: Tools) -> Step:
-    """`args` are as the literal parser gave them."""
+    """Make a step from a tool's name and the arguments that the literal parser gave."""
     if is_answering(name, tools):
         value: Any = next(iter(args.values())) if _holds_only_answer(args) else args
         return Step(answer=value if isinstance(value, str) else written(value))

@@ -26,14 +26,14 @@ _SEPARATOR = re.compile(r"""\\.|[][(){}"\n,]""")
 
 
 def says_nothing(text: str) -> bool:
-    """`None`, `N/A (no tool is needed)` and the like."""
+    """Tell whether the text is `None`, `N/A (no tool is needed)` or the like."""
     line = text.partition("\n")[0].strip()
     before = line.partition("(")[0] if line.endswith(")") and not line.startswith("(") else line
     return bool(_NOTHING.fullmatch(before.strip(" \t.*_`'\"()[]<>-")))
 
 
 def without_cues(text: str) -> str:
-    """Bare text, without what a model adds to say that its turn is over."""
+    """Remove what a model adds to bare text to say that its turn is over."""
     text = _PAUSE_LINE.split(text, maxsplit=1)[0].rstrip()
     if tail := _TAIL.search(text, max(len(text) - 30, 0)):
         text = text[: tail.start()].rstrip()
@@ -42,7 +42,7 @@ def without_cues(text: str) -> str:
 
 
 def read_input(text: str, schema: Json, syntax: Syntax) -> Json:
-    """Raises `Mistake` if the input is incomplete."""
+    """Read a tool's input as arguments. Raises `Mistake` if the input is incomplete."""
     names, required = list(schema.get("properties", {})), schema.get("required", [])
     lead = (required or names or ["input"])[0]
     block = opening_block(text)

@@ -12,7 +12,7 @@ from thinkact.formats.sections import sections
 
 
 def read_examples(text: str, tools: Tools) -> list[Example]:
-    """One or more worked questions, each from its `Question:` or `Claim:` line to its answer."""
+    """Read worked questions, each from its `Question:` or `Claim:` line to its answer."""
     examples: list[Example] = []
     steps: list[Step] = []
     question = thought = ""

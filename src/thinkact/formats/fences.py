@@ -25,14 +25,14 @@ class Fence:
 
 
 def fence_in(text: str, start: int, end: int) -> Fence | None:
-    """The fence that ends this line. Models put one after a label or a sentence as well as alone."""
+    """Return the fence that ends this line. Models put one after a label or a sentence as well as alone."""
     at = start if text.startswith("~~~", start) else text.find("```", start, end)
     found = _FENCE.fullmatch(text, at, end) if at >= 0 else None
     return Fence(found[1], found[2], at, end) if found else None
 
 
 def closer_of(text: str, opener: Fence) -> Fence | None:
-    """Models nest blocks without lengthening the outer fence, so one that names a language opens another."""
+    """Find the fence that closes a block. One that names a language opens a nested block instead."""
     depth, last = 1, None
     for fence in _fences(text, opener.end):
         if fence.marker.startswith(opener.marker):
@@ -44,7 +44,7 @@ def closer_of(text: str, opener: Fence) -> Fence | None:
 
 
 def opening_block(text: str) -> tuple[str, bool] | None:
-    """The inside of the block that `text` opens with, and whether it is closed."""
+    """Return the inside of the block that `text` opens with, and whether it is closed."""
     text = text.lstrip()
     opener = fence_in(text, 0, len(text.partition("\n")[0]))
     if opener is None or opener.start:
@@ -55,7 +55,7 @@ def opening_block(text: str) -> tuple[str, bool] | None:
 
 
 def is_split_in_blocks(text: str) -> bool:
-    """Whether the first block is followed straight away by another in the same language."""
+    """Tell whether the first block is followed straight away by another in the same language."""
     found = list(islice(blocks(text), 2))
     if len(found) < 2 or (closer := found[0][1]) is None:
         return False

@@ -32,7 +32,7 @@ _NAME_CHARACTERS = string.ascii_letters + string.digits + "_.-"
 
 
 def sole_parameter(spec: ToolSpec) -> str | None:
-    """The parameter whose value is written bare, as in `search[Paris]`."""
+    """Return the parameter whose value is written bare, as in `search[Paris]`."""
     properties = spec.parameters.get("properties", {})
     name = next(iter(properties), None)
     return name if len(properties) == 1 and properties[name].get("type") == "string" else None

@@ -84,7 +84,7 @@ class Mark(NamedTuple):
     indent: int
 
     def is_content_of(self, opener: "Mark") -> bool:
-        """Whether it is unlike the label before it, as `action: restart` is in an input that holds YAML."""
+        """Tell whether a label is only content, as `action: restart` is in an input that holds YAML."""
         return (
             self.language not in ("en", opener.language)
             or (self.lower_case and not opener.lower_case)
@@ -121,7 +121,7 @@ def join(*parts: str) -> str:
 
 
 def trimmed(text: str) -> str:
-    """Without the blank space around it. Of several lines, the first keeps its indentation."""
+    """Remove the blank space around text. Of several lines, the first keeps its indentation."""
     bare = text.strip()
     before = text[: len(text) - len(text.lstrip())]
     return before.rpartition("\n")[2] + bare if "\n" in before and "\n" in bare else bare

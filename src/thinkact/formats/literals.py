@@ -44,7 +44,7 @@ class Malformed(ValueError):
 
 
 def read_value(text: str) -> Any:
-    """A JSON or Python literal that is all of `text`."""
+    """Read a JSON or Python literal that is all of `text`."""
     parser = _Parser(text)
     value = parser.value(0)
     parser.expect_end()
@@ -52,18 +52,18 @@ def read_value(text: str) -> Any:
 
 
 def value_at(text: str, start: int = 0) -> tuple[Any, int]:
-    """The literal that begins at `start`, and where it ends."""
+    """Return the literal that begins at `start`, and where it ends."""
     parser = _Parser(text, start)
     return parser.value(0), parser.position
 
 
 def read_arguments(text: str) -> tuple[list[Any], Json]:
-    """The positional and named values in `1, unit="km"`."""
+    """Return the positional and named values in `1, unit="km"`."""
     return _Parser(text).arguments("")
 
 
 def written(value: Any) -> str:
-    """As JSON, with each number as it was spelt."""
+    """Write a value as JSON, with each number as it was spelt."""
     if isinstance(value, Spelt):
         return json.dumps(value.value) if isinstance(value.value, bool) else value.text
     if isinstance(value, dict):
@@ -74,7 +74,7 @@ def written(value: Any) -> str:
 
 
 def delimited_end(text: str, start: int = 0) -> tuple[int | None, bool]:
-    """Just past the bracket or quote that closes the one at `start`, and whether more than that was read."""
+    """Return the end of the bracket or quote that opens at `start`, and whether more than that was read."""
     opener, parser = text[start], _Parser(text, start + 1)
     if opener not in _CLOSERS:
         string = _STRING.match(text, start)

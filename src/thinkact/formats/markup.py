@@ -57,7 +57,7 @@ class BrokenCall(Mistake):
 
 
 def read_action(action: str, given: str | None, tools: Tools) -> Step:
-    """The text after an `Action` label, in any syntax. Raises `Mistake` if there is no action."""
+    """Read the text after an `Action` label, in any syntax. Raises `Mistake` if there is no action."""
     action = unfenced(action)
     if action.startswith("`") and action.endswith("`"):
         action = action.strip("`")
@@ -104,7 +104,7 @@ def read_markup(text: str, mark: re.Match[str], tools: Tools) -> Step:
 
 
 def read_blob(text: str, start: int, tools: Tools, *, labelled: bool) -> tuple[Step | None, int]:
-    """A call written as JSON, and how far was read. With no label it must look like one, not like data."""
+    """Read a call written as JSON, and say how far was read. With no label, it must not look like data."""
     if not _OPENS_JSON.match(text, start):
         return None, start
     try:

@@ -12,7 +12,7 @@ _ANY = "any"
 
 
 def typed_arguments(args: Json, schema: Json) -> Json:
-    """Plain JSON, in which `3.10` is "3.10" for a string and 3.1 for a number."""
+    """Return the arguments as plain JSON, in which `3.10` is "3.10" for a string and 3.1 for a number."""
     return {name: _typed_argument(name, value, schema) for name, value in args.items()}
 
 

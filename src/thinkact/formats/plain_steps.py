@@ -12,7 +12,7 @@ _STEP = re.compile(r"(?:Thought: (\w.*)\n)?(?:Action: (\w+)\[(.*)\]|Answer: (\w.
 
 
 def read_plain_step(text: str, task: Task) -> Step | None:
-    """What the whole reader would make of such a reply; None of any other."""
+    """Read a plain reply as the whole reader would. Returns None for any other."""
     found = _STEP.fullmatch(text)
     if not found or task.mode.commands:
         return None

@@ -26,7 +26,7 @@ def inert(text: str) -> str:
 
 
 def write_step(step: Step, task: Task) -> list[tuple[str, str | None]]:
-    """What the model says and what it then observes, for each of the step's calls."""
+    """Return what the model says and what it then observes, for each of the step's calls."""
     thought = write_thought(step.thought, task)
     if step.answer is not None:
         return [(thought + write_answer(step.answer, task), None)]

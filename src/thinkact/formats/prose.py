@@ -18,7 +18,7 @@ _HEADED_LINE = re.compile(
 
 
 def is_labelled(parts: list[Section], tools: Tools) -> bool:
-    """Whether the whole reply is in the text format, as a model may write it from habit or examples."""
+    """Tell whether the whole reply is in the text format, as a model may write it from habit or examples."""
     mark = parts[1].mark if len(parts) > 1 and not parts[0].text else None
     if mark is None:
         return False
@@ -50,7 +50,7 @@ def _holds_a_call(parts: list[Section], tools: Tools) -> bool:
 
 
 def call_in(action: Section, given: str | None, text: str, tools: Tools) -> Step | None:
-    """An `Action` line amid prose is a call only if it is written as one, to a tool that exists."""
+    """Find a call amid prose. An `Action` line counts only if it is written as a call of a real tool."""
     if _is_shown(action, text):
         return None
     written = unfenced(action.text)
@@ -70,7 +70,7 @@ def call_in(action: Section, given: str | None, text: str, tools: Tools) -> Step
 
 
 def shows_steps(parts: list[Section], text: str) -> bool:
-    """Whether the labelled lines amid prose are an example of the text format, and no use of it."""
+    """Tell whether the labelled lines amid prose are an example of the text format, and no use of it."""
     opening, first = parts[0].text, parts[1].mark if len(parts) > 1 else None
     if first is None or parts[1].wrapper:
         return False

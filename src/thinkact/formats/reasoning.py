@@ -20,7 +20,7 @@ _NEAR = 200
 
 
 def split_reasoning(reply: str, *, taken_out: bool = False) -> tuple[str, str]:
-    """The text in think blocks, and the rest. A block may lack either tag.
+    """Return the text in think blocks, and the rest. A block may lack either tag.
 
     `taken_out` says that the service sent the reasoning apart, so that none is left to close.
     """

@@ -35,7 +35,8 @@ def is_spoken_of(text: str, tag_end: int) -> bool:
 
 
 def leads_to_a_call(before: str) -> bool:
-    """Whether prose ends, or says that a call comes, where it might have run on into an example of one."""
+    """Tell whether prose ends, or says that a call comes, where it might have run on into an example of one.
+    """
     line = before[-_NEAR:].rstrip().rpartition("\n")[2]
     return not line or line.rstrip("*_\"')").endswith(SENTENCE_ENDS) or bool(_ANNOUNCING.search(line))
 
@@ -49,12 +50,12 @@ def is_about_the_call(after: str) -> bool:
 
 
 def introduces_example(text: str, position: int) -> bool:
-    """Whether the line before `position` offers what follows as an illustration."""
+    """Tell whether the line before `position` offers what follows as an illustration."""
     line = text[max(position - _NEAR, 0) : position].rstrip().rpartition("\n")[2]
     return line.endswith(":") and bool(_ILLUSTRATING.search(line)) and not _ANNOUNCING.search(line)
 
 
 def goes_on_explaining(after: str) -> bool:
-    """Whether the text after a quoted call is more prose, and no remark on making the call."""
+    """Tell whether the text after a quoted call is more prose, and no remark on making the call."""
     after = after.strip()
     return len(after.split(None, 2)) > 1 and not is_waiting(after) and not _ANNOUNCING.match(after)

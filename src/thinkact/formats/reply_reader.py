@@ -23,7 +23,7 @@ _WORLD_THOUGHT = re.compile(r"think\s*(?::\s*(.*)|\[(.*)\])", re.IGNORECASE | re
 
 
 def read_reply(reply: Reply, task: Task, *, prose_answers: bool) -> Step:
-    """Raises `UnreadableReply`. With `prose_answers`, text that makes no call is the answer, whole."""
+    """Read a step, or raise `UnreadableReply`. With `prose_answers`, text with no call is the answer."""
     if reply.finish == "malformed":
         complaint = f"The service could not read your tool call: {reply.text[:_COMPLAINT_SHOWN]}\n"
         raise UnreadableReply(complaint, thought=reply.reasoning)

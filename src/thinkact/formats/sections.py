@@ -37,7 +37,7 @@ class Section(NamedTuple):
 
 
 def sections(text: str, tools: Container[str] = ()) -> list[Section]:
-    """The first section is whatever comes before any label. Lines must end in a line feed."""
+    """Split text at its labels. The first section is what comes before any. Lines end in a line feed."""
     found = _Scanner(text, tools, unwraps=False).scan()
     first = next((part.label for part in found if part.label in ("action", "answer", "observation")), None)
     if first in ("action", "answer") or ("```" not in text and "~~~" not in text):

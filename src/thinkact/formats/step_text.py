@@ -21,7 +21,7 @@ _INSIDE_SYNTAX = re.compile(r"(?=[:：\n\r]|\Z)|(?<=[<\[`~=])")
 
 
 def write_thought(thought: str, task: Task) -> str:
-    """A thought may quote a label. Zero-width spaces then keep it from being taken for the step."""
+    """Write a thought. If it quotes a label, zero-width spaces keep that from being taken for the step."""
     if SYNTAX.search(thought) and task.mode.answers:
         read = _reading(f"Thought: {thought}\nAnswer: end", task)
         left_open = _OPENING_TAG.search(thought) or thought.count("```") % 2 or thought.count("~~~") % 2

@@ -19,7 +19,7 @@ _MOST_MARKS = 20  # each is read to the end of the text
 
 
 def marked_call(text: str, tools: Tools, *, real_only: bool) -> Step | None:
-    """One in a vendor's tags or tokens, wherever it starts; the text before it is the thought."""
+    """Find a call in a vendor's tags or tokens. The text before it is the thought."""
     code, tried = None, 0
     for mark in markup.call_marks(text):
         code = code or Code(text)
@@ -45,7 +45,7 @@ def marked_call(text: str, tools: Tools, *, real_only: bool) -> Step | None:
 
 
 def plain_call(text: str, tools: Tools, *, real_only: bool) -> Step | None:
-    """JSON that starts a line, or a last line such as `search[x]`."""
+    """Find a call as JSON that starts a line, or as a last line such as `search[x]`."""
     position, code = 0, Code(text)
     while line := _JSON_LINE.search(text, position):
         start, step = line.end(), None

@@ -32,7 +32,7 @@ _TRIES = 3
 
 
 async def approval(run: Run, tool: Tool, call: Call) -> DecisionJson:
-    """Arguments that the tool would refuse use nothing up: the call goes on waiting.
+    """Return the decision on a call, or pause. Arguments that the tool would refuse leave it waiting.
 
     So does a call that has begun to wait, even if its tool no longer asks for approval.
     """
@@ -77,7 +77,7 @@ async def approval(run: Run, tool: Tool, call: Call) -> DecisionJson:
 
 
 def has_waited(journal: Journal, scope: Scope) -> bool:
-    """Whether the call in this scope has ever paused for approval."""
+    """Tell whether the call in this scope has ever paused for approval."""
     return _has_paused(journal, scope.key(APPROVAL.name))
 
 
@@ -99,7 +99,7 @@ def _misfit(tool: Tool, call: Call) -> str:
 
 
 def fitted(args: Json, tool: str, bind: Callable[[Json], Json]) -> Json:
-    """A person's arguments as the tool takes them."""
+    """Return a person's arguments as the tool takes them."""
     try:
         return as_json_arguments(bind(args))
     except Mistake as error:
@@ -113,7 +113,7 @@ def denial(decision: DecisionJson, message: str = "calls.denied") -> ToolResult:
 
 
 async def repeated_start(run: Run, tool: Tool, call: Call) -> CallStart | None:
-    """That of the same call, if it was made before and is still in doubt."""
+    """Return the start of the same call, if it was made before and is still in doubt."""
 
     async def find() -> CallStart | None:
         if tool.repeatable or tool.journals_itself or run.has_recorded(INTENT):
@@ -127,7 +127,7 @@ async def repeated_start(run: Run, tool: Tool, call: Call) -> CallStart | None:
 
 
 async def settle_doubt(run: Run, tool: Tool, call: Call, repeated: CallStart | None) -> ToolResult | None:
-    """What stands in for running the call, if it has begun before and is not to begin again."""
+    """Return what stands in for running the call, if it has begun before and is not to begin again."""
     broken = run.take_broken_intents()
     starts = [repeated, *broken] if repeated else broken
     if not starts or run.has_recorded(TOOL):

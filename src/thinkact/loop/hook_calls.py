@@ -17,11 +17,11 @@ from thinkact.core.scope import Scope
 from thinkact.core.steps import Call, Outcome
 from thinkact.core.task import Task, Tool, as_json_arguments
 
-_END = "end"  # names no entry, so a verdict that stands before it is asked for until it is recorded
+_END = "end"  # names no entry, so a result that stands before it is asked for until it is recorded
 
 
 async def on_question(hooks: Hooks, context: Context, question: str) -> HookResult:
-    """There is no model to send a question back to, so `Retry` stops the run too."""
+    """Pass a question through the hooks. No model can be sent back yet, so `Retry` stops the run too."""
     hook_result = await consult(hooks.before_run, question, lambda text: (context, text), text_only)
     redactor = Redactor(hooks.redact, context)
     if reason := hook_result.get("retry") or hook_result.get("stop"):
@@ -53,7 +53,7 @@ async def on_answer(run: Run, task: Task, answer: Any) -> HookResult:
 
 
 async def with_answer_hooks(run: Run, task: Task, outcome: Outcome) -> Outcome:
-    """For an answer that no reply gave as it stands, such as one that a user's strategy put together."""
+    """Pass an outcome's answer through the hooks, unless they saw it in a reply."""
 
     async def ask() -> HookResult | None:
         hook_result = HookResult()
@@ -73,7 +73,7 @@ async def with_answer_hooks(run: Run, task: Task, outcome: Outcome) -> Outcome:
 
 
 def has_passed(journal: Journal, caller: Scope, answer: object) -> bool:
-    """Whether the hooks let this answer through, in a reply to the agent that this call asked."""
+    """Tell whether the hooks let this answer through, in a reply to the agent that this call asked."""
     replies = (entry.result for entry in MODEL.among(journal) if entry.scope.caller == caller)
     readings = (reply["reading"] for reply in replies if "reading" in reply)
     return any(one["answer"] == answer and one.get("hooks") == [{"passed": True}] for one in readings)

@@ -34,7 +34,7 @@ async def screened_output(run: Run, call: Call, result: ToolResult) -> ToolResul
 
 
 def as_answer_checks(run: Run, call: Call) -> tuple[Hook, ...]:
-    """An agent's answer is the output of the call that asked it, but is stored before that call ends."""
+    """Apply `after_tool` to a nested agent's answer, which is stored before the call that asked it ends."""
     context, asked = run.call_context(), _copy(call)
 
     def arguments(_: object, answer: object) -> tuple[object, ...] | None:
@@ -44,7 +44,7 @@ def as_answer_checks(run: Run, call: Call) -> tuple[Hook, ...]:
 
 
 async def with_screened_pdfs(run: Run, call: Call, output: Output) -> Output:
-    """A PDF cannot be redacted, so its text stands in for one in which the hooks would change anything."""
+    """Replace each PDF that the hooks would change by its text, since a PDF cannot be redacted."""
     texts, files = [output.text], []
     for file in output.files:
         inside = ToolResult(text=await run.supervisor.text_in(file))

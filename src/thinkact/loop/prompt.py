@@ -58,7 +58,7 @@ class Prompt:
         return bool(context_size and self._tokens > 0.85 * context_size and len(self._parts) > 2)
 
     def shorten(self) -> bool:
-        """False if nothing more can go."""
+        """Halve the prompt. Returns False if nothing more can go."""
         shorter = compaction.shorten(self._parts)
         self._render_all()
         return shorter

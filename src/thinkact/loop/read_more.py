@@ -13,7 +13,8 @@ _NAME = "read_more"
 
 
 def with_listed_reader(task: Task) -> Task:
-    """A native list of tools must not change in mid-run: the cache and signed reasoning are bound to it.
+    """List `read_more` from the start in the native format, whose cache and signed reasoning are bound to
+    the tools.
 
     In the text format the reader is named only by the observation that needs it.
     """

@@ -93,7 +93,7 @@ async def _clear_all(
 
 
 async def _clear(run: Run, task: Task, call: Call, hook_result: HookResult) -> _Cleared:
-    """`verdict` is what hooks said of the call as the model wrote it."""
+    """`hook_result` is what hooks said of the call as the model wrote it."""
     if call.error:
         return _Cleared(run, call, None, DecisionJson(allow=False))
     tool = task.tools.get(call.tool) or _GoneTool(call.tool)

@@ -83,7 +83,7 @@ def describe_failure(error: BaseException, *, causes: bool = True) -> Raised:
 
 
 def within_limit(text: str) -> str:
-    """The work is done by now, so what it gave is cut and not refused."""
+    """Cut an output to the limit. The work is done by now, so it is not refused."""
     if len(text) <= (most := limits.OUTPUT_CHARACTERS):
         return text
     return f"[Only the first {most:,} of this output's {len(text):,} characters were kept.] {text[:most]}"

@@ -13,7 +13,7 @@ from thinkact.loop.tool_result import describe_failure, within_limit
 
 
 async def enter_world(run: Run, task: Task) -> Task:
-    """The task with the world's opening text in its question, and acting as its one tool."""
+    """Return the task with the world's opening text in its question, and acting as its one tool."""
     if task.world is None:
         return task
     tool = WorldTool(task.world)
@@ -26,7 +26,7 @@ def with_opening(question: str, opening: str) -> str:
 
 
 def world_state(task: Task) -> Json:
-    """`done` and `reward` so far; empty outside a world."""
+    """Return `done` and `reward` so far, or nothing outside a world."""
     tool = task.tools.get(WORLD_TOOL)
     return tool.state if isinstance(tool, WorldTool) else {}
 

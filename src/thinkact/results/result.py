@@ -63,7 +63,7 @@ class Result(Generic[A]):
     session: str | None = None
 
     def to_json(self) -> Json:
-        """The result as plain JSON values."""
+        """Return the result as plain JSON values."""
         answer: object = self.answer
         if not isinstance(answer, str | None):
             from pydantic_core import to_jsonable_python
@@ -111,7 +111,7 @@ def read_result(record: Record, entries: Iterable[Entry]) -> Result:
 
 
 def waiting_calls(journal: Journal, *, settled_too: bool = False) -> list[Pending]:
-    """With `settled_too`, also those whose late result has come and has not yet been used."""
+    """List the calls that wait for a person. `settled_too` adds those with a late result that is unused."""
     latest = {entry.result["key"]: entry.result for entry in WAITING.among(journal)}
     return [
         Pending(call["reason"], call["tool"], call["args"], call["key"], call.get("problem", ""))
@@ -129,15 +129,17 @@ def _is_given_up(journal: Journal, caller: Scope) -> bool:
 
 
 def call_at(journal: Journal, scope: Scope) -> WrittenCall | None:
-    """The call in this scope, with the arguments that it runs with: a person's, where they were changed."""
+    """Return the call in this scope, with the arguments that it runs with: a person's, where they were
+    changed.
+    """
     if done := journal.first(TOOL, scope):
         return done.request
     turn, approval = journal.first(TURN, scope.step), journal.last(APPROVAL, scope)
     if not turn or scope.call is None or scope.call >= len(turn.result["calls"]):
         return None
     checked, edited = turn.result["calls"][scope.call], approval and approval.result.get("args")
-    if verdict := journal.first(HOOK, scope):
-        edited = verdict.result.get("value", edited)
+    if hooked := journal.first(HOOK, scope):
+        edited = hooked.result.get("value", edited)
     return WrittenCall(tool=checked["tool"], args=edited if isinstance(edited, dict) else checked["args"])
 
 

@@ -32,14 +32,14 @@ def default_path() -> Path:
 
 
 def default_store() -> RunStore:
-    """The command line's."""
+    """Open the command line's store."""
     return open_store(True)
 
 
 def open_store(
     place: str | os.PathLike[str] | bool | RunStore | None = None, *, lazy: bool = False
 ) -> RunStore:
-    """A path, a PostgreSQL address, True for the command line's store, or False for one in memory.
+    """Open a path, a PostgreSQL address, the command line's store (True), or a store in memory (False).
 
     With None, it is that of `THINKACT_STORE`, or else in memory. A `lazy` one opens on first use.
     """

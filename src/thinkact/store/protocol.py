@@ -23,38 +23,41 @@ Whose = str | None | Anyone  # one owner's runs, those with no owner, or all
 
 class EvaluationStore(Protocol):
     def open(self, group: Sequence[Conditions], *, fresh: bool = False) -> list[Evaluation]:
-        """An evaluation for each of these: the same ones as last time, if any is unfinished."""
+        """Return an evaluation for each of these: the same ones as last time, if any is unfinished."""
 
     def all(self) -> list[Evaluation]:
-        """Newest first."""
+        """List the evaluations, newest first."""
 
     def get(self, id: str) -> Evaluation: ...
 
     def lock(self, ids: Sequence[str], command: str = "") -> AbstractContextManager[None]:
-        """They are running, until the block or the process ends."""
+        """Mark the evaluations as running, until the block or the process ends."""
 
     def save_score(self, id: str, score: Score) -> None:
-        """It replaces any earlier score of that case."""
+        """Store a score, in place of any earlier one for that case."""
 
     def scores(self, id: str) -> Iterator[Score]: ...
 
     def group(self, id: str) -> list[str]:
-        """The evaluations that were opened together with this one, in order."""
+        """Return the evaluations that were opened together with this one, in order."""
 
     def score_of(self, id: str, run: str) -> Score | None: ...
 
     def attempted(self, id: str) -> dict[int, bool]:
-        """For each position that has been tried, whether it finished."""
+        """Tell, for each position that has been tried, whether it finished."""
 
 
 class JournalWriter(Protocol):
     """Stores a live run's entries in order, and never holds up its event loop."""
 
     def add(self, entry: Entry) -> None:
-        """It is written when the run next waits, together with those around it."""
+        """Queue an entry. It is written when the run next waits, together with those around it."""
 
     async def flush(self, *, durable: bool = False) -> None:
-        """All that was added now survives a kill, or if `durable` a power cut. `Busy` if the run is lost."""
+        """Write the queue so that it survives a kill, or if `durable` a power cut.
+
+        Raises `Busy` without the lock.
+        """
 
 
 class RunStore(Protocol):
@@ -64,19 +67,19 @@ class RunStore(Protocol):
         """Do something short that uses the store, off the event loop. A cancellation waits for its end."""
 
     def entered(self, block: AbstractContextManager[T]) -> AbstractAsyncContextManager[T]:
-        """`driving` or `holding`, for `async with`."""
+        """Adapt `lock_run` or `lock_session` for `async with`."""
 
     def writer(self, run_id: str, on_stored: Callable[[Entry], None]) -> JournalWriter:
-        """For a run that this process is driving."""
+        """Return the writer for a run whose lock this process holds."""
 
     @property
     def evaluations(self) -> EvaluationStore: ...
 
     def transaction(self) -> AbstractContextManager[None]:
-        """The writes inside all happen, or none."""
+        """Make all the writes in the block happen, or none."""
 
     def create(self, record: Record, entries: Iterable[Entry] = (), files: Iterable[bytes] = ()) -> None:
-        """`files` are attached to it. A fork or a follow-up also shares those of the run before it."""
+        """Store a new run with its `files`. A fork or a follow-up also shares those of the run before it."""
 
     def attach(self, run_id: str, data: bytes) -> str:
         """Keep these bytes, once, until the last run that uses them is deleted. Gives their SHA-256."""
@@ -84,16 +87,16 @@ class RunStore(Protocol):
     def attachment(self, digest: str) -> bytes | None: ...
 
     def attachments(self, run_id: str) -> list[str]:
-        """The digests of those that the run uses."""
+        """Return the digests of those that the run uses."""
 
     def lock_session(self, owner: str | None, session: str) -> AbstractContextManager[None]:
-        """Have the session's one turn, until the block or the process ends. `Busy` if another has it."""
+        """Hold the session's lock until the block or the process ends. Raises `Busy` if another has it."""
 
     def lock_run(self, run_id: str) -> AbstractContextManager[None]:
-        """Be the run's one writer, until the block or the process ends. `Busy` if it has one."""
+        """Hold the run's write lock until the block or the process ends. Raises `Busy` if another has it."""
 
     def append(self, run_id: str, entry: Entry) -> None:
-        """Once this returns, the entry survives a kill."""
+        """Store an entry, so that it survives a kill."""
 
     def amend(self, run_id: str, entry: Entry) -> None:
         """Replace the request and result of the entry with this key."""
@@ -103,12 +106,15 @@ class RunStore(Protocol):
     def mark(self, run_id: str, *, good: bool) -> None: ...
 
     def delete(self, run_ids: Iterable[str]) -> bool:
-        """Their text goes from their follow-ups too. False if another reader still holds a copy on disk."""
+        """Delete runs, and their text in their follow-ups.
+
+        Returns False if a reader still holds a copy on disk.
+        """
 
     def exists(self, run_id: str) -> bool: ...
 
     def record(self, run_id: str, *, owner: Whose = ANYONE, session: str | None = None) -> Record:
-        """The run with this id, or the only one whose id starts so. `last` is the newest.
+        """Return the run with this id, or the only one whose id starts so. `last` is the newest.
 
         The runs of other owners and sessions are as if they did not exist.
         """
@@ -127,18 +133,20 @@ class RunStore(Protocol):
         owner: Whose = ANYONE,
         session: str | None = None,
     ) -> list[Record]:
-        """Newest first. `before` is the id of the last run of the page before; a limit of -1 gives all.
+        """List runs, newest first. `before` is the last id on the page before, and a limit of -1 gives all.
 
         With a `prefix`, only the runs whose id starts with it are given.
         """
 
     def entries(self, run_id: str, start: int = 0) -> list[Entry]:
-        """In the order in which they were written, without the first `start`."""
+        """Return a run's entries in the order in which they were written, without the first `start`."""
 
     def count_entries(self, run_id: str) -> int: ...
 
     def runs_with(self, kind: str) -> list[str]:
-        """The ids of the runs that have an entry of this kind."""
+        """Return the ids of the runs that have an entry of this kind."""
 
     def older_than(self, moment: float) -> list[str]:
-        """The ids of the runs that began before then, and are not running or followed up by one that is."""
+        """Return the ids of the runs that began before then, and are not running or followed up by one that
+        is.
+        """

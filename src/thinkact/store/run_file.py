@@ -68,7 +68,7 @@ def read_run_file(file: str | os.PathLike[str]) -> tuple[Record, list[Entry]]:
 
 
 def read_with_files(file: str | os.PathLike[str]) -> tuple[Record, list[Entry], list[bytes]]:
-    """The one place where a run is checked. Every reader trusts its types from here on."""
+    """Read, check and upgrade a run file. Every reader trusts its types from here on."""
     data = _bytes_of(Path(file))
     try:
         content = json.loads(data)

@@ -34,7 +34,7 @@ class ThreadPool:
         self._busy, self._lock = 0, threading.Lock()
 
     def start(self, job: Callable[[], None]) -> None:
-        """The job must not raise."""
+        """Queue a job, which must not raise."""
         if not self._count:
             return job()
         with self._lock:

@@ -26,12 +26,15 @@ def method(name: str, adapt: Callable[[Task], Task], before_step: BeforeStep = n
 
 
 def react(thoughts: Literal["dense", "sparse", None] = None) -> Strategy:
-    """Thoughts and actions. As in the paper, thoughts are sparse in a world and dense elsewhere."""
+    """Interleave thoughts and actions.
+
+    As in the paper, thoughts are sparse in a world and dense elsewhere.
+    """
     return method("react", lambda task: with_thoughts(task, thoughts))
 
 
 def react_im() -> Strategy:
-    """Dense thoughts that only split the goal and name the current subgoal."""
+    """Act with dense thoughts that only split the goal and name the current subgoal."""
 
     def adapt(task: Task) -> Task:
         rule = prompts.message("strategies.inner_monologue")
@@ -41,12 +44,12 @@ def react_im() -> Strategy:
 
 
 def act() -> Strategy:
-    """Actions and observations, without thoughts."""
+    """Act and observe, without thoughts."""
     return method("act", lambda task: _stripped(replace(task, thoughts="none"), without_thoughts))
 
 
 def cot() -> Strategy:
-    """Thoughts, then the answer."""
+    """Reason and then answer, without tools."""
 
     def adapt(task: Task) -> Task:
         task = replace(_without_tools(task, "cot"), reasons_first=True)
@@ -56,7 +59,7 @@ def cot() -> Strategy:
 
 
 def standard() -> Strategy:
-    """The answer alone."""
+    """Answer at once, without thoughts or tools."""
 
     def adapt(task: Task) -> Task:
         return _stripped(replace(_without_tools(task, "standard"), thoughts="none"), answer_alone)

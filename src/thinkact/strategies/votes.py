@@ -11,7 +11,7 @@ from thinkact.core.task import Strategy, Task
 
 
 def vote(strategy: Strategy, n: int = 21, temperature: float = 0.7) -> Strategy:
-    """The commonest answer of `n` samples. A tie goes to the earliest sample."""
+    """Take the commonest answer of `n` samples. A tie goes to the earliest sample."""
 
     async def voting(run: Run, task: Task) -> Outcome:
         scope, sampled = run.child("vote"), replace(task, temperature=temperature)

@@ -36,7 +36,7 @@ class TypedAnswer:
         self._built: dict[str, Any] = {}
 
     def for_run(self) -> "TypedAnswer":
-        """One that remembers what it builds, so that a user's validators see each answer once."""
+        """Return a copy that remembers what it builds, so that a user's validators see each answer once."""
         own = copy.copy(self)
         own._built = {}
         return own
@@ -75,7 +75,7 @@ class TypedAnswer:
         return answer
 
     def as_validated(self, answer: Any) -> Any:
-        """What a user's validators made of the answer, if JSON can hold that; or else the answer."""
+        """Return what a user's validators made of the answer, if JSON can hold that; or else the answer."""
         if self._lenient:
             with contextlib.suppress(ValidatorFailed):
                 built = self.value(answer)
@@ -86,7 +86,7 @@ class TypedAnswer:
         return answer
 
     def restore(self, stored: Any) -> Any:
-        """With none of the user's validators. One that the type has outgrown stays plain JSON."""
+        """Build a stored answer without the user's validators. One that no longer fits stays plain JSON."""
         validate, text = (self._lenient or self._adapter).validate_json, json.dumps(stored)
         with contextlib.suppress(Mistake), users_code():  # its `__post_init__` still runs
             return validate(text)

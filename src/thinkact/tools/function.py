@@ -114,7 +114,7 @@ class FunctionTool(Tool):
         return await self._rule.applies(context, lambda: self._signature.arguments(args, context))
 
     def is_same_call(self, args: Json, other: Json) -> bool:
-        """Also if the function would get equal values, as a `Decimal` does from `50` and `"50.00"`."""
+        """Tell whether the function would get equal values, as a `Decimal` does from `50` and `"50.00"`."""
         with contextlib.suppress(Mistake):
             first, second = self._signature.arguments(args), self._signature.arguments(other)
             with users_code():  # a value's own `__eq__`

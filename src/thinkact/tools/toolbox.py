@@ -28,7 +28,10 @@ def as_tool(item: Any) -> Tool | ToolSource:
 async def gather_tools(
     items: Sequence[Tool | ToolSource], recorded: Sequence[ToolSpec] | None = None
 ) -> dict[str, Tool]:
-    """In a replay no source of tools is opened: the `recorded` descriptions stand for its tools."""
+    """Collect the tools by name.
+
+    A replay opens no source: the `recorded` descriptions stand for its tools.
+    """
     own = {item.spec.name for item in items if isinstance(item, Tool)}
     stand_ins: list[Tool] = [RecordedTool(spec) for spec in recorded or () if spec.name not in own]
     tools: list[Tool] = []

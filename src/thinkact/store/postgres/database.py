@@ -69,7 +69,7 @@ class PostgresDatabase(Database):
         self.query("SELECT 1")
 
     def close(self) -> None:
-        """It connects again when it is next used."""
+        """Close the idle connections. The store connects again when it is next used."""
         with contextlib.suppress(IndexError):
             while True:
                 self._discard(self._idle.pop())
@@ -84,10 +84,10 @@ class PostgresDatabase(Database):
         return self.persisting(functools.partial(super().atomically, access, work))
 
     def flush(self) -> None:
-        """Each commit has done so."""
+        """Do nothing, since each commit is durable already."""
 
     def scrub(self) -> bool:
-        """The server's own vacuum does what can be done."""
+        """Do nothing, since the server's own vacuum does what can be done."""
         return True
 
     @contextlib.contextmanager
@@ -106,7 +106,7 @@ class PostgresDatabase(Database):
             self._execute("COMMIT", ())
 
     def persisting(self, work: Callable[[], T]) -> T:
-        """Inside a transaction, a failure is left to whoever began it."""
+        """Retry the work after a lost connection. Inside a transaction, that is left to whoever began it."""
         while True:
             try:
                 return work()

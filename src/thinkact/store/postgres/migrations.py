@@ -98,7 +98,7 @@ _HAS_VERSION = (
 
 
 def migrate(connection: Connection, place: str, upgrade_runs: Callable[[], None]) -> None:
-    """All the missing steps happen, or none. A store that is up to date needs no right to create."""
+    """Apply all the missing steps, or none. A store that is up to date needs no right to create."""
     if _version(connection, place) == len(MIGRATIONS):
         return
     # Not a transaction's lock: one that had begun would not see the schema that another process has made.

@@ -1,4 +1,4 @@
-"""Tell whether the worker that is driving a run is still there.
+"""Tell whether the worker that holds a run's lock is still there.
 
 A worker holds an advisory lock on a connection of its own, and speaks on it every few seconds. The server
 frees the lock as soon as the worker dies, and once it has been silent for too long. No clocks are compared.
@@ -93,7 +93,7 @@ class SessionPresence:
         self._stop = weakref.finalize(self, self._heartbeat.stop)
 
     def leave_parent(self) -> None:
-        """A forked child is another worker."""
+        """Become another worker, as a forked child must."""
         self._stop.detach()
         self._heartbeat.leave_parent()
         self._become_new()

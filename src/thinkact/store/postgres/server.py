@@ -100,7 +100,7 @@ def _process_of(connection: Connection) -> int:
 
 
 def abandon(connection: Connection) -> None:
-    """In a forked child. It must neither speak on its parent's socket, nor keep it open after the parent."""
+    """Drop a connection in a forked child, without speaking on the parent's socket or keeping it open."""
     with contextlib.suppress(psycopg.Error, OSError), socket.socket(socket.AF_UNIX) as nowhere:
         os.dup2(nowhere.fileno(), connection.fileno())
     connection.close()

@@ -29,7 +29,7 @@ class PostgresStore(PostgresDatabase, SqlStore):
     def __init__(self, address: str) -> None:
         server = PostgresServer(address)
         PostgresDatabase.__init__(self, server)
-        # One connection is left for the journals' own lane.
+        # One connection is left for the journals' own thread.
         SqlStore.__init__(self, SessionPresence(server, self), threads=MOST_CONNECTIONS - 1)
 
     def _insert_batches(self, batches: Sequence[Batch]) -> set[str]:

@@ -34,7 +34,7 @@ class Attachments:
         return [row[0] for row in self.database.query(sql, (run_id,))]
 
     def inherit(self, record: Record) -> None:
-        """A fork has its parent's turn as its own. A follow-up only looks back on the turns before."""
+        """Give a fork its parent's files as its own, and a follow-up those of the turns before it."""
         for earlier in filter(None, (record.parent, record.settings.after)):
             for digest, origin in self.database.query(
                 "SELECT digest, origin FROM attached WHERE run = ?", (earlier,)
@@ -44,7 +44,7 @@ class Attachments:
                 )
 
     def disinherit(self, run_id: str, deleted: Collection[str]) -> None:
-        """The files of a deleted turn go from its follow-ups, as its text does."""
+        """Remove the files of deleted turns from a follow-up."""
         for (origin,) in self.database.query("SELECT DISTINCT origin FROM attached WHERE run = ?", (run_id,)):
             if origin in deleted:
                 self.database.write("DELETE FROM attached WHERE run = ? AND origin = ?", (run_id, origin))

@@ -42,7 +42,7 @@ class Batches:
         try:
             for _ in range(len(waiting)):
                 batches.append(waiting.popleft())
-        except IndexError:  # with no lane, another loop's thread may be here too
+        except IndexError:  # with no thread of its own, another loop's thread may be here too
             pass
         if batches:
             _write(batches, write)

@@ -16,14 +16,14 @@ class Conversations:
         }
 
     def before(self, run_id: str) -> Iterator[str]:
-        """The runs before this one, the latest first."""
+        """List the runs before this one, the latest first."""
         seen = {run_id}  # imported runs may name each other
         while (run_id := self._follows.get(run_id, "")) and run_id not in seen:
             seen.add(run_id)
             yield run_id
 
     def after(self, run_ids: Collection[str]) -> list[str]:
-        """The other runs that hold a turn of these."""
+        """Return the other runs that hold a turn of these."""
         followers = defaultdict(list)
         for run_id, earlier in self._follows.items():
             followers[earlier].append(run_id)

@@ -32,14 +32,17 @@ class Database(ABC):
 
     @abstractmethod
     def write(self, sql: str, params: Sequence[Any] = ()) -> int:
-        """How many rows it changed."""
+        """Run a statement, and return how many rows it changed."""
 
     @abstractmethod
     def within(self, access: Access) -> AbstractContextManager[None]:
-        """A transaction, or a part of this thread's open one."""
+        """Open a transaction, or join this thread's open one."""
 
     def atomically(self, access: Access, work: Callable[[], T]) -> T:
-        """If a connection is lost the work is done again, though it may have been committed."""
+        """Do the work in a transaction.
+
+        After a lost connection it is done again, though it may be committed.
+        """
         with self.within(access):
             return work()
 
@@ -65,7 +68,7 @@ class Presence(Protocol):
     name: str
 
     def announce(self) -> None:
-        """From now on, others see that it is alive."""
+        """Let other processes see from now on that this one is alive."""
 
     def is_alive(self, name: str) -> bool: ...
 
@@ -85,7 +88,7 @@ def atomic(access: Access) -> Callable[[Callable[Concatenate[D, P], T]], Callabl
 
 
 def portions(values: Sequence[T], mark: str = "?") -> Iterator[tuple[str, Sequence[T]]]:
-    """As many as suit one statement, each time with as many marks."""
+    """Split values into portions that suit one statement, each with its placeholders."""
     for start in range(0, len(values), _MOST_AT_ONCE):
         portion = values[start : start + _MOST_AT_ONCE]
         yield ", ".join([mark] * len(portion)), portion

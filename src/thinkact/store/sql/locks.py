@@ -1,6 +1,6 @@
-"""One driver at a time for a run, a session or an evaluation.
+"""The write locks of runs, sessions and evaluations.
 
-The row's `driver` holds a token: the name of a process, and a count. A claim lapses with its process.
+The row's `driver` holds a token: the name of a process, and a count. A lock lapses with its process.
 A process that was only cut off finds another token there, and may write no more.
 """
 
@@ -28,7 +28,7 @@ class Locks:
         self._tokens: dict[tuple[str, Table, str], str] = {}
 
     def token(self, table: Table, id: str) -> str | None:
-        """This process's, if it believes that it has the row."""
+        """Return this process's token for the row, if it believes that it holds the lock."""
         return self._tokens.get((self._presence.name, table, id))
 
     def is_live(self, table: Table, id: str, token: str | None) -> bool:
@@ -40,7 +40,7 @@ class Locks:
         )
 
     def lost_runs(self, tokens: Collection[tuple[str, str]]) -> set[str]:
-        """Those that no longer bear their token. The others keep it until the transaction ends."""
+        """Return the runs that no longer have their token. The others keep it until the transaction ends."""
         found = set()
         for marks, ids in portions(sorted({id for id, _ in tokens})):
             sql = f"SELECT id, driver FROM runs WHERE id IN ({marks}) ORDER BY id {self._database.row_lock}"
@@ -51,7 +51,7 @@ class Locks:
     def hold(
         self, table: Table, id: str, refusal: str, on_takeover: Callable[[str], object] = bool
     ) -> Iterator[None]:
-        """`on_takeover` is given the name of the process that had it, and has gone."""
+        """Lock a row. If its holder has died, `on_takeover` is given that process's name."""
         self._presence.announce()
         name = self._presence.name
         token = f"{name}.{next(self._counts)}"

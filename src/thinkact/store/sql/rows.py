@@ -24,7 +24,7 @@ def storable(text: str) -> str:
 
 
 def escaped(name: str | None) -> str | None:
-    """Any database can hold it, and no two names become one."""
+    """Escape a name so that any database can hold it, and no two names become one."""
     return name and re.sub(r"[\\\0\ud800-\udfff]", lambda odd: f"\\u{ord(odd[0]):04x}", name)
 
 
@@ -54,12 +54,12 @@ def packed(entry: Entry) -> PackedEntry:
 
 
 def searched(text: str) -> str:
-    """A database's own `lower` knows few scripts, and no accents."""
+    """Fold text for searching. A database's own `lower` knows few scripts, and no accents."""
     return storable(fold(storable(text)))
 
 
 def summary_columns(summary: Summary) -> tuple[str | None, str, str]:
-    """`stop_reason`, `answer` as it is searched, and `summary`."""
+    """Return the columns `stop_reason`, `answer` and `summary`."""
     answer = summary.get("answer")
     if not isinstance(answer, str):
         answer = "" if answer is None else json.dumps(answer, ensure_ascii=False, separators=(",", ":"))
@@ -75,14 +75,14 @@ class Rows:
         self._known: dict[int, Any] = {}
 
     def settings_columns(self, settings: Settings) -> tuple[str, str | None, int | None]:
-        """`settings`, `follows` and `history`."""
+        """Return the columns `settings`, `follows` and `history`."""
         data, follows = settings.to_json(), settings.after and storable(settings.after)
         if not settings.history:
             return encode(data), follows, None
         return encode(data | {"history": []}), follows, self.lists.keep(list(map(encode, data["history"])))
 
     def entry_columns(self, entry: PackedEntry) -> tuple[str, int | None, str]:
-        """`request`, `messages` and `result`."""
+        """Return the columns `request`, `messages` and `result`."""
         return entry.request, self.lists.keep(entry.messages) if entry.messages else None, entry.result
 
     def record(self, row: Row, *, running: bool) -> Record:

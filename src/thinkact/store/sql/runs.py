@@ -225,7 +225,7 @@ class SqlStore(Database):
         for (token,) in self.query(f"SELECT driver FROM runs WHERE id = ? {self.row_lock}", (run_id,)):
             if self._locks.is_live("runs", run_id, token):
                 raise Busy(_RUNNING.format(run_id))
-            if token:  # its driver may only be cut off, and must not come back to write what is now erased
+            if token:  # its process may only be cut off, and must not come back to write what is now erased
                 self.write("UPDATE runs SET driver = NULL WHERE id = ?", (run_id,))
 
     # Reading

@@ -50,7 +50,7 @@ class SharedLists:
     database: Database
 
     def keep(self, texts: Sequence[str]) -> int:
-        """Each is the JSON of an item."""
+        """Store a list whose items are given as JSON, and return its number."""
         digests = [hashlib.sha256(text.encode()).digest() for text in texts]
         numbers = self._numbers(digests)
         new = {digest: text for digest, text in zip(digests, texts, strict=True) if digest not in numbers}
@@ -72,7 +72,7 @@ class SharedLists:
         return [row[0] for row in self.database.query(_ITEMS, (link,))]
 
     def read(self, link: int, known: dict[int, Any]) -> list[Any]:
-        """`known` holds the items that have been read so far, and gains the others."""
+        """Read a list. `known` holds the items that have been read so far, and gains the others."""
         numbers = self.items(link)
         for marks, portion in portions(list(set(numbers) - known.keys())):
             rows = self.database.query(f"SELECT number, item FROM items WHERE number IN ({marks})", portion)

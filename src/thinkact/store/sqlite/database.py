@@ -64,7 +64,7 @@ class SqliteDatabase(Database):
         return self._open or self.open()
 
     def close(self) -> None:
-        """A file is opened again when it is next used."""
+        """Close the file. It is opened again when it is next used."""
         with self._lock:
             if self._open:
                 self._close()

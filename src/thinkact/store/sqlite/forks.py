@@ -37,7 +37,7 @@ def _release() -> None:
 
 
 def come_first() -> None:
-    """Of all that prepare for a fork, the last to register goes first."""
+    """Register the fork handlers again, since the last to register goes first."""
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(before=_hold, after_in_parent=_release, after_in_child=_release)
 

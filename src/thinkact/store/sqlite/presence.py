@@ -1,6 +1,6 @@
-"""Tell whether the process that is driving a run is still alive.
+"""Tell whether the process that holds a run's lock is still alive.
 
-A driver holds a lock on a file of its own. The system releases it however the process ends.
+Each process holds a lock on a file of its own. The system releases it however the process ends.
 """
 
 import contextlib
@@ -27,7 +27,7 @@ class FilePresence:
         self._holding: weakref.finalize[..., FilePresence] | None = None
 
     def leave_parent(self) -> None:
-        """A forked child is another driver, and its exit must not take the parent's lock with it."""
+        """Become another process, as a forked child must, so that its exit leaves the parent's lock alone."""
         if self._holding:
             self._holding.detach()
         self._become_new()
