@@ -12,7 +12,7 @@ from pathlib import Path
 
 from thinkact import Agent, Library
 from thinkact.benchmarks import Source
-from thinkact.benchmarks.bfcl.cases import load
+from thinkact.benchmarks.bfcl import load
 from thinkact.evaluation.intervals import interval
 from thinkact.tools.declared import DeclaredTool
 

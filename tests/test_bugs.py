@@ -108,9 +108,9 @@ def test_a_bug_in_one_files_tables_leaves_the_others(monkeypatch, notes):
 
 
 def test_a_bug_in_a_late_release_of_a_lock_is_logged(monkeypatch, home, caplog):
-    claims = open_store(False)._claims
+    locks = open_store(False)._locks
     plant(monkeypatch, "store.sql.locks:Locks._release")
-    claims._release_at_last("runs", "id", "token")
+    locks._release_at_last("runs", "id", "token")
     assert OURS in caplog.text and "in _release_at_last" in (home / bugs.LOG).read_text()
 
 

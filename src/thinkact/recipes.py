@@ -76,7 +76,7 @@ class Recipe:
 
     @classmethod
     def from_json(cls, stored: Json) -> "Recipe":
-        if stored.get("version", FORMAT_VERSION) > FORMAT_VERSION:
+        if stored.get("version", 1) != FORMAT_VERSION:
             raise InputError("The run's flags were stored by a newer thinkact. Upgrade to use them.")
         return cls(**{each.name: stored[each.name] for each in fields(cls) if each.name in stored})
 

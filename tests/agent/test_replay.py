@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from tests.scripts import Answer, both_formats, calls, get_planet_mass, in_format, mass, prompt, scripted
 from thinkact import Agent, Diverged, InputError, Reply, ScriptedModel, tool
 from thinkact.core.errors import ContextOverflow, ModelError
+from thinkact.core.steps import Step
+from thinkact.formats.text import TextFormat
 from thinkact.results.exchanges import exchanges
 from thinkact.store import Store
 from thinkact.store.run_file import FORMAT_VERSION
@@ -154,3 +156,22 @@ def test_a_reviewer_edits_a_thought_before_its_action_runs(format):
         ("Weigh Saturn.", {"planet": "Saturn"})
     ]
     assert dataclasses.replace(agent.replay(result.id)) == result
+
+
+def test_a_resumed_run_takes_its_recorded_steps_whatever_todays_parser_makes_of_them(store, monkeypatch):
+    run = scripted(["prose", mass("Mars"), ModelError("down")], store=store).run("?").id
+    monkeypatch.setattr(TextFormat, "read", lambda self, reply, task: Step(answer=reply.text))
+    monkeypatch.setattr(TextFormat, "reminder", lambda self, task: "Reworded.")
+    result = (later := scripted(["Earth"], store=store)).resume(run)
+    assert ([call.observation for call in calls(result)], result.answer) == (["6.417e+23"], "Earth")
+    recorded = list(exchanges(store.entries(run)))[-1]["request"]["messages"]
+    assert [one["text"] for one in recorded] == [one.text for one in later.model.requests[0].messages]
+    assert "Reworded." in recorded[0]["text"]
+
+
+def test_a_run_that_overflowed_goes_on_with_a_model_that_has_room(store):
+    failed = scripted([ContextOverflow("Too long.")], store=store).run("?")
+    assert (failed.stop_reason, scripted([Answer("a")], store=store).resume(failed.id).answer) == (
+        "failed",
+        "a",
+    )

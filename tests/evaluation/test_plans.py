@@ -32,7 +32,9 @@ def test_the_paper_protocol_sets_the_papers_limits(benchmark, strategy, steps, s
 
 
 def test_the_users_choices_outrank_the_protocol():
-    found = arguments("hotpotqa", protocol="paper", max_tokens=900, shots=0, instructions="Be brief.")
+    found = arguments(
+        "hotpotqa", protocol="paper", shots=0, options={"max_tokens": 900, "instructions": "Be brief."}
+    )
     assert (found["max_tokens"], found["examples"], found["instructions"]) == (900, (), "Be brief.")
 
 

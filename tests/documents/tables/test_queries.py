@@ -261,6 +261,4 @@ def test_the_flags_give_the_tool(folder, flags, tools):
 
 def test_documents_without_tables_and_runs_of_the_first_release_get_no_sql(folder):
     assert len(Recipe(docs=[str(folder / "notes.md")]).with_tables_of_docs().toolset()) == 1
-    stored = Recipe(docs=[str(folder)])
-    assert len(stored.toolset()) == 1
-    assert not {"tables", "docs_tables"} & stored.to_json().keys()
+    assert len(Recipe.from_json({"docs": [str(folder)]}).toolset()) == 1

@@ -49,9 +49,8 @@ class Database(ABC):
     def transaction(self) -> AbstractContextManager[None]:
         return self.within("alone")
 
-    @abstractmethod
-    def upgrade_runs(self) -> None:
-        """Pass every run through `upgrade`. A migration ends with this, inside its transaction."""
+    def upgrade_runs(self) -> None:  # noqa: B027
+        """Bring the stored runs to today's shape. A migration ends with this, inside its transaction."""
 
     @abstractmethod
     def flush(self) -> None:
