@@ -173,7 +173,7 @@ class Recipe:
             )
         if record.settings.in_world and not self.world:
             raise InputError(
-                f"Run {record.id} acts in a world that only its own program can make. Resume it from that program."
+                f"Run {record.id} acts in a world that only its own program can make. Resume it there."
             )
         # Their absence would pass for a deploy that took them away.
         unnamed = [spec.name for spec in record.settings.tools if spec.name != "calculate"]

@@ -121,7 +121,7 @@ class Continuations(StoredRuns[A]):
         deps: object = None,
         owner: str | None = None,
     ) -> Result[A]:
-        """Start a new run that keeps the steps before `step`, thinks `thought`, and continues as this agent."""
+        """Start a run that keeps the steps before `step`, thinks `thought`, and continues as this agent."""
         return wait_for(self.afork(id, step=step, thought=thought, world=world, deps=deps, owner=owner))
 
     async def afork(

@@ -126,7 +126,7 @@ class Run:
     async def decide(
         self, kind: AnyKind, choose: Callable[[], Awaitable[Payload | None]], before: AnyKind
     ) -> Payload | None:
-        """Make a decision that is mostly None, and then unrecorded: the `before` entry shows that it passed."""
+        """Make a decision. None is not recorded, since the `before` entry shows that the run went past."""
         key, place = self.next_key(kind), Before(before=self.next_key(before))
         if (entry := self.journal.entries.get(key)) and entry.request == place:
             result = entry.result

@@ -35,7 +35,7 @@ def is_spoken_of(text: str, tag_end: int) -> bool:
 
 
 def leads_to_a_call(before: str) -> bool:
-    """Tell whether prose ends, or says that a call comes, where it might have run on into an example of one."""
+    """Tell whether prose ends, or announces a call, and so does not run on into an example of one."""
     line = before[-_NEAR:].rstrip().rpartition("\n")[2]
     return not line or line.rstrip("*_\"')").endswith(SENTENCE_ENDS) or bool(_ANNOUNCING.search(line))
 

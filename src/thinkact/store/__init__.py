@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 __all__ = ["ANYONE", "RunStore", "Store", "default_path", "default_store", "open_store"]
 
-Store = SqliteStore  # for programs that make one themselves
+Store = SqliteStore
 VARIABLE = "THINKACT_STORE"
 # SQLAlchemy's addresses also name a driver, and a `Path` has made one slash of the two.
 _POSTGRES = re.compile(r"\s*postgres(?:ql)?(?:\+\w+)?://?(.*?)\s*", re.IGNORECASE | re.DOTALL)
