@@ -7,18 +7,18 @@ from thinkact import Agent, Decision, tool
 
 
 @tool(approval=True)
-def refund(order: str) -> str:
+def refund_order(order: str) -> str:
     """Refund an order."""
     return f"Order {order} is refunded."
 
 
 with tempfile.TemporaryDirectory() as folder:
     store = Path(folder, "runs.sqlite")
-    with Agent(tools=[refund], store=store, max_steps=2) as agent:
+    with Agent(tools=[refund_order], store=store, max_steps=2) as agent:
         result = agent.run("Refund order A-17.")
     print(result.stop_reason, result.pending)
 
     # This could be another process, days later. To decide at once, give the agent approve=a_function.
-    with Agent(tools=[refund], store=store) as agent:
+    with Agent(tools=[refund_order], store=store) as agent:
         result = agent.resume(result.id, decision=Decision(allow=True, args={"order": "A-17"}))
     print(result.steps[0].calls[0].observation)

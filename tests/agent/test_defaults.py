@@ -109,3 +109,12 @@ def test_a_run_whose_examples_list_tools_replays_from_its_file(tmp_path):
     replayed = thinkact("replay", tmp_path / "run.json", "--json")
     assert replayed.returncode == 0, replayed.stderr
     assert json.loads(replayed.stdout)["answer"] == "4100"
+
+
+def test_a_very_small_model_is_shown_no_call_of_an_unlisted_tool_and_the_real_names_come_last():
+    model = small("Answer: Fine.", name="local:tiny")
+    Agent(model, tools=[forecast]).run("Well?")
+    system, *examples, names, _ = texts(model.requests[0])
+    assert "forecast[town=<string>" in system and names == "Tools:\nforecast: Return the weather."
+    for example in "\n".join(examples).split("Tools:")[1:]:
+        assert set(re.findall(r"Action: (\w+)", example)) == set(re.findall(r"(?m)^([a-z_]+): ", example))

@@ -285,8 +285,8 @@ def with_hidden_sheet(kind):
 
 
 @pytest.mark.parametrize("kind", ["xlsx", "ods"])
-def test_a_hidden_sheet_is_left_out_and_the_user_is_told(tmp_path, kind):
+def test_a_hidden_sheet_gives_no_table_and_the_user_is_told(tmp_path, kind):
     (file := tmp_path / f"book.{kind}").write_bytes(with_hidden_sheet(kind))
     notes = []
     assert [table.sheet for table in read_tables(file, notes)] == ["Open"]
-    assert notes == ['the sheet "Pay" is hidden, so it is left out; unhide it to have it read']
+    assert notes == ['the sheet "Pay" is hidden, so it cannot be queried; unhide it if it should be']

@@ -21,7 +21,9 @@ def default_prompt(
         return _instructions(world=in_world, no_tools=not in_world), ()
     documents, tables = any(t.documents for t in tools.values()), any(t.tables for t in tools.values())
     if model.small and profile_of(model.name).declines and not (documents or tables):
-        return _instructions(tools=True, declining=True), _examples_with_tools()
+        return _instructions(tools=True, declining=True), tuple(
+            map(_with_tools, prompts.examples("listed_tools"))
+        )
     instructions = _instructions(documents=documents, tools=not documents, tables=tables)
     others = [t for name, t in tools.items() if not (t.documents or t.tables or name == "calculate")]
     sums, sql = "calculate" in tools, tables and "sql" in tools
@@ -33,8 +35,13 @@ def default_prompt(
         "named_arguments": any(map(_takes_named_arguments, others)),
         "tools": others or not (documents or tables),
     }
-    examples = [text for name, wanted in shown.items() if wanted for text in prompts.examples(name)]
-    return instructions, ("\n".join(examples),) if model.small and examples else ()
+    examples = [
+        text for name, wanted in shown.items() if wanted and model.small for text in prompts.examples(name)
+    ]
+    if others and not (documents or tables):
+        return instructions, tuple(map(_with_tools, examples))
+    # No example lists tools where some call the agent's real ones, or where the grammar allows no others.
+    return instructions, tuple(text[text.index("Question: ") :] for text in examples)
 
 
 def _instructions(**wanted: bool) -> str:
@@ -46,9 +53,6 @@ def _takes_named_arguments(tool: Tool) -> bool:
 
 
 @cache
-def _examples_with_tools() -> tuple[Example, ...]:
-    examples = []
-    for text in prompts.examples("listed_tools"):
-        listing, label, worked = text.partition("Question: ")
-        examples.append(replace(read_examples(label + worked, {})[0], tools=tuple(listing.splitlines()[1:])))
-    return tuple(examples)
+def _with_tools(text: str) -> Example:
+    listing, label, worked = text.partition("Question: ")
+    return replace(read_examples(label + worked, {})[0], tools=tuple(listing.splitlines()[1:]))

@@ -11,6 +11,7 @@ from thinkact.formats.grammar import reply_grammar
 from thinkact.formats.labels import join
 from thinkact.formats.plain_steps import read_plain_step
 from thinkact.formats.prompt_text import (
+    inert,
     write_answer_type,
     write_example_question,
     write_listing,
@@ -42,17 +43,19 @@ class TextFormat:
     name = "text"
 
     def opening(self, task: Task) -> list[Message]:
-        tools = [] if task.mode.commands else [write_tool(tool.spec) for tool in task.tools.values()]
-        listing = write_listing(tools)
-        # After examples that have tools of their own, the real ones stand where theirs did.
-        last = bool(listing) and not task.terse and any(example.tools for example in task.examples)
-        system = join(task.instructions, "" if last else listing, self.reminder(task))
-        if task.terse:
-            system = task.instructions
+        specs = [] if task.mode.commands else [tool.spec for tool in task.tools.values()]
+        listing, repeated = write_listing(list(map(write_tool, specs))), ""
+        # After examples that have tools of their own, the real ones stand where theirs did, in the same form.
+        shown = [] if task.terse else [line for example in task.examples for line in example.tools]
+        if any("]:" in line for line in shown):
+            listing, repeated = "", listing
+        elif shown:
+            repeated = write_listing([inert(f"{spec.name}: {spec.description}") for spec in specs])
+        system = task.instructions if task.terse else join(task.instructions, listing, self.reminder(task))
         opening = [Message("system", join(system, write_answer_type(task)))]
         for example in task.examples:
             opening += self._example(example, task)
-        return [*opening, Message("user", listing)] if last else opening
+        return [*opening, Message("user", repeated)] if repeated else opening
 
     def reminder(self, task: Task) -> str:
         kind = "command" if task.mode.commands else "tool" if task.tools else "answer"

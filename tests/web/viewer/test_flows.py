@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from tests.web.viewer.conftest import SHOP, at, shopkeeper
 from thinkact import Agent, ScriptedModel, calculate
+from thinkact.core.entry import Entry
 
 # Each reply is a line of standard input.
 DRIVER = """
@@ -152,14 +153,14 @@ def test_a_call_is_allowed_with_other_arguments_or_denied_with_a_reason(page, vi
 
 def test_an_approval_that_the_run_cannot_reach_is_not_recorded(page, view, shop_run, home, store):
     run = shop_run("Order a kettle.")
-    record = store.record(run.id)
-    changed = replace(record, id="changed", settings=replace(record.settings, instructions="Be terse."))
-    store.create(changed, store.entries(run.id))
+    # Before the call, the record holds an entry that was made for a request which today's code does not make.
+    entries = [Entry("react/1/limit", "limit", {"other": 1}, {"reason": "loop"}), *store.entries(run.id)]
+    store.create(replace(store.record(run.id), id="changed"), entries)
     page.goto(at(view(tools=[SHOP]), "/runs/changed"))
     button(page, "Allow").click()
     expect(page.locator("#problem")).to_contain_text("differs from its record")
     expect(button(page, "Deny")).to_be_enabled()
-    assert (store.entries("changed"), (home / "orders.txt").exists()) == (store.entries(run.id), False)
+    assert (store.entries("changed"), (home / "orders.txt").exists()) == (entries, False)
 
 
 def test_without_the_runs_tools_a_decision_is_recorded_and_the_command_is_given(

@@ -26,7 +26,7 @@ _READERS = {
     "pptx": (1, ".pptx .pptm .ppsx"),
     "rst": (2, ".rst"),
     "rtf": (1, ".rtf"),
-    "sheets": (3, ".csv .tsv .xlsx .xlsm .xls .ods"),
+    "sheets": (2, ".csv .tsv .xlsx .xlsm .xls .ods"),
     "text": (1, ".txt .text .log"),
     "zim": (1, ".zim"),
 }

@@ -22,17 +22,17 @@ _MARKUP = re.compile(r"\s*<(?:!doctype|\?xml|html|head|meta|style|body|div|table
 
 
 def read_tables(path: Path, notes: list[str] | None = None) -> Iterator[Table]:
-    """Yield every table of a CSV, TSV, XLSX, XLS or ODS file, and add what is wrong with it to `notes`.
+    """Yield the visible tables of a CSV file or a workbook, and add what is wrong with it to `notes`.
 
     Raises `limits.Unreadable` with the cause, to which the caller adds the file's name.
     """
     with limits.explained():
-        yield from _tables(File(path, path.name, [] if notes is None else notes))
+        yield from _tables(File(path, path.name, [] if notes is None else notes), with_hidden=False)
 
 
 def read(file: File) -> Iterator[Page]:
     parts: list[tuple[str, str, tuple[str, ...]]] = []
-    for table in _tables(file):
+    for table in _tables(file, with_hidden=True):
         sheet = f'sheet "{table.sheet}", ' if table.sheet else ""
         title = table.title.partition("\n")[0]
         headings = tuple(name for name in (table.sheet, title) if 0 < len(name) <= 150)
@@ -43,13 +43,13 @@ def read(file: File) -> Iterator[Page]:
     yield file.page("", parts)
 
 
-def _tables(file: File) -> Iterator[Table]:
+def _tables(file: File, *, with_hidden: bool) -> Iterator[Table]:
     cells = characters = 0
     for sheet in sheets_of(file):
-        if sheet.hidden:
+        if sheet.hidden and not with_hidden:
             if sheet.rows:
                 file.notes.append(
-                    f'the sheet "{sheet.name}" is hidden, so it is left out; unhide it to have it read'
+                    f'the sheet "{sheet.name}" is hidden, so it cannot be queried; unhide it if it should be'
                 )
             continue
         if sheet.uncalculated:
