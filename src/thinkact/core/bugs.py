@@ -11,6 +11,7 @@ from types import FrameType
 
 from thinkact.core.errors import Bug, ThinkactError, message_of
 from thinkact.core.files import home
+from thinkact.version import __version__
 
 LOG = "errors.log"
 _LOG_BYTES = 2**20  # a full log replaces the one before it
@@ -80,10 +81,8 @@ def _summary(error: BaseException) -> str:
 
 def _logged(error: BaseException) -> str:
     """Write the traceback down, and say where it is."""
-    from importlib.metadata import version
-
     _logger.error("Unexpected %s", type(error).__name__, exc_info=error)
-    heading = f"{time.strftime('%F %T')} thinkact {version('thinkact')}, Python {sys.version.split()[0]}"
+    heading = f"{time.strftime('%F %T')} thinkact {__version__}, Python {sys.version.split()[0]}"
     log = home() / LOG
     try:
         log.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -6,17 +6,17 @@ import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
+from thinkact.version import __version__
+
 if TYPE_CHECKING:
     import httpx2
 
 
 def blocking_client(timeout: float, contact: str = "") -> "httpx2.Client":
     """Make a client that names thinkact and follows redirects. Do not use it for requests with a key."""
-    from importlib.metadata import version
-
     import httpx2
 
-    agent = f"thinkact/{version('thinkact')}" + (f" ({contact})" if contact else "")
+    agent = f"thinkact/{__version__}" + (f" ({contact})" if contact else "")
     return httpx2.Client(headers={"User-Agent": agent}, timeout=timeout, follow_redirects=True)
 
 

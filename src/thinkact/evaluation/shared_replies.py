@@ -1,12 +1,11 @@
 """Rows that have a part in common, as a hybrid has with ReAct and CoT-SC, pay for its replies once."""
 
-import hashlib
-import json
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from thinkact.core.model import Model, OnDelta, Reply, Request, to_json
+from thinkact.evaluation.fingerprints import digest
 from thinkact.evaluation.plans import method
 from thinkact.results.exchanges import exchanges
 from thinkact.store import RunStore
@@ -32,8 +31,7 @@ def replies_in(store: RunStore, runs: Iterable[str]) -> Replies:
 
 
 def _digest(request: Mapping[str, Any]) -> str:
-    text = json.dumps({k: v for k, v in request.items() if v}, sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()
+    return digest({name: value for name, value in request.items() if value})
 
 
 class CachedModel(Model):

@@ -3,6 +3,7 @@
 import json
 import string
 from collections.abc import Collection
+from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
@@ -54,7 +55,9 @@ def reply_grammar(task: Task, *, only: Only, thought_given: bool) -> str:
         # is wanted only among general tools, where `get_sum[2 + 2]` can only have meant `calculate`.
         if not all(tool.general for tool in task.tools.values()):
             # A name such as "None" is followed by the answer.
-            calls.append(f'{_other_name(task.tools)} ("[" unlisted-input "]" | no-input "Answer: " {answer})')
+            calls.append(
+                f'{_other_name(tuple(task.tools))} ("[" unlisted-input "]" | no-input "Answer: " {answer})'
+            )
         endings.append(f'"Action: " ({" | ".join(calls)})')
     endings.append(f'"Answer: " {answer}')
     ending = f"({' | '.join(endings)})"
@@ -73,10 +76,17 @@ def _reply(task: Task, ending: str, thought_given: bool, *, may_only_think: bool
     return f"thought {ending}"
 
 
-def _other_name(names: Collection[str], start: str = "") -> str:
+@lru_cache(maxsize=64)
+def _other_name(names: tuple[str, ...]) -> str:
+    """Every request of a run needs the same rule."""
+    return _name_after("", names)
+
+
+def _name_after(start: str, names: Collection[str]) -> str:
     """A rule for the rest of any name that begins with `start` and is not among `names`."""
-    following = {name[len(start)] for name in names if name.startswith(start) and name != start}
-    ways = [f"{_literal(each)} {_other_name(names, start + each)}" for each in sorted(following)]
+    names = [name for name in names if name.startswith(start)]
+    following = {name[len(start)] for name in names if name != start}
+    ways = [f"{_literal(each)} {_name_after(start + each, names)}" for each in sorted(following)]
     if free := set(_NAME_CHARACTERS if start else string.ascii_letters) - following:
         ways.append(f"{_one_of(free)} name-end")
     return f"({' | '.join(ways)}){'?' if start and start not in names else ''}"

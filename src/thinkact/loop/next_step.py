@@ -30,7 +30,7 @@ from thinkact.core.run import Run
 from thinkact.core.steps import Call, Step, StopReason
 from thinkact.core.task import Only, Task
 from thinkact.loop.prompt import Prompt
-from thinkact.loop.reading import ReplyReader, step_in
+from thinkact.loop.reading import ReplyReader, calls_in
 from thinkact.loop.trace import Trace
 
 
@@ -65,7 +65,7 @@ async def next_step(run: Run, trace: Trace, *, last: bool = False) -> Turn:
         if edit or not (edit := await _reviewed(run, reading["thought"])):
             break
         reader = ReplyReader(run, trace, last)
-    step = replace(step_in(reading), scope=str(run.path))
+    step = Step(reading["thought"], calls_in(reading["calls"]), reading["answer"], str(run.path))
     if edit:
         step = replace(step, thought=edit["thought"])
         if reply.calls:  # signed reasoning is bound to the messages that it followed
@@ -96,8 +96,7 @@ async def record_step(run: Run, task: Task, step: Step) -> Step:
     calls = [WrittenCall(tool=call.tool, args=call.args) for call in step.calls]
     turn = await run.effect(TURN, WrittenStep(thought=step.thought, calls=calls, answer=step.answer), check)
     run.journal.steps += 1
-    checked = (Call(call["tool"], call["args"], error=call.get("error")) for call in turn["calls"])
-    return replace(step, calls=tuple(checked))
+    return replace(step, calls=calls_in(turn["calls"]))
 
 
 def _send_back(run: Run, trace: Trace, objection: Objection) -> None:

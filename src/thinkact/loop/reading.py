@@ -17,9 +17,8 @@ from thinkact.loop.trace import Trace
 _TRIES = 3
 
 
-def step_in(reading: Reading) -> Step:
-    calls = (Call(call["tool"], call["args"], error=call.get("error")) for call in reading["calls"])
-    return Step(reading["thought"], tuple(calls), reading["answer"])
+def calls_in(recorded: Sequence[ValidatedCall]) -> tuple[Call, ...]:
+    return tuple(Call(call["tool"], call["args"], error=call.get("error")) for call in recorded)
 
 
 @dataclass

@@ -33,7 +33,7 @@ from thinkact.core.model import Json, MessageJson, ReplyJson
 from thinkact.core.record import Record
 from thinkact.core.scope import NESTED, Scope
 from thinkact.core.shapes import fits
-from thinkact.results.result import grounding_of, read_steps
+from thinkact.results.result import call_at, grounding_of, read_steps
 
 _UNVERSIONED = "0.1.0"
 _LAST_TURN = "You can use no more tools."
@@ -185,6 +185,5 @@ def _approvals(journal: Journal, caller: Scope) -> tuple[str, ...]:
         Scope.of(one.result["key"]) for one in WAITING.among(journal) if one.result["reason"] == APPROVAL.name
     )
     scopes = [*waits, *(entry.scope for entry in APPROVAL.among(journal))]
-    turns = ((journal.first(TURN, one.step), one.call) for one in scopes if one.caller == caller)
-    calls = (turn.request["calls"][index : index + 1] for turn, index in turns if turn and index is not None)
-    return tuple(sorted({call["tool"] for some in calls for call in some}))
+    calls = (call_at(journal, scope) for scope in scopes if scope.caller == caller)
+    return tuple(sorted({call["tool"] for call in calls if call}))
