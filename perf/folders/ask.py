@@ -1,5 +1,7 @@
 """Answer the questions as `thinkact ask --docs` does. It uses only public names, so any release runs it."""
 
+import secrets
+
 from questions import answer_all, parser
 
 import thinkact
@@ -13,8 +15,10 @@ def answerer_with(model, folder):
     tables = [thinkact.Tables(folder, warn=lambda message: None)] if has_tables else []
     agent = Agent(model, tools=[library, *tables, calculate], store=True)
 
-    def answer(question):
-        result = agent.run(question)
+    def answer(*questions):
+        session = secrets.token_hex(8) if len(questions) > 1 else None
+        for question in questions:
+            result = agent.run(question, session=session)
         calls = [call for step in result.steps for call in step.calls]
         return {
             "run": result.id,
@@ -22,6 +26,10 @@ def answerer_with(model, folder):
             "grounded": result.grounded,
             "shown": next((call.observation for call in calls if call.tool == "search"), ""),
             "tools": [call.tool for call in calls],
+            "stop": str(result.stop_reason),
+            "trace": [
+                [step.thought, [[c.tool, c.args, c.observation] for c in step.calls]] for step in result.steps
+            ],
             "steps": len(result.steps),
             "tokens": vars(result.usage),
         }

@@ -30,7 +30,10 @@ def shuffled(file, split):
 
 
 def answer_all(options, answerer):
-    """`answerer(folder)` gives a function from a question's text to a row. Its own time is not counted."""
+    """`answerer(folder)` gives a function from a conversation's questions to a row for the last of them.
+
+    Its own time is not counted.
+    """
     part = slice(*(int(end) if end else None for end in options.part.split(":")))
     answerers = {}
     for question in shuffled(options.questions, options.split)[part]:
@@ -41,7 +44,7 @@ def answer_all(options, answerer):
         if question["folder"] not in answerers:
             answerers[question["folder"]] = answerer(options.folders / question["folder"])
         began = time.process_time()
-        row = answerers[question["folder"]](question["question"])
+        row = answerers[question["folder"]](*question.get("before", ()), question["question"])
         row = {"id": question["id"], "seconds": time.process_time() - began, **row}
         with options.out.open("a", encoding="utf-8") as out:
             out.write(json.dumps(row, ensure_ascii=False) + "\n")

@@ -1,3 +1,3 @@
 """Raise it when prompts change: only runs of this version have their prompts compared in a replay."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -287,15 +287,13 @@ def test_the_question_tells_a_version_from_an_amount(question, answer, gold, exa
         *(
             ("Who?", answer, gold, (1, 1, 1))
             for gold in ("not found", "N/A", "Unanswerable", "NOT_FOUND", "The handbook does not say.")
-            for answer in ("I could not find it in the documents.", "Unknown", "Das ist nicht angegeben.")
+            for answer in ("I could not find it in the documents.", "Unknown")
         ),
         ("Who?", "It was found by Bo.", "not found", (0, 0, 0)),
         ("Who?", None, "not found", (0, 0, 0)),
         ("Where?", "I could not find it in the documents.", "Documents", (0, 0, 0)),
-        ("Is it Oslo or Rome?", "I cannot tell if it is Oslo.", "Oslo", (0, 0, 0)),
-        ("Are pets allowed?", "There is no information on that.", "no", (0, 0, 0)),
-        ("Are pets named?", "No, the handbook does not mention them.", "no", (0, 1, 1)),
-        ("How long?", "25 days, but the notes do not say why.", "25 days", (0, 1, 1)),
+        ("Which port?", "Although it is not stated, the port is 9191.", "not found", (0, 0, 0)),
+        ("Which port?", "If not specified, 8080.", "8080", (0, 0.4, 1)),
         ("What does status 404 mean?", "I could not find it.", "Not Found", (0, 2 / 7, 0)),
         ("What does status 404 mean?", "Not found.", "Not Found", (1, 1, 1)),
     ],

@@ -9,7 +9,7 @@ from thinkact.core.settings import Settings
 
 
 def test_every_option_is_an_argument_of_the_agent_unless_only_a_tuned_model_sets_it():
-    assert set(OPTIONS) - set(inspect.signature(Agent).parameters) == {"terse", "search"}
+    assert set(OPTIONS) - set(inspect.signature(Agent).parameters) == {"terse"}
 
 
 def test_an_argument_beats_a_tuned_model_which_beats_the_default():

@@ -5,6 +5,7 @@ import io
 import json
 import zipfile
 
+from thinkact.core.settings import Settings
 from thinkact.documents import readers
 from thinkact.documents.readers.file import File
 
@@ -47,15 +48,27 @@ def titles(library, query):
 class Actions:
     """One run's use of a library's tools. Its memory goes through JSON, as it does in a journal."""
 
-    def __init__(self, library, memory=None, question="", search="passages"):
-        self.tools = {tool.spec.name: tool.for_run(question, search) for tool in asyncio.run(library.tools())}
+    def __init__(self, library, memory=None, question="", search="passages", **options):
+        settings = Settings(search=search, **options)
+        self.tools = {
+            tool.spec.name: tool.for_run(question, settings) for tool in asyncio.run(library.tools())
+        }
         self.memory = memory or {}
 
-    def _act(self, name, **args):
+    def _act(self, name, /, **args):
         output = asyncio.run(self.tools[name].call(self.tools[name].bind(args), None, self.memory))
         self.memory = json.loads(json.dumps(self.memory))
         assert all(part.text in output.text for part in output.evidence)
         return output
+
+    def list(self, **args):
+        return self._act("list_documents", **args)
+
+    def read(self, name, **args):
+        return self._act("read_document", name=name, **args)
+
+    def find(self, text, **args):
+        return self._act("find_text", text=text, **args)
 
     def search(self, query):
         return self._act("search", query=query)

@@ -1,5 +1,6 @@
 from thinkact.documents.pages import Piece
-from thinkact.documents.search.excerpts import excerpts, written
+from thinkact.documents.search.excerpts import Room, written
+from thinkact.documents.search.excerpts import excerpts as within
 
 FILLER = [f"The {thing} is cleaned by the porter on every working day." for thing in ("hall", "lift", "yard")]
 LOCKERS = " ".join([*FILLER, "A locker costs 4 pounds.", "It is paid monthly.", *map(str.upper, FILLER)])
@@ -7,6 +8,10 @@ LOCKERS = " ".join([*FILLER, "A locker costs 4 pounds.", "It is paid monthly.", 
 
 def piece(name, text):
     return Piece(name, (), f"{name}.md", text, "shelf", name)
+
+
+def excerpts(ranked, read, seen):
+    return within(ranked, read, seen, Room(2000), lambda piece: [piece])
 
 
 def reader(word):

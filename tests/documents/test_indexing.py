@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 import tantivy
 
-from tests.documents.samples import jsonl, pdf, titles, write
+from tests.documents.samples import Actions, jsonl, pdf, titles, write
 from tests.documents.test_damage import DUMP
 from thinkact.core.errors import InputError
 from thinkact.core.files import home
@@ -328,12 +328,15 @@ def test_indexers_at_the_same_time_read_each_file_once(notes, tmp_path):
     assert found(tmp_path / "index", "heron") == ["a", "b", "c"]
 
 
-def test_an_open_library_is_not_disturbed_by_an_update(notes):
+def test_a_run_keeps_its_documents_and_the_next_sees_changed_new_and_deleted_files(notes):
     library = Library(notes)
-    assert titles(library, "one") == ["a"]
-    write(notes, {"a.txt": "egret"})
-    assert found(notes, "egret") == ["a"]
-    assert library.page("a").text == "heron one"
+    begun = Actions(library, search="library")
+    write(notes, {"a.txt": "egret", "d.txt": "ibis"})
+    next(notes.glob("b.*")).unlink()
+    library._next_look = 0
+    assert "egret" in Actions(library, search="library").read("a.txt").text
+    assert (titles(library, "ibis"), titles(library, "heron")) == (["d"], ["c"])
+    assert "heron one" in begun.read("a.txt").text
 
 
 @pytest.mark.parametrize("damaged", ["meta.json", "*.store", "*.term"])

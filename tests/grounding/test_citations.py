@@ -79,6 +79,11 @@ def test_an_admission_cites_nothing():
     )
 
 
+def test_there_is_no_limit_on_citations():
+    page = " ".join(f"Shelf {n} holds {100 + 13 * n} books." for n in range(20, 50))
+    assert len(cite("What?", page, [searched(page)])[0]) == 30
+
+
 def test_a_calculation_cites_its_result_and_where_its_inputs_came_from():
     steps = [
         called("get_planet_mass", "5.972e+24", planet="Earth"),

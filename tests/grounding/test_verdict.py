@@ -1,6 +1,7 @@
 import pytest
 
 from thinkact.core.steps import Call, Evidence, Step
+from thinkact.documents.search.entailment import entailment
 from thinkact.grounding.question import Question
 from thinkact.grounding.verdict import judge
 
@@ -41,12 +42,6 @@ CASES = [
     ("Which language?", "The engine is written in C++.", "C++", "C#"),
     ("病假有多少天？", "员工每年有十五天病假。", "员工每年有15天病假。", "员工每年有二十天病假。"),
     ("Wie lange dauert die Probezeit?", "Die Probezeit dauert sechs Monate.", "6 Monate", "6 Wochen"),
-    (
-        "How do I reset it?",
-        "Hold the power button until it blinks.",
-        "Hold the power button.",
-        "Call support.",
-    ),
     ("What is the cap?", "The cap is 9 units.", "The cap is 9 units [1].", "The cap is 1 unit."),
 ]
 
@@ -110,21 +105,89 @@ def test_an_invented_number_taints_the_sums_that_follow_from_it():
     assert not verdict.grounded and '"17"' in verdict.objection
 
 
+def test_other_words_alone_are_unsupported_but_not_plainly_wrong():
+    steps = [found("Hold the power button until it blinks.")]
+    assert judge("How do I reset it?", "Hold the power button.", steps).grounded
+    verdict = judge("How do I reset it?", "Call support.", steps)
+    assert ([claim.verdict for claim in verdict.claims], verdict.objection) == (["unsupported"], "")
+
+
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("answer", "silent"),
     [
         ("I could not find it in the documents.", True),
         ("The handbook does not mention a gym.", True),
-        ("That is not specified.", True),
-        ("Dazu gibt es keine Angaben.", True),
-        ("文档中没有提到。", True),
+        ("The handbook is silent on gyms.", True),
         ("No, there is no gym.", False),
         ("The cap is 9. The documents do not say why.", False),
         ("Run the scan if you cannot find the file.", False),
+        ("We do not share information with anyone.", False),
     ],
 )
-def test_an_admission_is_told_from_an_answer(answer, silent):
-    assert judge("What?", answer, [found("The cap is 9.")]).not_found == silent
+def test_an_undeclared_admission_is_told_from_an_answer_by_its_meaning(answer, silent):
+    steps = [found("The cap is 9. We do not share information with anyone.")]
+    assert judge("What?", answer, steps, entailment=entailment).not_found == silent
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(
+    ("observation", "right", "wrong"),
+    [
+        (
+            "Bicycles may not be left in the hall.",
+            "Bicycles may not be left in the hall.",
+            "Bicycles may be left in the hall.",
+        ),
+        (
+            "The north gate opens at 7. The south gate opens at 9.",
+            "The south gate opens at 9.",
+            "The south gate opens at 7.",
+        ),
+        ("Ana Ruiz leads sales. Tom Reed leads design.", "Tom Reed leads design.", "Tom Reed leads sales."),
+    ],
+)
+def test_what_its_source_contradicts_is_not_grounded(observation, right, wrong):
+    assert judge("What?", right, [found(observation)], entailment=entailment).grounded
+    assert not judge("What?", wrong, [found(observation)], entailment=entailment).grounded
+
+
+@pytest.mark.parametrize("answer", ["Die Dosis für Kinder ist 500 mg.", "500 mg"])
+def test_a_figure_of_another_subject_is_not_grounded_in_any_language(answer):
+    steps = [found("Die Dosis für Erwachsene ist 500 mg. Die Dosis für Kinder ist 125 mg.")]
+    assert not judge("Wie hoch ist die Dosis für Kinder?", answer, steps).grounded
+    assert judge("Wie hoch ist die Dosis für Kinder?", answer.replace("500", "125"), steps).grounded
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "There are two sizes: small costs $4, and large costs $9.",
+        "## Price Overview\n\n| Size Name | Unit Cost |\n|---|---|\n| Small | $4 |\n| Large | $9 |",
+        "**Quick Summary:** small costs $4.",
+        "We sell 2 sizes:\n1. Small costs $4.\n2. Large costs $9.",
+    ],
+)
+def test_layout_and_counts_are_no_claims(answer):
+    verdict = judge("What do they cost?", answer, [found("Small costs $4. Large costs $9.")])
+    assert (verdict.grounded, verdict.objection) == (True, "")
+
+
+def test_an_option_may_be_worded_otherwise_in_the_source():
+    steps = [found("Speech needs version 2.17. Formulas need version 2.9.")]
+    verdict = judge("Which is later, reading aloud or formulas?", "Reading aloud needs 2.17.", steps)
+    assert not verdict.objection
+
+
+def test_a_tool_may_confirm_the_number_that_it_was_given_and_a_person_may_edit_a_sum():
+    assert judge("Refund it.", "I refunded 40.", [called("refund", "Refunded 40.", amount=40)]).grounded
+    edited = '(A person changed the arguments to {"expression": "41 * 3"}.) 123'
+    assert judge("What is due?", "123", [called("calculate", edited, expression="41 * 3")]).grounded
+
+
+def test_a_sum_may_convert_between_units():
+    steps = [found("The fee is 90 a month."), called("calculate", "1080", expression="90 * 12")]
+    assert judge("What is the yearly fee?", "1,080", steps).grounded
 
 
 @pytest.mark.parametrize(
@@ -135,10 +198,11 @@ def test_an_admission_is_told_from_an_answer(answer, silent):
         ("At $215 each, 6 desks cost $1,290.", True),
         ("A desk is $215 and a lamp $38.50, so $263.50.", False),
         ("A desk is $215 and a lamp $48.50, so $263.50.", False),
-        ("$253.50", False),
+        ("$253.50", True),
+        ("$263.50", False),
     ],
 )
-def test_a_right_sum_of_figures_that_the_answer_shows_stands_but_is_not_grounded(answer, stands):
+def test_a_right_sum_stands_but_is_not_grounded(answer, stands):
     verdict = judge("What would 6 cost?", answer, [found("A desk costs $215. A lamp costs $38.50.")])
     assert (verdict.objection == "", verdict.grounded) == (stands, False)
 

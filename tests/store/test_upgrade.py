@@ -12,6 +12,8 @@ import pytest
 from tests.scripts import Answer, calls, get_planet_mass, mass, scripted
 from tests.store.second_release import CASES, OUTAGE, agent, begin, world
 from thinkact import Agent, Diverged, InputError, tool
+from thinkact.core.steps import NOT_FOUND
+from thinkact.grounding.verdict import WITHHELD
 from thinkact.results.exchanges import exchanges
 from thinkact.results.result import read_result
 from thinkact.store import Store, open_store
@@ -34,7 +36,15 @@ def released(tmp_path):
 
 
 def results(store):
-    return [result.to_json() for result in Agent("local", store=store).runs(limit=None)]
+    return [as_released(result.to_json()) for result in Agent("local", store=store).runs(limit=None)]
+
+
+def as_released(value):
+    """Without the fields that results and steps have gained since."""
+    if isinstance(value, dict):
+        added = {"claims", "withheld"} if "grounded" in value else {"not_found", "automatic"}
+        return {name: as_released(held) for name, held in value.items() if name not in added}
+    return list(map(as_released, value)) if isinstance(value, list) else value
 
 
 def after_the_outage(name):
@@ -58,7 +68,7 @@ def test_a_released_postgresql_store_opens_the_same_and_resumes(postgres):
 @pytest.mark.parametrize("name", EARLIER)
 def test_what_the_first_release_stored_opens_as_it_did_in_the_second(name, tmp_path):
     if name.endswith(".json"):
-        assert [read_result(*read_run_file(FIXTURES / name)).to_json()] == EARLIER[name]
+        assert [as_released(read_result(*read_run_file(FIXTURES / name)).to_json())] == EARLIER[name]
     else:
         assert results(shutil.copy(FIXTURES / name, tmp_path)) == EARLIER[name]
 
@@ -69,6 +79,8 @@ def test_a_released_run_resumes_as_if_it_had_begun_today(name, released):
         asked_before = len(made.model.requests)
         result = made.resume(run, world=world(name))
         steps = [(step.scope, step.thought, step.answer) for step in result.steps]
+        # The release said "not found" in place of an answer that it withheld.
+        steps = [(*step[:2], WITHHELD["invented"] if step[2] == NOT_FOUND else step[2]) for step in steps]
         roles = [[one.role for one in request.messages] for request in made.model.requests[asked_before:]]
         return result.answer, result.stop_reason, steps, [call.observation for call in calls(result)], roles
 

@@ -24,6 +24,7 @@ from thinkact.core.budget import Budget
 from thinkact.core.errors import InputError
 from thinkact.core.hooks import Hooks
 from thinkact.core.model import Json, Model
+from thinkact.core.options import SearchStyle
 from thinkact.core.record import Record
 from thinkact.core.settings import CUSTOM, Settings
 from thinkact.core.steps import Example
@@ -62,6 +63,8 @@ class Agent(Continuations[A]):
         max_observation: int | None = None,
         recipe: Json | None = None,
         check_answers: bool | None = None,
+        effort: Literal["low", "auto", "high"] | None = None,
+        search: SearchStyle | None = None,
         hooks: Iterable[object] | None = None,
     ) -> None:
         arguments = {

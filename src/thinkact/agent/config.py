@@ -52,7 +52,8 @@ class AgentConfig:
         tools = await self._tools(context)
         await self.model.prepare()
         start = await screened_start(self.hooks, context, record, files)
-        begun, base = start.record.settings, default_settings(self.model, tools, in_world=world is not None)
+        begun = start.record.settings
+        base = default_settings(self.model, tools, self.chosen, in_world=world is not None)
         base = replace(base, after=begun.after, history=begun.history, doubts=begun.doubts, files=begun.files)
         settings = settle(base, await self._instructed(context), self.model, tools)
         runner = self._runner(replace(start.record, settings=settings), tools, world, deps)
@@ -94,7 +95,7 @@ class AgentConfig:
             revise = partial(settle, chosen=chosen, model=self.model, tools=tools)
             return self._going_on(record, tools, world, deps, revise)
         base = without_chosen_prompt(
-            recorded, default_settings(self.model, tools, in_world=recorded.in_world)
+            recorded, default_settings(self.model, tools, chosen, in_world=recorded.in_world)
         )
         today = settle(base, chosen, self.model, tools)
         record = replace(record, settings=replace(record.settings, strategy=today.strategy))
@@ -140,7 +141,7 @@ class AgentConfig:
     async def settled(self, context: Context) -> tuple[Settings, dict[str, Tool]]:
         """Return the settings and tools that a new run on a question would have."""
         tools = await self._tools(context)
-        base = default_settings(self.model, tools, in_world=False)
+        base = default_settings(self.model, tools, self.chosen, in_world=False)
         return settle(base, await self._instructed(context), self.model, tools), tools
 
     async def _tools(self, context: Context, recorded: Sequence[ToolSpec] | None = None) -> dict[str, Tool]:

@@ -89,7 +89,12 @@ def _turn(record: Record, journal: Journal) -> Example:
     else:
         answer = "I am still working on that." if record.running else "I stopped without an answer."
     unended = "" if record.finished else record.id
-    turn = Example(record.question, (*acted, Step(answer=answer)), record.settings.files, unended)
+    turn = Example(
+        record.question,
+        (*acted, Step(answer=answer, not_found=result.not_found)),
+        record.settings.files,
+        unended,
+    )
     return Example.from_json(turn.to_json())  # so that it is what a resume will read
 
 

@@ -30,6 +30,7 @@ def default_prompt(
     shown = {
         "tables": sql,
         "tables_sum": sql and sums and not documents,
+        "folder": "list_documents" in tools and "find_text" in tools,
         "documents_sum": documents and sums,
         "documents": documents,
         "named_arguments": any(map(_takes_named_arguments, others)),

@@ -3,25 +3,24 @@
 import contextlib
 import os
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from thinkact.core import limits
-from thinkact.core.attachments import PDF, TEXT, Attachment, Upload
+from thinkact.core.attachments import PDF, TEXT, Upload
 from thinkact.core.delivery import objection
 from thinkact.core.errors import InputError
 from thinkact.core.model import Model
 from thinkact.core.pictures import is_picture, read_picture
 from thinkact.core.settings import Settings
-from thinkact.core.steps import Call, Evidence, Example, Step
+from thinkact.core.steps import Example, Step
 from thinkact.core.threads import in_thread
 from thinkact.formats.prompt_text import inert
 
 GivenFile = str | os.PathLike[str] | bytes | tuple[str, bytes]  # a path, the content, or a name and content
 _LONGEST_NAME = 200
 _MOST_CHARACTERS_A_TOKEN = 6
-_LONGEST_CITED = 500_000  # bytes of a text file
 _PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # office documents, new and old
 _SEARCH = "search it with --docs or a Library"
 
@@ -49,18 +48,6 @@ async def with_files(
         told = Example(turn.question, (Step(answer=turn.answer),), tuple(map(Upload.attachment, files)))
         history.append(Example.from_json(told.to_json()))  # so that it is what a resume will read
     return replace(settings, files=tuple(map(Upload.attachment, uploads)), history=tuple(history)), kept
-
-
-def citable(steps: list[Step], settings: Settings, loaded: Mapping[str, bytes | None]) -> list[Step]:
-    """Return the steps, as if the first had read the text files, so that an answer can cite them."""
-    files: list[Attachment] = [*settings.files, *(file for turn in settings.history for file in turn.files)]
-    read = [
-        Call("read", {}, text, evidence=(Evidence(file.name, text),))
-        for file in files
-        if file.media_type == TEXT and (data := loaded.get(file.digest))
-        for text in [data[:_LONGEST_CITED].decode(errors="ignore")]
-    ]
-    return [replace(steps[0], calls=(*read, *steps[0].calls)), *steps[1:]] if read and steps else steps
 
 
 async def read_files(files: Iterable[GivenFile] | None, model: Model) -> list[Upload]:

@@ -5,11 +5,12 @@ import contextlib
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from thinkact.agent.changes import begin_comparing, latest_settings, note_change
-from thinkact.agent.files import citable
 from thinkact.agent.settings import make_task
 from thinkact.agent.supervisor import HumanInput, LiveSupervisor, Watcher
+from thinkact.core.citable import as_if_read
 from thinkact.core.entry import Entry
 from thinkact.core.errors import (
     Diverged,
@@ -24,14 +25,15 @@ from thinkact.core.hooks import Hooks
 from thinkact.core.journal import Journal
 from thinkact.core.kinds import HOOK, MODEL, TOOL, WORLD
 from thinkact.core.model import Model
-from thinkact.core.record import Record, Summary
+from thinkact.core.record import Grounding, Record, Summary
 from thinkact.core.redaction import Redactor
 from thinkact.core.run import Run
 from thinkact.core.scope import Scope
 from thinkact.core.settings import Settings
 from thinkact.core.steps import Outcome
 from thinkact.core.supervisor import Supervisor
-from thinkact.core.task import Strategy, Task, Tool, World
+from thinkact.core.task import Strategy, Task, Tool, World, entailment_among
+from thinkact.core.threads import in_thread
 from thinkact.loop.hook_calls import with_answer_hooks
 from thinkact.results.result import Result, grounding_of, read_result, read_steps
 from thinkact.store import RunStore
@@ -166,8 +168,7 @@ class Runner:
                 cost=record.settings.budget.cost(journal.usage),
             )
             if outcome.answer is not None:
-                steps = citable(read_steps(journal), record.settings, supervisor.files)
-                record.summary["grounding"] = grounding_of(record, outcome.answer, steps)
+                record.summary["grounding"] = await self._grounding(record, outcome, journal, supervisor)
                 validated = self.output.as_validated(outcome.answer) if self.output else None
                 if validated not in (None, outcome.answer):
                     record.summary["validated"] = validated
@@ -189,6 +190,17 @@ class Runner:
                 with contextlib.suppress(StoreError):
                     await summarise(Outcome(None, "paused" if interrupted else "failed", error=cause))
                 raise
+
+    async def _grounding(
+        self, record: Record, outcome: Outcome, journal: Journal, supervisor: Supervisor
+    ) -> Grounding:
+        steps, settings = read_steps(journal), record.settings
+        if steps and (read := await as_if_read(settings.files, settings.history, supervisor.attachment)):
+            steps[0] = replace(steps[0], calls=(*read, *steps[0].calls))
+        judged = partial(grounding_of, record, outcome.answer, steps)
+        entailment = entailment_among(self.tools) if settings.search != "page" else None
+        grounding: Grounding = await in_thread(judged, entailment) if entailment else judged()
+        return grounding
 
     async def _outcome(self, journal: Journal, supervisor: Supervisor) -> Outcome:
         try:

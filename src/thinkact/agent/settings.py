@@ -20,21 +20,23 @@ from thinkact.version import __version__
 _PROMPT = ("instructions", "examples", "strategy")
 
 
-def default_settings(model: Model, tools: Mapping[str, Tool], *, in_world: bool) -> Settings:
+def default_settings(
+    model: Model, tools: Mapping[str, Tool], chosen: Settings, *, in_world: bool
+) -> Settings:
     """Return the settings that suit this model and these tools, or those that the model was tuned with."""
-    instructions, examples = default_prompt(model, tools, in_world=in_world)
     # A tuned model keeps the observations that it learned on, and was never taught a second chance.
-    passages = any(tool.documents == "passages" for tool in tools.values()) and not model.prompt_settings
+    library = any(tool.documents == "library" for tool in tools.values()) and not model.prompt_settings
     defaults = Settings(
         format="native" if model.native_tools else "text",
-        instructions=instructions,
-        examples=examples,
         max_steps=(WORLD if in_world else QUESTION).max_steps,
         max_observation=min(Settings.max_observation, (model.context_size or 10**6) // 2),
-        search="passages" if passages else "page",
-        check_answers=passages,
+        search="library" if library else "page",
+        check_answers=library,
         in_world=in_world,
     )
+    offered = _for_run(tools, "", replace(defaults.overridden(chosen), output=chosen.output))
+    instructions, examples = default_prompt(model, offered, in_world=in_world)
+    defaults = replace(defaults, instructions=instructions, examples=examples)
     return defaults.overridden(Settings.chosen(model.prompt_settings))
 
 
@@ -45,15 +47,15 @@ def without_chosen_prompt(recorded: Settings, defaults: Settings) -> Settings:
 
 def settle(base: Settings, chosen: Settings, model: Model, tools: Mapping[str, Tool]) -> Settings:
     """Lay the agent's `chosen` settings over `base`, which is the defaults or a stored run's settings."""
-    settings = base.overridden(chosen)
+    settings = replace(base.overridden(chosen), output=chosen.output)
+    tools = _for_run(tools, "", settings)
     return replace(
         settings,
         examples=_worked(settings.examples, tools),
         version=__version__,
         model=model.name,
-        tools=tuple(tool.for_run("", settings.search).spec for tool in tools.values()),
+        tools=tuple(tool.spec for tool in tools.values()),
         given=tuple(sorted({*base.given, *chosen.given})),
-        output=chosen.output,
         own_tools=chosen.own_tools,
         approvals=tuple(name for name, tool in tools.items() if tool.approval),
         hooks=chosen.hooks,
@@ -71,7 +73,7 @@ def make_task(
     return Task(
         question,
         FORMATS[settings.format],
-        {name: tool.for_run(question, settings.search) for name, tool in tools.items()},
+        _for_run(tools, question, settings),
         history=tuple(_placed(turn, Scope(f"earlier{n}")) for n, turn in enumerate(settings.history)),
         files=settings.files,
         world=world,
@@ -88,6 +90,12 @@ def load_strategy(text: str) -> Strategy:
     if not callable(strategy):
         raise InputError(f"{file} defines no strategy named {name}.")
     return strategy
+
+
+def _for_run(tools: Mapping[str, Tool], question: str, settings: Settings) -> dict[str, Tool]:
+    """A typed answer has no way to say that nothing was found."""
+    kept = {name: tool.for_run(question, settings) for name, tool in tools.items()}
+    return {name: tool for name, tool in kept.items() if tool and not (tool.declines and settings.output)}
 
 
 def _worked(examples: Iterable[Example | str], tools: Mapping[str, Tool]) -> tuple[Example, ...]:

@@ -9,7 +9,7 @@ from thinkact.agent.background_loop import wait_for
 from thinkact.agent.supervisor import Watcher
 from thinkact.cli.status_line import STATUS_LINE
 from thinkact.cli.terminal import is_terminal, plain, print_json, prints_as_text, styled, tell
-from thinkact.cli.transcript import STATUSES, indent_of, print_ending, print_labelled
+from thinkact.cli.transcript import STATUSES, action_label, indent_of, print_ending, print_labelled
 from thinkact.core.steps import call_text
 from thinkact.results import events
 from thinkact.results.result import Result, read_result
@@ -42,8 +42,8 @@ class LiveTrace:
                 self.run_id = run_id
             case events.Thought(scope=scope, text=text):
                 self._line(scope, "Thought", text)
-            case events.Action(scope=scope, tool=tool, args=args):
-                self._line(scope, "Action", call_text(tool, args))
+            case events.Action(scope=scope, tool=tool, args=args, automatic=automatic):
+                self._line(scope, action_label(automatic), call_text(tool, args))
             case events.Observation(scope=scope, text=text, failed=failed):
                 shown = text if len(text) <= _OBSERVATION_SHOWN else f"{text[:_OBSERVATION_SHOWN]} …"
                 self._line(scope, "Error" if failed else "Observation", shown)

@@ -52,7 +52,7 @@ Strategy = Annotated[
     ),
 ]
 Instructions = Annotated[str | None, Option("--instructions", help="Replace the default instructions.")]
-_COMMON = ("format", "max_steps", "instructions")
+_COMMON = ("format", "max_steps", "instructions", "effort")
 AskOptions = Annotated[dict[str, Any], AgentOptions(*_COMMON, "check_answers")]
 EvalOptions = Annotated[dict[str, Any], AgentOptions(*_COMMON, "max_tokens", "temperature")]
 

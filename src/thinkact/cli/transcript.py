@@ -1,7 +1,7 @@
 """Steps and results as text."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, TextIO
 
@@ -9,18 +9,29 @@ from thinkact.cli.terminal import plain, styled
 from thinkact.core.entry import Entry
 from thinkact.core.kinds import LATE, MODEL, TOOL
 from thinkact.core.scope import Scope
-from thinkact.core.steps import Step, call_text
+from thinkact.core.steps import Citation, Step, call_text
 from thinkact.results.exchanges import exchanges
 from thinkact.results.result import Result
 
 STATUSES = {"answered": 0, "failed": 1}
 _NEAR = 200  # characters of each passage that came near
-_COLOURS = {"Thought": "cyan", "Action": "green", "Observation": "blue", "Error": "red", "Note": "yellow"}
+_COLOURS = {
+    "Thought": "cyan",
+    "Action": "green",
+    "Automatic action": "green",
+    "Observation": "blue",
+    "Error": "red",
+    "Note": "yellow",
+}
 _STOPS = {
     "max_steps": "Stopped at the step limit.",
     "loop": "Stopped because the model kept repeating itself.",
     "budget": "Stopped because the budget ran out.",
 }
+
+
+def action_label(automatic: bool) -> str:
+    return "Automatic action" if automatic else "Action"
 
 
 def indent_of(scope: str) -> str:
@@ -51,14 +62,14 @@ def print_steps(steps: Sequence[Step], stream: TextIO, only: int | None = None) 
         if step.replaced_thought is not None:
             line("Note", f"A person wrote this thought in place of: {step.replaced_thought}")
         for call in step.calls:
-            line("Action", call_text(call.tool, call.args))
+            line(action_label(step.automatic), call_text(call.tool, call.args))
             print_steps(call.steps, stream)
             if call.observation is not None:
                 line("Error" if call.error else "Observation", call.observation)
             if call.late is not None:
                 line("Late result", call.late)
         if step.answer is not None:
-            line("Answer", str(step.answer))
+            line("Not found" if step.not_found else "Answer", str(step.answer))
 
 
 def _say(text: str, style: str, stream: TextIO) -> None:
@@ -68,20 +79,16 @@ def _say(text: str, style: str, stream: TextIO) -> None:
 def print_ending(result: Result, stream: TextIO) -> None:
     """Print the answer's sources, or why there is no answer and what to do next."""
     say = partial(_say, stream=stream)
-    if result.not_found:
-        if result.nearest:
-            say("The nearest passages:", "bold")
+    if result.nearest:
+        say("The nearest passages:", "bold")
         for near in result.nearest:
             say(f'  [step {near.step}] {near.source}: "{_opening(near.quote)}"', "dim")
-    elif result.answer is not None and "reward" not in result.details:
-        if result.citations:
-            say("Sources:", "bold")
-        for citation in result.citations:
-            say(f'  [step {citation.step}] {citation.source}: "{" ".join(citation.quote.split())}"', "dim")
-        if not result.citations:
-            say("No sources: this answer does not come from any observation.", "yellow")
-        elif not result.grounded:
-            say("Not grounded: the observations do not support all of this answer.", "yellow")
+    elif result.citations:
+        _print_sources(result, say)
+    elif result.answer is not None and not (
+        result.not_found or result.withheld or "reward" in result.details
+    ):
+        say("No sources: this answer does not come from any observation.", "yellow")
     if result.stop_reason in _STOPS:
         say(_STOPS[result.stop_reason], "yellow")
     elif result.error:
@@ -96,6 +103,24 @@ def print_ending(result: Result, stream: TextIO) -> None:
     if result.stop_reason in ("paused", "failed"):
         decision = " --allow (or --deny)" if result.pending else ""
         say(f"To continue, run: thinkact resume {result.id}{decision}", "dim")
+
+
+def _print_sources(result: Result, say: Callable[[str, str], None]) -> None:
+    def cite(citations: Iterable[Citation], indent: str) -> None:
+        for one in citations:
+            place = f"step {one.step}" if one.step else "earlier turn"
+            say(f'{indent}[{place}] {one.source}: "{" ".join(one.quote.split())}"', "dim")
+
+    say("Sources:", "bold")
+    if len(result.claims) < 2:
+        cite(result.citations, "  ")
+    for claim in result.claims if result.claims[1:] else ():
+        say(f"  {_opening(claim.text)}", "dim")
+        cite(claim.citations, "    ")
+        if claim.doubt:
+            say(f"    {claim.doubt}", "yellow")
+    if not result.grounded:
+        say("Not grounded: the observations do not support all of this answer.", "yellow")
 
 
 def _opening(text: str) -> str:

@@ -61,6 +61,8 @@ class Objection(TypedDict, total=False):
     prose: bool  # it was an answer in all but its label
     answer_only: bool  # the model's next reply may only answer
     instead: Any  # the answer that stands in its place, so that the model is not asked again
+    calls: list[WrittenCall]  # made automatically, in place of the model's own action
+    think: bool  # the model's next reply uses its thinking mode
     stop: str  # the loop's stop reason, if it gives up here
     error: str
 
@@ -71,6 +73,7 @@ class Reading(TypedDict):
     thought: str
     calls: list[ValidatedCall]
     answer: Any
+    not_found: NotRequired[bool]
     hooks: NotRequired[list[HookResult]]  # on the answer, or on each call
     objection: NotRequired[Objection]
 
@@ -125,6 +128,8 @@ class WrittenStep(TypedDict):
     thought: str
     calls: list[WrittenCall]
     answer: Any
+    not_found: NotRequired[bool]
+    automatic: NotRequired[bool]
 
 
 class ValidatedStep(TypedDict):

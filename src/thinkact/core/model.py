@@ -11,6 +11,7 @@ from thinkact.core.attachments import Attachment, AttachmentJson, Upload
 
 Json = dict[str, Any]
 OnDelta = Callable[[str], None]
+Effort = Literal["low", "medium", "high"]
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,7 @@ class Request:
     seed: int | None = None
     grammar: str | None = None  # GBNF
     shared: int = 0  # how many leading messages are the same for every question, and so worth caching
+    effort: Effort | None = None  # how much to think first; None leaves that to the model
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,7 @@ class Model(ABC):
     name: str = "custom"  # for built-in models, the text that selects them
     native_tools: bool = True
     follows_grammar: bool = False
+    thinks_on_request: bool = False  # it has a thinking mode that stays off unless a request has `effort`
     small: bool = False  # it learns the format from worked examples, and not from instructions
     context_size: int | None = None
     patience: float | None = 30.0  # seconds of silence after which a list of models asks the next
@@ -156,6 +159,7 @@ class OptionsJson(TypedDict, total=False):
     temperature: float
     max_tokens: int
     seed: int
+    effort: str
     shared: int
 
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from thinkact.core.budget import Budget
 from thinkact.core.errors import InputError
 from thinkact.core.steps import Example
 
-# What a library's `search` shows: the one best page, or the best passages of any.
-SearchStyle = Literal["page", "passages"]
+# What a library's `search` shows: the one best page, or the best passages of any. With "library" it shows
+# sections too, and the agent has the library's other tools.
+SearchStyle = Literal["page", "passages", "library"]
 NO_BUDGET = Budget()
 
 
@@ -29,8 +30,13 @@ def _format(name: str, value: object) -> None:
 
 
 def _search(name: str, value: object) -> None:
-    if value not in ("page", "passages"):
-        raise InputError(f'Unknown kind of search "{value}". Use page or passages.')
+    if value not in get_args(SearchStyle):
+        raise InputError(f'Unknown kind of search "{value}". Use page, passages or library.')
+
+
+def _effort(name: str, value: object) -> None:
+    if value not in ("low", "auto", "high"):
+        raise InputError(f'Unknown effort "{value}". Use low, auto or high.')
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +52,7 @@ class Options:
     max_observation: int = _option(10_000, check=_count)  # characters
     temperature: float | None = _option(None, "The temperature of every reply but a vote.")
     max_tokens: int | None = _option(None, "The most tokens in one reply.", _count)
+    effort: str = _option("auto", "How much the model thinks: low, auto or high.", _effort)
     budget: Budget = NO_BUDGET
     search: SearchStyle = field(default="page", metadata={"check": _search})
     check_answers: bool = _option(False, "Withhold an answer that the documents do not support.")

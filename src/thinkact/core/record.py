@@ -1,7 +1,7 @@
 """What is known of a run without reading its journal."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -16,12 +16,20 @@ class Cited(TypedDict):
     quote: str
 
 
+class Judged(TypedDict):
+    text: str
+    verdict: str
+    citations: list[int]  # their places among those of the whole answer
+
+
 class Grounding(TypedDict):
     """The verdict on an answer. It is stored so that a later way of judging changes no old result."""
 
     grounded: bool
     not_found: bool
     citations: list[Cited]
+    claims: NotRequired[list[Judged]]
+    withheld: NotRequired[bool]
 
 
 class Summary(TypedDict, total=False):

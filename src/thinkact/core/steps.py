@@ -1,7 +1,8 @@
 """The paper's words: a step is a thought, its actions and their observations."""
 
 import json
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from thinkact.core.attachments import Attachment, read_attachments
@@ -12,6 +13,8 @@ StopReason = Literal[
     "answered", "max_steps", "loop", "format", "budget", "refused", "stopped", "paused", "failed", "running"
 ]
 WORLD_TOOL = "act"  # the one tool of a run in a world; its one argument is `action`
+NOT_FOUND = "I could not find it in the documents."
+NOT_FOUND_TOOL = "not_found"  # a call of it is an answer: it ends the run, and has no observation
 
 
 @dataclass(frozen=True)
@@ -25,9 +28,36 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Citation:
-    step: int  # counted from 1
+    step: int  # counted from 1; 0 for an earlier turn of the conversation
     source: str
     quote: str
+
+
+ClaimVerdict = Literal["supported", "unsupported", "invented", "contradicted"]
+# Of a premise and a statement: the probabilities that the one contradicts the other, and that it entails it.
+Entailment = Callable[[str, str], tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A sentence or row of an answer."""
+
+    text: str
+    verdict: ClaimVerdict
+    citations: tuple[Citation, ...] = ()
+
+    @property
+    def doubt(self) -> str:
+        """What a reader should know of a claim that is not supported."""
+        if self.verdict == "contradicted":
+            return "Its source says otherwise."
+        return (
+            ""
+            if self.verdict == "supported"
+            else "Not confirmed by this."
+            if self.citations
+            else "No source."
+        )
 
 
 @dataclass(frozen=True)
@@ -53,6 +83,16 @@ class Step:
     seconds: float = 0.0
     replaced_thought: str | None = None  # the model's own, where a person edited it
     model: str = field(default="", compare=False)  # the one that wrote it
+    not_found: bool = False  # the model declared that its sources hold no answer, and `answer` says so
+    automatic: bool = False  # thinkact chose the action, and not the model
+
+    def as_declared(self) -> "Step":
+        """Read the answer `not_found[words]`, which is how the text format writes that call."""
+        said = self.answer.strip() if isinstance(self.answer, str) else ""
+        if not said.startswith(f"{NOT_FOUND_TOOL}["):
+            return self
+        words = said.removeprefix(f"{NOT_FOUND_TOOL}[").removesuffix("]").strip()
+        return replace(self, answer=words or NOT_FOUND, not_found=True)
 
 
 @dataclass(frozen=True)
@@ -77,10 +117,11 @@ class Example:
     tools: tuple[str, ...] = ()  # for an exemplar that has tools of its own, a line on each
 
     def to_json(self) -> Json:
-        """Return only the parts that a prompt shows, as JSON."""
+        """Return only what a prompt shows and a later answer may cite, as JSON."""
 
         def written(call: Call) -> Json:
-            return {
+            quoted = {"evidence": list(map(asdict, call.evidence))} if call.evidence is not None else {}
+            return quoted | {
                 "tool": call.tool,
                 "args": call.args,
                 "observation": call.observation,
@@ -89,6 +130,7 @@ class Example:
 
         steps = [
             {"thought": s.thought, "calls": list(map(written, s.calls)), "answer": s.answer}
+            | ({"not_found": True} if s.not_found else {})
             for s in self.steps
         ]
         files = {"files": [file.to_json() | {"needed": False} for file in self.files]} if self.files else {}
@@ -98,8 +140,14 @@ class Example:
 
     @classmethod
     def from_json(cls, data: Json) -> "Example":
+        def call(written: Json) -> Call:
+            quoted = written.get("evidence")
+            evidence = None if quoted is None else tuple(Evidence(**one) for one in quoted)
+            return replace(Call(**written), evidence=evidence)
+
         steps = (
-            Step(s["thought"], tuple(Call(**call) for call in s["calls"]), s["answer"]) for s in data["steps"]
+            Step(s["thought"], tuple(map(call, s["calls"])), s["answer"], not_found="not_found" in s)
+            for s in data["steps"]
         )
         files = read_attachments(data.get("files", ()))
         return cls(

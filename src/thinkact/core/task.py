@@ -15,7 +15,8 @@ from thinkact.core.kinds import Objection
 from thinkact.core.model import Json, Message, Reply, Request, ToolSpec
 from thinkact.core.options import Options, SearchStyle
 from thinkact.core.run import Run
-from thinkact.core.steps import Evidence, Example, Outcome, Step
+from thinkact.core.settings import Settings
+from thinkact.core.steps import NOT_FOUND, Call, Entailment, Evidence, Example, Outcome, Step
 
 Thoughts = Literal["dense", "sparse", "none"]
 
@@ -63,10 +64,12 @@ class Tool(ABC):
     # The errors that become observations. A tool of ours names its outside causes, so that its bugs raise.
     failures: tuple[type[BaseException], ...] = (BaseException,)
     documents: SearchStyle | None = None  # for a library's tools, how they show what they find
+    entailment: Entailment | None = None  # a model that comes with the tool, to check what answers mean
+    declines: bool = False  # a call of it is not run: its text is the answer, which is marked as not found
     check_step: "StepHook | None" = None  # a hook that comes with the tool, such as the check of documents
 
-    def for_run(self, question: str, search: SearchStyle) -> "Tool":
-        """Return the tool as one run is to have it."""
+    def for_run(self, question: str, settings: Settings) -> "Tool | None":
+        """Return the tool as one run is to have it, or None if that run goes without it."""
         return self
 
     async def prepare(self) -> None:  # noqa: B027
@@ -89,6 +92,19 @@ class Tool(ABC):
     @abstractmethod
     async def call(self, args: Json, run: Run, memory: Json) -> Output:
         """Do the work. One of `failures` becomes an observation; a `Mistake` does so word for word."""
+
+
+def entailment_among(tools: Mapping[str, Tool]) -> Entailment | None:
+    return next((tool.entailment for tool in tools.values() if tool.entailment), None)
+
+
+def with_declining_as_answer(step: Step, tools: Mapping[str, Tool]) -> Step:
+    """Mark the answer of a step that declares that nothing was found, by its only call or by its answer."""
+    tool = tools.get(step.calls[0].tool) if len(step.calls) == 1 else None
+    if tool and tool.declines:
+        words = " ".join(map(str, step.calls[0].args.values())).strip()
+        return Step(step.thought, answer=words or NOT_FOUND, not_found=True)
+    return step.as_declared() if any(tool.declines for tool in tools.values()) else step
 
 
 def as_json_arguments(args: Json) -> Json:
@@ -212,6 +228,10 @@ class Draft:
     objections: Sequence[Objection]  # to the earlier replies for this step
     causes: Collection[str]  # of all objections in this loop so far
     last: bool  # the model cannot be asked again
+    memory: Json  # of the stateful tools
+    attached: tuple[Call, ...]  # the question's text files, as if they had been read
+    is_small: bool  # the model
+    may_think: bool  # the reply was a quick one, and the model could be asked to think instead
 
 
 StepHook = Callable[[Draft], Objection | None]

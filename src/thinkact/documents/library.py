@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,21 +15,25 @@ from thinkact.core.task import Tool
 from thinkact.core.threads import stoppable
 from thinkact.documents.pages import Corpus, Hit, Page, Progress, Warn
 from thinkact.documents.search.corpora import Corpora
+from thinkact.documents.search.library_tool import NotFound
 from thinkact.documents.search.models import SearchModels
 from thinkact.documents.search.page_tools import Lookup, PageSearch
-from thinkact.documents.search.passage_tools import PassageLookup, PassageSearch
 
 if TYPE_CHECKING:
     from thinkact.documents.search.ranking import Ranker
 
+_LOOK_EVERY = 5  # times as long as a look for changed files took
+_LONGEST_UNSEEN = 10.0  # seconds
+
 
 class Library:
-    """Files, folders, built indexes and live Wikipedia, as the tools `search` and `lookup`.
+    """Files, folders, built indexes and live Wikipedia, as tools that search, list and read them.
 
     `wiki` is True for English, a language code, the address of a MediaWiki `api.php`, or several of these.
     `embed` makes vectors even for a corpus so large that this takes more than a few minutes.
     `exclude` names files or folders to leave out.
-    Sources are opened, and indexed if need be, on first use. Any number of runs and threads may share one.
+    Sources are opened, and indexed if need be, on first use, and again when their files change.
+    Any number of runs and threads may share one.
     """
 
     def __init__(
@@ -52,18 +57,44 @@ class Library:
         self._warn: Warn = warn or (lambda message: warnings.warn(message, stacklevel=2))
         self._embed, self._models = embed, SearchModels()
         self._lock = threading.RLock()
+        self._sources: dict[Path, tuple[object, list[Corpus]]] = {}  # each with the state that it was in
+        self._live: list[Corpus] = []
         self._corpora: Corpora | None = None
         self._ranker: Ranker | None = None
+        self._tools: tuple[Corpora, list[Tool]] | None = None
+        self._next_look = 0.0
 
     async def tools(self) -> Sequence[Tool]:
-        corpora = self._corpora or await stoppable(self.corpora, self._progress)
+        corpora = self._corpora
+        if corpora is None or time.monotonic() >= self._next_look:
+            corpora = await stoppable(self.corpora, self._progress)
+        if self._tools is None or self._tools[0] is not corpora:
+            self._tools = corpora, self._tools_for(corpora)
+        return self._tools[1]
+
+    def _tools_for(self, corpora: Corpora) -> list[Tool]:
         if self.protocol == "paper":
             return [PageSearch(corpora, "paper"), Lookup(corpora, "paper")]
-        return [PassageSearch(corpora, self._ranking, self._progress), PassageLookup(corpora)]
+        from thinkact.documents.search.catalogue import Catalogue
+        from thinkact.documents.search.folder_tools import FindText, ListDocuments
+        from thinkact.documents.search.passage_tools import PassageLookup, PassageSearch
+        from thinkact.documents.search.read_tool import ReadDocument
+
+        catalogue = Catalogue(corpora)
+        rankers: list[Ranker] = []  # its one item, so that a run keeps the documents that it began with
+
+        def ranking(progress: Progress) -> "Ranker":
+            rankers[:] = rankers or [self._ranking(corpora, progress)]
+            return rankers[0]
+
+        search = PassageSearch(catalogue, ranking, self._progress)
+        exact = (tool(catalogue) for tool in (ListDocuments, ReadDocument, FindText))
+        return [search, PassageLookup(corpora), *exact, NotFound()]
 
     async def aclose(self) -> None:
-        """Let go of the sources. The next use opens them again, and sees what has changed."""
-        corpora, self._corpora, self._ranker = self._corpora, None, None
+        """Let go of the sources. The next use opens them again."""
+        corpora, self._corpora, self._ranker, self._tools = self._corpora, None, None, None
+        self._sources, self._live = {}, []
         if corpora:
             corpora.close()
 
@@ -72,7 +103,7 @@ class Library:
         if self.protocol == "paper":
             hits = self.corpora().search(query, limit)
             return [replace(hit, score=1 / place) for place, hit in enumerate(hits, 1)]
-        return self._ranking().pages(query, limit)
+        return self._ranking(self.corpora()).pages(query, limit)
 
     def titled(self, title: str) -> Hit | None:
         """Return the page of exactly this title, from the first source that has one."""
@@ -89,37 +120,41 @@ class Library:
         return self.corpora().open(corpus, key, title)
 
     def corpora(self, progress: Progress | None = None) -> Corpora:
-        """Open the sources if need be, and return them for search by words alone."""
-        from thinkact.documents.sources import open_path
+        """Open the sources that are new or have changed, and return all for search by words alone."""
+        from thinkact.documents.sources import open_path, state_of
 
         with self._lock:
-            corpora = self._corpora
-            if corpora is None:
-                report = progress or self._progress
-                opened: list[Corpus] = []
-                for path in self.paths:
-                    opened += open_path(path, report, self._warn, self.excluded)
-                if self.wikis:
-                    from thinkact.documents.search.wiki import Wiki
+            if self._corpora and time.monotonic() < self._next_look:
+                return self._corpora
+            began = time.monotonic()
+            states = {path: state_of(path, self.excluded) for path in self.paths}
+            # Looking takes a small share of the time at most, however large the folder.
+            self._next_look = began + min(_LOOK_EVERY * (time.monotonic() - began), _LONGEST_UNSEEN)
+            for path, state in states.items():
+                if path not in self._sources or self._sources[path][0] != state:
+                    self._corpora = None
+                    opened = open_path(path, progress or self._progress, self._warn, self.excluded)
+                    self._sources[path] = state, list(opened)
+            if self.wikis and not self._live:
+                from thinkact.documents.search.wiki import Wiki
 
-                    opened += [Wiki(address, self._warn) for address in self.wikis]
-                corpora = self._corpora = Corpora(opened, self._warn)
-            return corpora
+                self._live = [Wiki(address, self._warn) for address in self.wikis]
+            local = (corpus for _, held in self._sources.values() for corpus in held)
+            self._corpora = self._corpora or Corpora([*local, *self._live], self._warn)
+            return self._corpora
 
-    def _ranking(self, progress: Progress | None = None) -> "Ranker":
+    def _ranking(self, corpora: Corpora, progress: Progress | None = None) -> "Ranker":
         from thinkact.documents.search.embedding import vectors_of
         from thinkact.documents.search.index import Index
         from thinkact.documents.search.ranking import Ranker
 
         with self._lock:
-            ranker = self._ranker
-            if ranker is None:
-                corpora = self.corpora(progress)
+            if self._ranker is None or self._ranker.corpora is not corpora:
                 indexes = [corpus for corpus in corpora.by_name.values() if isinstance(corpus, Index)]
                 report = progress or self._progress
                 held = (vectors_of(index, self._models, self._embed, report, self._warn) for index in indexes)
-                ranker = self._ranker = Ranker(corpora, list(chain.from_iterable(held)), self._models)
-            return ranker
+                self._ranker = Ranker(corpora, list(chain.from_iterable(held)), self._models)
+            return self._ranker
 
 
 def existing(path: str | os.PathLike[str]) -> Path:

@@ -71,6 +71,8 @@ class Piece:
     corpus: str
     key: str  # of its page
     lead: str = field(default="", compare=False)  # the lines of headings that stand just before the text
+    row_ends: tuple[str, str] = field(default=("", ""), compare=False)  # cut off its first and last row
+    position: int = field(default=0, compare=False)  # of its passage, in an index
 
     @property
     def trail(self) -> str:

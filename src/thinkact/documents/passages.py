@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, repeat
 
 from thinkact.documents.pages import Hit, Page, Passage, Piece
-from thinkact.language.sentences import runs
+from thinkact.language.sentences import is_row, run_spans, runs
 from thinkact.language.words import keywords, weight_of_character
 
 PASSAGE_SIZE = 1500  # characters
@@ -20,7 +20,7 @@ def cut(page: Page) -> list[Passage]:
 
 def cut_with_headings(page: Page) -> Iterator[tuple[Passage, tuple[str, ...]]]:
     for (source, text), headings in zip(page.passages, chain(page.headings, repeat(())), strict=False):
-        yield from ((Passage(source, part), headings) for part in runs(text, PASSAGE_SIZE))
+        yield from ((Passage(source, part), headings) for part in runs(text, PASSAGE_SIZE, whole_rows=True))
 
 
 def pieces_of(passage: Passage, title: str, headings: Sequence[str], corpus: str, key: str) -> list[Piece]:
@@ -33,9 +33,18 @@ def pieces_of(passage: Passage, title: str, headings: Sequence[str], corpus: str
     size = PIECE_SIZE // weight_of_character(text)
     size = min(size, len(text) // math.ceil(len(text) / size or 1) + size // 5)
     return [
-        Piece(title, tuple(headings), passage.source, part, corpus, key, "" if place else lead)
-        for place, part in enumerate(runs(text, size))
+        Piece(
+            title, tuple(headings), passage.source, text[start:end], corpus, key, "" if start else lead, ends
+        )
+        for start, end in run_spans(text, size)
+        for ends in [(_row_around(text, start)[0], _row_around(text, end)[1])]
     ]
+
+
+def _row_around(text: str, at: int) -> tuple[str, str]:
+    """Stored vectors are bound to where pieces were cut, so a cut row is made whole only when it is shown."""
+    before, after = text[:at].rpartition("\n")[2], text[at:].partition("\n")[0]
+    return (before, after) if before and after and is_row(before + after) else ("", "")
 
 
 def page_pieces(page: Page, corpus: str, key: str) -> list[Piece]:

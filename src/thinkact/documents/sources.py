@@ -16,8 +16,14 @@ from thinkact.documents.search.index import Index
 from thinkact.documents.search.upgrade import upgrade_index
 
 
-def open_path(path: Path, progress: Progress, warn: Warn, excluded: Sequence[Path]) -> Iterator[Corpus]:
+def state_of(path: Path, excluded: Sequence[Path]) -> object:
+    """Return a value that changes whenever what is at the path must be opened again."""
+    if (path / folder.INDEX_MARKER).is_file():
+        return layout.stamp(File(path / "tantivy" / "meta.json", ""))
+    return [layout.stamp(file) for file in folder.without(folder.documents(path), excluded)]
 
+
+def open_path(path: Path, progress: Progress, warn: Warn, excluded: Sequence[Path]) -> Iterator[Corpus]:
     name = hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
     if (path / folder.INDEX_MARKER).is_file():
         current = upgrade_index(path, name, warn)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from thinkact.benchmarks.answer_match import asserted, expects_not_found, holds, overlap, says_not_found
+from thinkact.benchmarks.answer_match import expects_not_found, holds, overlap
 from thinkact.benchmarks.benchmark import Case, Scorer
 from thinkact.core.steps import Call, Step
 from thinkact.language.answers import side_by_side, words
@@ -31,6 +31,11 @@ _BY_STOP_REASON = {
 _YES_OR_NO = (["yes"], ["no"], ["true"], ["false"])
 
 
+def has_declined(result: Result) -> bool:
+    """Tell whether the model found no answer, or gave one that was withheld whole."""
+    return result.not_found or (result.withheld and not result.citations)
+
+
 def failure_kind(case: Case, result: Result, scorer: Scorer) -> str:
     """Return the first kind of failure that fits a run that was scored wrong."""
     if scorer.first_calls and result.steps:
@@ -43,8 +48,8 @@ def failure_kind(case: Case, result: Result, scorer: Scorer) -> str:
     if not answer.strip() or (scorer.labels and not scorer.labels(answer)):
         return "format"
     golds = [gold for gold in case.answers if not expects_not_found(gold, case.question)]
-    if not scorer.labels and any(
-        _is_near(*side_by_side(asserted(answer), gold, case.question)) for gold in golds
+    if not (scorer.labels or has_declined(result)) and any(
+        _is_near(*side_by_side(answer, gold, case.question)) for gold in golds
     ):
         return "near_miss"
     calls = list(_calls(result.steps))
@@ -53,7 +58,7 @@ def failure_kind(case: Case, result: Result, scorer: Scorer) -> str:
         return "unsupported"  # there was nothing to find
     if searches and not _found_what_was_needed(case, calls, scorer):
         return "search"
-    if not scorer.labels and says_not_found(answer):
+    if not scorer.labels and has_declined(result):
         return "gave_up"
     # A label is never quoted from a page, so any answer that follows a look at one rests on something.
     supported = bool(calls) if scorer.labels else result.grounded
@@ -64,7 +69,7 @@ def is_lucky(case: Case, result: Result, scorer: Scorer) -> bool:
     """Tell whether a correct answer went beyond what the agent's actions showed."""
     free_text = not (scorer.labels or scorer.first_calls)
     acted = any(step.calls for step in result.steps)
-    claims = not says_not_found(str(result.answer))  # no passage can show that there is none
+    claims = not has_declined(result)  # no passage can show that there is none
     return acted and claims and not result.grounded and case.world is None and free_text
 
 

@@ -38,11 +38,10 @@ class Plan:
     arguments: Json  # for `Agent`
     examples: dict[str, object]  # by kind of case; empty where the agent keeps its own
     settings: Conditions
-    published: bool = False  # a benchmark's protocol takes the first answer, and gives no second chance
+    fixed: Json = field(default_factory=dict)  # what a published benchmark's protocol sets
 
     def arguments_for(self, case: Case) -> Json:
-        unchecked = {"check_answers": False} if self.published else {}
-        return {**self.arguments, **unchecked, "examples": self.examples.get(case.kind)}
+        return {**self.arguments, **self.fixed, "examples": self.examples.get(case.kind)}
 
 
 def method(strategy: str) -> str:
@@ -74,7 +73,7 @@ def make_plans(
         raise InputError(f"No cases are left: there are {len(cases):,}, and --offset is {choices.offset}.")
     sample = replace(sample, cases=cases[choices.offset :][: choices.limit])
     described = describe(benchmark, sample, model, strategies[0])
-    plans, published = [], benchmark.published or bool(benchmark.paper)
+    plans, fixed = [], _fixed(model, choices) if benchmark.published or benchmark.paper else {}
     for name, held in exemplars.items():
         arguments = _arguments(benchmark, method(name), model, choices)
         examples = _examples_by_kind(held, benchmark, sample.cases, choices) if held else {}
@@ -86,8 +85,14 @@ def make_plans(
             "agent": arguments | {"examples": str(choices.examples or "built-in") if held else "the agent's"},
             "examples_digest": digest(examples),
         }
-        plans.append(Plan(name, arguments, examples, settings, published=published))
+        plans.append(Plan(name, arguments, examples, settings, fixed))
     return sample.cases, plans
+
+
+def _fixed(model: Model, choices: Choices) -> Json:
+    """A protocol takes the first answer, and has only the tools `search` and `lookup`."""
+    keeps_its_search = model.prompt_settings or choices.protocol == "paper"
+    return {"check_answers": False} | ({} if keeps_its_search else {"search": "passages"})
 
 
 def describe(benchmark: Benchmark, sample: Sample, model: Model, strategy: str) -> Conditions:

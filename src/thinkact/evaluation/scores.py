@@ -8,7 +8,8 @@ from thinkact.benchmarks import NAMES, get_benchmark
 from thinkact.benchmarks.answer_match import ANSWERS
 from thinkact.benchmarks.benchmark import REWARD, Case, Scorer
 from thinkact.core.model import Usage
-from thinkact.evaluation.failures import failure_kind, is_lucky
+from thinkact.core.steps import NOT_FOUND
+from thinkact.evaluation.failures import failure_kind, has_declined, is_lucky
 from thinkact.results.result import Result, read_result
 from thinkact.store import RunStore
 from thinkact.store.evaluations import Conditions, Evaluation, Score
@@ -48,6 +49,8 @@ def score_of(case: Case, position: int, result: Result, scorer: Scorer, *, late_
     if not isinstance(answer, str | None):
         answer = json.dumps(result.to_json()["answer"], ensure_ascii=False)
     counted = answer if late_answers or result.stop_reason == "answered" else None
+    if scorer is ANSWERS and counted is not None and has_declined(result):
+        counted = NOT_FOUND  # its own words often repeat those of the right answer
     if scorer.first_calls:
         answer = counted = _first_calls(result)
     scored = result.stop_reason not in UNSCORED

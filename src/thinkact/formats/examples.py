@@ -32,7 +32,7 @@ def read_examples(text: str, tools: Tools) -> list[Example]:
                 )
             except Mistake as mistake:
                 raise InputError(f"Cannot read the example action {part.text!r}. {mistake}") from None
-            steps.append(replace(step, thought=thought))
+            steps.append(replace(step.as_declared(), thought=thought))
             thought = ""
             if step.answer is not None:
                 examples.append(Example(question, tuple(steps)))

@@ -50,7 +50,7 @@ def reply_grammar(task: Task, *, only: Only, thought_given: bool) -> str:
         return f"root ::= {_reply(task, _literal('Action: ') + ' command', thought_given)}\n{world}{_RULES}"
     answer = grammar.value(task.output.schema, task.output.schema) if task.output else "text"
     if task.tools and not answer_only:
-        calls = [grammar.call(tool) for tool in task.tools.values()]
+        calls = [grammar.call(tool) for tool in task.tools.values() if not tool.declines]
         # Without this way out, the call of a tool that the model imagines is forced into a real one. That
         # is wanted only among general tools, where `get_sum[2 + 2]` can only have meant `calculate`.
         if not all(tool.general for tool in task.tools.values()):

@@ -7,7 +7,7 @@ from typing import Any
 
 from thinkact import prompts
 from thinkact.core.model import Json, ToolSpec
-from thinkact.core.steps import Example, Step, as_text
+from thinkact.core.steps import NOT_FOUND_TOOL, Example, Step, as_text
 from thinkact.core.task import Task
 from thinkact.formats.grammar import sole_parameter
 from thinkact.formats.labels import join
@@ -28,6 +28,9 @@ def inert(text: str) -> str:
 def write_step(step: Step, task: Task) -> list[tuple[str, str | None]]:
     """Return what the model says and what it then observes, for each of the step's calls."""
     thought = write_thought(step.thought, task)
+    if step.not_found and NOT_FOUND_TOOL in task.tools:
+        # As an action, a small model would choose it whenever it felt like acting.
+        return [(thought + write_answer(f"{NOT_FOUND_TOOL}[{step.answer}]", task), None)]
     if step.answer is not None:
         return [(thought + write_answer(step.answer, task), None)]
     if not step.calls:

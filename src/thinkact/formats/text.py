@@ -79,7 +79,7 @@ class TextFormat:
     def request(self, task: Task, messages: Sequence[Message], *, only: Only, grammar: bool) -> Request:
         thought_given = messages[-1].role == "assistant"
         rules = reply_grammar(task, only=only, thought_given=thought_given) if grammar else None
-        if task.examples and task.search == "passages":
+        if task.examples and task.search != "page":
             messages = list(_asking_again(messages))
         return Request(tuple(messages), stop=_STOP if task.tools else (), grammar=rules)
 

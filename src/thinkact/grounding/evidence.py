@@ -1,26 +1,28 @@
-"""The sentences that a run observed, indexed so that the cost of a claim does not grow with their number."""
+"""The sentences that a run observed, indexed so that the cost of a term does not grow with their number."""
 
 import re
 from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import islice
 
 from thinkact.core.steps import Call, Citation, Evidence
-from thinkact.grounding.claims import Claim, Text, Words
+from thinkact.grounding.quantities import Quantity
+from thinkact.grounding.terms import Term, Text, Words
 from thinkact.language.sentences import sentences
 
+_QUERY = re.compile(r"\W{0,10}(?:sql\s+)?(?:with\b.*?)?select\b.*?\bfrom\b", re.IGNORECASE | re.DOTALL)
 _LONGEST_QUOTE = 400
-_MOST_SUPPORT = 30  # sentences weighed for one claim
+_MOST_SUPPORT = 30  # sentences weighed for one term
 _PREFIX_LENGTH = 5  # letters; `Canadian` is about Canada
-_MOST_CITATIONS = 8
-_MOST_COMPARED = 50  # claims, in choosing between sentences
+_MOST_HOLDERS = 200  # sentences that are weighed for one word
+_MOST_COMPARED = 50  # terms, in choosing between sentences
 
 
-class ClaimIndex:
-    """Which of some numbered texts hold a claim."""
+class TermIndex:
+    """Which of some numbered texts hold a term."""
 
     def __init__(self, *texts: Text) -> None:
         self._parts: defaultdict[str, set[int]] = defaultdict(set)
@@ -37,13 +39,13 @@ class ClaimIndex:
                 self._amounts[measure].append((value, number))
                 self._unsorted.add(measure)
 
-    def matches(self, claim: Claim) -> Iterator[int]:
-        if isinstance(claim, Words):
-            for reading in claim.readings:
+    def matches(self, term: Term) -> Iterator[int]:
+        if isinstance(term, Words):
+            for reading in term.readings:
                 fewest, *others = sorted((self._parts.get(part, set()) for part in reading), key=len)
                 yield from (number for number in fewest if all(number in other for other in others))
             return
-        for measure, low, high in claim.ranges():
+        for measure, low, high in term.ranges():
             amounts = self._amounts[measure]
             if measure in self._unsorted:
                 amounts.sort()
@@ -53,8 +55,11 @@ class ClaimIndex:
                 yield amounts[at][1]
                 at += 1
 
-    def __contains__(self, claim: Claim) -> bool:
-        return next(self.matches(claim), None) is not None
+    def __contains__(self, term: Term) -> bool:
+        return next(self.matches(term), None) is not None
+
+    def holding(self, part: str) -> Iterable[int]:
+        return islice(sorted(self._parts.get(part, ())), _MOST_HOLDERS)
 
     def prefixes(self) -> set[str]:
         return {part[:_PREFIX_LENGTH] for part in self._parts}
@@ -65,55 +70,94 @@ class Sentence:
     number: int
     citation: Citation
     text: Text
-    echoes: ClaimIndex | None  # the arguments of an ordinary tool, which may only be repeating them
+    about: set[str]  # the words of its title and headings
+    echoes: TermIndex | None  # the arguments of an ordinary tool, which may only be repeating them
+    is_quoted: bool  # from a document, so that it is prose with a meaning of its own
+    as_asked: bool  # False for the result of a query on other rows than the question's
 
 
 class Observed:
-    def __init__(self, asked: ClaimIndex) -> None:
+    def __init__(self, asked: TermIndex) -> None:
         self.sentences: list[Sentence] = []
         self.inputs: dict[int, list[Sentence]] = {}  # of the calculations at each step
+        self.acted_on = TermIndex()  # the arguments of the user's own tools
         self._asked = asked
-        self._said, self._context = ClaimIndex(), ClaimIndex()
+        self._said, self._context = TermIndex(), TermIndex()
         self._names: set[frozenset[str]] = set()
         self._read: dict[str, Text] = {}
 
-    def add(self, step: int, call: Call) -> None:
-        observation, evidence, arguments = call.observation or "", call.evidence, None
+    def add(self, step: int, call: Call, as_asked: bool = True) -> None:
+        observation, evidence, echoes = call.observation or "", call.evidence, None
         if evidence is None:
-            evidence, arguments = (Evidence(_signature(call), observation),), _arguments(call)
+            evidence, arguments = (Evidence(_signature(call), observation),), _text_of(call.args.values())
             self._context.add(0, arguments)
-        echoes = ClaimIndex(arguments) if arguments else None
+            self.acted_on.add(0, arguments)
+            # "Refunded 40" confirms an amount, but "No results for 'opened 1937'" only repeats a query.
+            echoes = TermIndex(_text_of(v for v in call.args.values() if any(map(str.isalpha, str(v)))))
         for part in evidence:
-            self._context.add(0, about := Text(f"{part.about} ; {part.source}" if not arguments else ""))
+            self._context.add(0, about := Text(f"{part.about} ; {part.source}" if not echoes else ""))
             self._names.update(name.readings[0] for name in about.names)
+            is_quoted = not echoes and not is_query(call)
             for quote in dict.fromkeys(_quotes(part.text, observation)):
                 text = self._read.get(quote) or self._read.setdefault(quote, Text(quote))
-                self._said.add(len(self.sentences), text)
+                self._said.add(number := len(self.sentences), text)
                 self._names.update(name.readings[0] for name in text.names)
+                citation = Citation(step, part.source, quote)
                 self.sentences.append(
-                    Sentence(len(self.sentences), Citation(step, part.source, quote), text, echoes)
+                    Sentence(number, citation, text, about.parts, echoes, is_quoted, as_asked)
                 )
 
-    def support(self, claim: Claim) -> list[Sentence]:
-        given = claim in self._asked
-        found = (self.sentences[number] for number in self._said.matches(claim))
-        own = (one for one in found if given or not one.echoes or claim not in one.echoes)
+    @property
+    def quantities(self) -> Iterator[Term]:
+        return (figure for one in self.sentences if not one.echoes for figure in one.text.figures)
+
+    def nearest(self, parts: set[str]) -> list[Sentence]:
+        """Return the sentences of documents that share most of these words."""
+        shared = Counter(number for part in sorted(parts) for number in self._said.holding(part))
+        near = (self.sentences[number] for number, _ in shared.most_common(_MOST_SUPPORT))
+        return [one for one in near if one.is_quoted]
+
+    def belongs_elsewhere(self, figure: Quantity, cited: Sequence[Sentence], parts: set[str]) -> bool:
+        """Tell whether the words beside the figure fit a sentence with another such figure better."""
+        sources = [one for one in cited if figure in TermIndex(one.text)]
+        if not all(one.is_quoted for one in sources):
+            return False
+        own = {part for one in sources for part in parts & (one.text.parts | one.about)}
+        kind = {unit.dimension for unit in figure.units}
+        return any(
+            parts & (other.text.parts | other.about) > own
+            and other not in cited
+            and figure not in TermIndex(other.text)
+            and any(
+                {u.dimension for u in each.units} == kind for each in other.text.quantities if each.written
+            )
+            for other in self.nearest(parts)
+        )
+
+    def support(self, term: Term) -> list[Sentence]:
+        given = term in self._asked
+        found = (self.sentences[number] for number in self._said.matches(term))
+        own = (one for one in found if given or not one.echoes or term not in one.echoes)
         return list(islice(own, _MOST_SUPPORT))
 
-    def unmentioned(self, claims: list[Claim]) -> list[Claim]:
+    def unmentioned(self, terms: Sequence[Term]) -> list[Term]:
         """Return the names that no text, title, file name or tool argument mentions, even loosely."""
-        claims = [claim for claim in claims if claim not in self._said and claim not in self._context]
-        known = self._said.prefixes() | self._context.prefixes() if claims else set()
+        terms = [term for term in terms if term not in self._said and term not in self._context]
+        known = self._said.prefixes() | self._context.prefixes() if terms else set()
 
         def named(parts: frozenset[str]) -> bool:
             alone = any(frozenset([part]) in self._names for part in parts)  # as `Obama` for `Barack Obama`
             return alone or all(part[:_PREFIX_LENGTH] in known and part.isalpha() for part in parts)
 
-        return [claim for claim in claims if not (isinstance(claim, Words) and named(claim.readings[0]))]
+        return [term for term in terms if not (isinstance(term, Words) and named(term.readings[0]))]
 
 
-def _arguments(call: Call) -> Text:
-    return Text(" ; ".join(map(str, call.args.values())))
+def is_query(call: Call) -> bool:
+    return call.evidence is not None and any(_QUERY.match(str(value)) for value in call.args.values())
+
+
+def _text_of(values: Iterable[object]) -> Text:
+    return Text(" ; ".join(map(str, values)))
 
 
 def _quotes(text: str, observation: str) -> Iterator[str]:
@@ -138,20 +182,18 @@ def _signature(call: Call) -> str:
 
 
 def cite(
-    claims: list[Claim], support: Mapping[Claim, list[Sentence]], nearby: Sequence[Claim], observed: Observed
-) -> tuple[Citation, ...]:
-    """Choose a few observed sentences that hold every claim, preferring those with most `nearby` words."""
-    near = {part for word in nearby if isinstance(word, Words) for part in word.readings[0]}
+    terms: list[Term], support: Mapping[Term, list[Sentence]], near: set[str], observed: Observed
+) -> list[Sentence]:
+    """Choose a few observed sentences that hold every term, preferring those with most `near` words."""
     chosen: list[Sentence] = []
-    while claims and len(chosen) < _MOST_CITATIONS:
-        held = {one: ClaimIndex(one.text) for one in sorted(support[claims[0]], key=lambda one: one.number)}
+    while terms:
+        held = {one: TermIndex(one.text) for one in sorted(support[terms[0]], key=lambda one: one.number)}
         scores = {
-            one: 3 * sum(claim in index for claim in claims[:_MOST_COMPARED]) + len(near & one.text.parts)
+            one: 3 * sum(term in index for term in terms[:_MOST_COMPARED]) + len(near & one.text.parts)
             for one, index in held.items()
         }
-        chosen.append(best := max(scores, key=scores.__getitem__))
-        claims = [claim for claim in claims[1:] if claim not in held[best]]
+        chosen.append(best := max(scores, key=lambda one: (one.as_asked, scores[one], one.citation.step > 0)))
+        terms = [term for term in terms[1:] if term not in held[best]]
     for cited in chosen:  # it grows, so the inputs of inputs are traced too
         chosen += [one for one in observed.inputs.get(cited.citation.step, ()) if one not in chosen]
-    in_order = sorted(chosen[:_MOST_CITATIONS], key=lambda one: one.number)
-    return tuple(dict.fromkeys(one.citation for one in in_order))
+    return sorted(chosen, key=lambda one: one.number)

@@ -3,9 +3,9 @@
 import re
 from functools import cached_property
 
-from thinkact.grounding.claims import Claim, Text, Words
-from thinkact.grounding.evidence import ClaimIndex
+from thinkact.grounding.evidence import TermIndex
 from thinkact.grounding.quantities import Quantity
+from thinkact.grounding.terms import Term, Text, Words
 from thinkact.language.sentences import sentences
 from thinkact.language.words import MONTHS
 
@@ -26,17 +26,21 @@ class Question:
     def __init__(self, text: str, used: str = "") -> None:
         self.written = abridged(text, used)
         self.text = Text(self.written)
-        self.claims = ClaimIndex(self.text)
+        self.terms = TermIndex(self.text)
         self.figures = set(map(without_unit, self.text.figures))
 
     @cached_property
-    def options(self) -> set[Claim]:
-        sides = [*_BEFORE_OR.findall(self.written), *_AFTER_OR.findall(self.written)]
-        read = [Text(f"# {side}") for side in sides if side.lower() not in _NOT_OPTIONS]
-        return {without_unit(claim) for side in read for claim in (*side.stated, *side.words)}
+    def parts(self) -> set[str]:
+        return {part for word in (*self.text.words, *self.text.names) for part in word.readings[0]}
 
     @cached_property
-    def subjects(self) -> list[Claim]:
+    def options(self) -> set[Term]:
+        sides = [*_BEFORE_OR.findall(self.written), *_AFTER_OR.findall(self.written)]
+        read = [Text(f"# {side}") for side in sides if side.lower() not in _NOT_OPTIONS]
+        return {without_unit(term) for side in read for term in (*side.stated, *side.words)}
+
+    @cached_property
+    def subjects(self) -> list[Term]:
         """Return the names, years and codes in the sentences that ask, not in those before them."""
         parts = sentences(_ASIDE.sub(" ", self.written))
         asking = " ".join([part for part in parts if part.endswith(("?", "？"))] or parts)
@@ -49,7 +53,7 @@ class Question:
         ]
         numbers = {*_YEAR.findall(asking), *_CODE.findall(asking)}
         fixed = [figure for figure in text.figures if _is_year_or_code(figure, numbers)]
-        return [claim for claim in dict.fromkeys([*names, *fixed]) if without_unit(claim) not in self.options]
+        return [term for term in dict.fromkeys([*names, *fixed]) if without_unit(term) not in self.options]
 
     @cached_property
     def asks_for_a_name(self) -> bool:
@@ -71,9 +75,9 @@ def abridged(text: str, used: str) -> str:
     return "\n".join([start, " ; ".join(sorted(numbers)[:_MOST_NUMBERS]), end])
 
 
-def without_unit(claim: Claim) -> Claim:
-    """Return the claim without its unit, which one of two options usually lacks."""
-    return Quantity(claim.values) if isinstance(claim, Quantity) else claim
+def without_unit(term: Term) -> Term:
+    """Return the term without its unit, which one of two options usually lacks."""
+    return Quantity(term.values) if isinstance(term, Quantity) else term
 
 
 def _is_distinctive(name: str) -> bool:
@@ -81,7 +85,7 @@ def _is_distinctive(name: str) -> bool:
     return len(name) > 2 and name.lower().removesuffix("s") not in _DAYS
 
 
-def _is_year_or_code(figure: Claim, numbers: set[str]) -> bool:
+def _is_year_or_code(figure: Term, numbers: set[str]) -> bool:
     if isinstance(figure, Words):
         return any(">" in part for part in figure.readings[0])
     return figure.written in numbers

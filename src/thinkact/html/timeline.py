@@ -78,7 +78,7 @@ class Timeline:
     """Lays out a run. `prefix` keeps several runs' anchors apart, and `entries` supply the notices."""
 
     def __init__(self, result: ShownRun, entries: Sequence[Entry] = (), prefix: str = "") -> None:
-        self.result, self._prefix = result, prefix
+        self.result, self.prefix = result, prefix
         self._by_scope = Journal(entries).by_scope()
         self._shown: dict[str, ShownStep] = {}
         self.steps = self._lay_out(result.steps, "", f"{prefix}step")
@@ -124,7 +124,7 @@ class Timeline:
             asked = list(MODEL.among(entries))
             if asked and scope not in self._shown:
                 step = Step(scope=scope, usage=usage_of(asked), seconds=sum(entry.seconds for entry in asked))
-                found.append(ShownStep(step, "", f"{self._prefix}attempt-{len(found) + 1}"))
+                found.append(ShownStep(step, "", f"{self.prefix}attempt-{len(found) + 1}"))
                 self._shown[scope] = found[-1]
         return found
 
@@ -141,6 +141,8 @@ class Timeline:
 
     def _mark(self, cited: Citation, number: int) -> str:
         """Mark the quote, and return its anchor. Quotes that overlap share a mark."""
+        if not cited.step:  # it is from an earlier turn
+            return ""
         step = self.steps[cited.step - 1]
         holders = [shown for shown in step.calls if cited.quote in (shown.call.observation or "")]
         if not holders:
@@ -154,7 +156,7 @@ class Timeline:
         for (other_start, other_end), anchor in shown.marks.items():
             if start < other_end and other_start < end:
                 return anchor
-        return shown.marks.setdefault((start, end), f"{self._prefix}quote-{number}")
+        return shown.marks.setdefault((start, end), f"{self.prefix}quote-{number}")
 
 
 def _source_match(call: Call, cited: Citation) -> int:

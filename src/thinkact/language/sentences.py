@@ -15,6 +15,9 @@ _ABBREVIATION = re.compile(
 )
 _LIST_ITEM = re.compile(r"(?:[-*+•–●▪☐☒]|\d{1,3}[.)]|\(?[a-z]\)|[a-z]\.)\s|\[?\d{4}-\d\d-\d\d[ T]\d\d:")
 _IS_UNSPACED = re.compile(f"[{UNSPACED}、。，]").match
+_ROW = re.compile(r"(?:[^\n]{0,300}?; )?[^\n:;]{1,200}: [^\n]*; [^\n:;]{1,200}: ")
+_AFTER_QUESTION = re.compile(r"(?<=[^\W_]{2}[?؟])\s+|(?<=？)")
+_BETWEEN_CLAUSES = re.compile(r"[.;:?!] |[。，；？]|,? (?:and|or|versus|vs|und|oder|et|ou|y|и|или) ")
 _LONGEST = 500  # a log line or a text with no punctuation is cut at a space
 
 
@@ -48,18 +51,46 @@ def sentences(text: str, longest: int = _LONGEST) -> list[str]:
     return [text[start:end] for start, end in spans(text, longest)]
 
 
-def runs(text: str, size: int) -> Iterator[str]:
-    """Yield runs of whole sentences, each of about `size` characters at most."""
-    if len(text) <= size:
-        yield text
-        return
-    first = last = 0
-    for start, end in spans(text):
+def is_row(line: str) -> bool:
+    """Tell whether the line is a table's row with its labels, whose cells say nothing apart."""
+    return bool(_ROW.match(line))
+
+
+def spans_with_whole_rows(text: str, longest_row: int) -> Iterator[Span]:
+    for line in re.finditer(r".+", text):
+        if len(line[0]) <= longest_row and is_row(line[0]):
+            yield line.span()
+        else:
+            yield from ((line.start() + start, line.start() + end) for start, end in spans(line[0]))
+
+
+def questions_in(text: str, most: int) -> list[str]:
+    """Split a text after each of its questions. What follows the last one stays with it."""
+    parts = [part.strip() for part in _AFTER_QUESTION.split(text, most - 1)]
+    if parts[1:] and not _AFTER_QUESTION.search(f"{parts[-1]} "):
+        parts[-2:] = [" ".join(parts[-2:]).strip()]
+    return parts
+
+
+def clauses(text: str, most: int) -> list[str]:
+    """Return the parts of a question that could each ask for a fact, or nothing if it has only one."""
+    parts = [part.strip() for part in _BETWEEN_CLAUSES.split(text) if keywords(part)]
+    return [part for part in parts if len(keywords(part)) > 2][-most:] if parts[1:] else []
+
+
+def run_spans(text: str, size: int, *, whole_rows: bool = False) -> Iterator[Span]:
+    """Yield the places of runs of whole sentences, each of about `size` characters at most."""
+    first, last = 0, len(text) if len(text) <= size else 0
+    for start, end in () if last else spans_with_whole_rows(text, 3 * size) if whole_rows else spans(text):
         if end - first > size and last > first:
-            yield text[first:last]
+            yield first, last
             first = start
         last = end
-    yield text[first:last]
+    yield first, last
+
+
+def runs(text: str, size: int, *, whole_rows: bool = False) -> Iterator[str]:
+    return (text[start:end] for start, end in run_spans(text, size, whole_rows=whole_rows))
 
 
 def excerpt(text: str, wanted: set[str], size: int) -> str:

@@ -30,7 +30,7 @@ from thinkact.core.run import Run
 from thinkact.core.steps import Call, Step, StopReason
 from thinkact.core.task import Only, Task
 from thinkact.loop.prompt import Prompt
-from thinkact.loop.reading import ReplyReader, calls_in
+from thinkact.loop.reading import ReplyReader, calls_in, step_in
 from thinkact.loop.trace import Trace
 
 
@@ -56,21 +56,27 @@ async def next_step(run: Run, trace: Trace, *, last: bool = False) -> Turn:
         reply, reading = await _ask(run, trace.prompt, reader, only, edit and edit["thought"])
         if reason := next((one["stop"] for one in reading.get("hooks", ()) if "stop" in one), None):
             raise Stop(reason)
+        step, hooks = step_in(reading), reading.get("hooks", ())
+        trace.thinks_next = trace.answers_next = False
         if objection := reading.get("objection"):
             _send_back(run, trace, objection)
-            if "instead" not in objection:
+            if "calls" in objection:
+                calls = tuple(Call(call["tool"], call["args"]) for call in objection["calls"])
+                step, reply, hooks = Step(step.thought, calls, automatic=True), Reply(), ()
+            elif "instead" in objection:
+                step = replace(step, answer=objection["instead"])
+            else:
                 reader.sent_back.append(reading)
                 continue
-            reading = {**reading, "answer": objection["instead"]}
-        if edit or not (edit := await _reviewed(run, reading["thought"])):
+        if edit or not (edit := await _reviewed(run, step.thought)):
             break
         reader = ReplyReader(run, trace, last)
-    step = Step(reading["thought"], calls_in(reading["calls"]), reading["answer"], str(run.path))
+    step = replace(step, scope=str(run.path))
     if edit:
         step = replace(step, thought=edit["thought"])
         if reply.calls:  # signed reasoning is bound to the messages that it followed
             trace.prompt.say(trace.prompt.format.thought(step.thought))
-    return Turn(step, reply, reading.get("hooks", ()))
+    return Turn(step, reply, hooks)
 
 
 async def ask_for_thought(run: Run, trace: Trace, request: str) -> str:
@@ -94,7 +100,12 @@ async def record_step(run: Run, task: Task, step: Step) -> Step:
         return {"order": list(run.order), "calls": [_checked(call, task) for call in step.calls]}
 
     calls = [WrittenCall(tool=call.tool, args=call.args) for call in step.calls]
-    turn = await run.effect(TURN, WrittenStep(thought=step.thought, calls=calls, answer=step.answer), check)
+    written = WrittenStep(thought=step.thought, calls=calls, answer=step.answer)
+    if step.not_found:
+        written["not_found"] = True
+    if step.automatic:
+        written["automatic"] = True
+    turn = await run.effect(TURN, written, check)
     run.journal.steps += 1
     return replace(step, calls=calls_in(turn["calls"]))
 
@@ -102,6 +113,8 @@ async def record_step(run: Run, task: Task, step: Step) -> Step:
 def _send_back(run: Run, trace: Trace, objection: Objection) -> None:
     prompt = trace.prompt
     trace.causes.add(objection["cause"])
+    trace.thinks_next, trace.answers_next = objection.get("think", False), objection.get("answer_only", False)
+    trace.has_thought |= trace.thinks_next
     if "notice" in objection:
         run.note(NOTICE, NoticeText(text=objection["notice"]))
     if "said" in objection:
@@ -146,10 +159,8 @@ async def _ask(
     if await run.decide(COMPACTION, near_the_limit, before=MODEL) and prompt.shorten():
         run.note(NOTICE, NoticeText(text="The context is nearly full, so old observations were shortened."))
     while True:
-        is_new, call = (
-            not run.has_recorded(MODEL),
-            run.model_call(prompt.request(run, only, thought), prompt.chain),
-        )
+        request = prompt.request(run, only, thought, think=reader.trace.thinks_next)
+        is_new, call = not run.has_recorded(MODEL), run.model_call(request, prompt.chain)
         result = await run.effect(MODEL, call.addition, perform)
         try:
             reply = call.reply(result)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from thinkact.core.model import Message, Reply, Request
+from thinkact.core.model import Effort, Message, Reply, Request
 from thinkact.core.model_call import PromptChain
 from thinkact.core.run import Run
 from thinkact.core.steps import Step
@@ -11,6 +11,7 @@ from thinkact.loop import compaction
 from thinkact.loop.compaction import Part
 
 _CHARACTERS_A_TOKEN = 3  # low on purpose: numbers and code take more tokens than prose
+_EFFORTS: dict[str, Effort] = {"low": "low", "high": "high"}
 
 
 class Prompt:
@@ -31,15 +32,23 @@ class Prompt:
     def say(self, message: Message | str) -> None:
         self._append(Part(Message("user", message) if isinstance(message, str) else message))
 
-    def request(self, run: Run, only: Only = None, thought: str | None = None) -> Request:
+    def request(
+        self, run: Run, only: Only = None, thought: str | None = None, *, think: bool = False
+    ) -> Request:
         messages = self._messages if thought is None else [*self._messages, self.format.thought(thought)]
-        request = self.format.request(self.task, messages, only=only, grammar=run.model.follows_grammar)
+        task, effort = self.task, _EFFORTS.get(self.task.effort, "medium" if think else None)
+        if thought is not None or only == "thought" or task.thoughts == "none":
+            effort = "low" if effort == "low" else None
+        elif effort in ("medium", "high") and run.model.thinks_on_request:
+            task = replace(task, thoughts="none")  # its thinking is the thought, so only the action follows
+        request = self.format.request(task, messages, only=only, grammar=run.model.follows_grammar)
         return replace(
             request,
             stop=request.stop if self.sends_stop else (),
             temperature=self.task.temperature,
             max_tokens=self.task.max_tokens,
             seed=run.seed if self.task.temperature else None,
+            effort=effort,
             shared=self._shared,
         )
 

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
+from thinkact.core.citable import as_if_read
 from thinkact.core.errors import Mistake
 from thinkact.core.kinds import HookResult, Objection, Reading, ValidatedCall
 from thinkact.core.model import Reply
 from thinkact.core.run import Run
 from thinkact.core.steps import Call, Step, as_text
-from thinkact.core.task import Draft, Tool, UnreadableReply
+from thinkact.core.task import Draft, Tool, UnreadableReply, with_declining_as_answer
+from thinkact.core.threads import in_thread
 from thinkact.loop.hook_calls import on_answer, on_call
 from thinkact.loop.trace import Trace
 
@@ -19,6 +21,11 @@ _TRIES = 3
 
 def calls_in(recorded: Sequence[ValidatedCall]) -> tuple[Call, ...]:
     return tuple(Call(call["tool"], call["args"], error=call.get("error")) for call in recorded)
+
+
+def step_in(reading: Reading) -> Step:
+    calls = calls_in(reading["calls"])
+    return Step(reading["thought"], calls, reading["answer"], not_found="not_found" in reading)
 
 
 @dataclass
@@ -33,7 +40,8 @@ class ReplyReader:
 
     @property
     def answer_only(self) -> bool:
-        return self.last or any(one["objection"].get("answer_only") for one in self.sent_back)
+        asked = any(one["objection"].get("answer_only") for one in self.sent_back)
+        return self.last or asked or self.trace.answers_next
 
     @property
     def holds_text_back(self) -> bool:
@@ -55,7 +63,7 @@ class ReplyReader:
         kept = reply if step == written else self._rewritten(reply, step)
         earlier = (one["thought"] for one in self._unreadable_in_a_row if one["thought"])
         reading = _reading(replace(step, thought=step.thought or next(earlier, "")), hook_results)
-        if objection := self._objection(kept, step, written, hook_results):
+        if objection := await self._objection(kept, step, written, hook_results):
             reading["objection"] = objection
         return await self._redacted(kept, reading) if hook_results else (kept, reading)
 
@@ -83,6 +91,7 @@ class ReplyReader:
             if not (unreadable.prose and task.mode.answers and is_answer):
                 raise
             step = Step(unreadable.thought, answer=unreadable.said)
+        step = with_declining_as_answer(step, task.tools)
         if step.answer is None or task.output is None:
             return step
         try:
@@ -117,9 +126,8 @@ class ReplyReader:
         if step.answer is not None and run.hooks.check_answer:
             hook_result = await on_answer(run, self.trace.task, step.answer)
             answer = hook_result.pop("value", step.answer)
-            return Step(thought if as_text(step.answer) in as_text(answer) else "", step.calls, answer), [
-                hook_result
-            ]
+            thought = thought if as_text(step.answer) in as_text(answer) else ""
+            return replace(step, thought=thought, answer=answer), [hook_result]
         if not (step.calls and run.hooks.before_tool) or self.answer_only:
             return step, []
         hook_results, calls = [], []
@@ -134,7 +142,7 @@ class ReplyReader:
             calls.append(call)
         return Step(thought, tuple(calls), step.answer), hook_results
 
-    def _objection(
+    async def _objection(
         self, reply: Reply, step: Step, written: Step, hook_results: list[HookResult]
     ) -> Objection | None:
         trace, earlier = self.trace, [one["objection"] for one in self.sent_back]
@@ -143,11 +151,29 @@ class ReplyReader:
             if self.last or sum(one["cause"] == "hook" for one in earlier) + 1 >= _TRIES:
                 return objection | {"stop": "stopped", "error": f"No answer passed the hooks. {reason}"}
             return objection | {"said": reply.text or as_text(step.answer), "reason": reason}
-        draft = Draft(step, reply.text, trace.task, trace.steps, earlier, trace.causes, self.last)
+        if not trace.step_hooks:
+            return None
+        attached = await as_if_read(trace.task.files, trace.task.history, self.run.supervisor.attachment)
+        quick = trace.task.effort == "auto" and trace.task.thoughts != "none" and not trace.has_thought
+        may_think = quick and self.run.model.thinks_on_request and not self.last
+        draft = Draft(
+            step,
+            reply.text,
+            trace.task,
+            trace.steps,
+            earlier,
+            trace.causes,
+            self.last,
+            trace.memory,
+            attached,
+            self.run.model.small,
+            may_think,
+        )
         for check in trace.step_hooks:
             # What a user's hook has added to an answer is not held against the model.
-            if (found := check(draft)) and (
-                step.answer == written.answer or check(replace(draft, step=written))
+            found: Objection | None = await in_thread(check, draft)
+            if found and (
+                step.answer == written.answer or await in_thread(check, replace(draft, step=written))
             ):
                 return found
         return None
@@ -172,6 +198,8 @@ def _reading(step: Step, hook_results: Sequence[HookResult] = ()) -> Reading:
         for call in step.calls
     ]
     reading = Reading(thought=step.thought, calls=calls, answer=step.answer)
+    if step.not_found:
+        reading["not_found"] = True
     return reading | {"hooks": [one or {"passed": True} for one in hook_results]} if hook_results else reading
 
 

@@ -18,6 +18,9 @@ class Trace:
             dict.fromkeys(tool.check_step for tool in task.tools.values() if tool.check_step)
         )
         self.causes: set[str] = set()  # for which replies have been sent back
+        # What the latest objection asked of the next reply, which may be that of the next step.
+        self.thinks_next = self.answers_next = False
+        self.has_thought = False
         self.memory: Json = {}  # of stateful tools
         self.spent = 0  # of the step limit
 

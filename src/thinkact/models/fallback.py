@@ -34,7 +34,7 @@ class Fallback(Model):
         """The prompt suits the first model, and has what any other cannot do without."""
         first = self._models[0]
         self.native_tools, self.context_size = first.native_tools, first.context_size
-        self.prompt_settings = first.prompt_settings
+        self.prompt_settings, self.thinks_on_request = first.prompt_settings, first.thinks_on_request
         self.follows_grammar = any(model.follows_grammar for model in self._models)
         self.file_kinds = {kind for model in self._models for kind in model.file_kinds}
         self.small = any(model.small for model in self._models)

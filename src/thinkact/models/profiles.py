@@ -29,6 +29,7 @@ _OVERRIDE = "/system_override"
 _SWITCH = re.compile("/(?=think|no_think|system_override)")  # it would cut these out of the instructions
 # Where a template may stop short of the reply, and what leads from there to it.
 _LEADS = {"<think>": "\n</think>\n\n", "<|start|>assistant": "<|channel|>final<|message|>"}
+_EMPTY_THINKING = re.compile(r"<think>\s*(</think>\s*)\Z")
 
 
 def profile_of(model_name: str) -> Profile:
@@ -38,6 +39,12 @@ def profile_of(model_name: str) -> Profile:
 
 def system_text(text: str, template: str) -> str:
     return _SWITCH.sub("/\u200b", text) + f" {_OVERRIDE}" if _OVERRIDE in template else text
+
+
+def around_thinking(prompt: str) -> tuple[str, str] | None:
+    """Split a prompt that ends in an empty think block, at the place where the thinking would go."""
+    empty = _EMPTY_THINKING.search(prompt, max(len(prompt) - 40, 0))
+    return (f"{prompt[: empty.start()]}<think>\n", f"\n{empty[1]}") if empty else None
 
 
 def up_to_the_reply(prompt: str) -> str:

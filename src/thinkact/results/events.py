@@ -39,6 +39,7 @@ class Action(_Numbered):
     scope: str
     tool: str
     args: Json
+    automatic: bool = False  # thinkact chose it, and not the model
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,8 @@ def events_of(entry: Entry) -> Iterator[Event]:
     if TURN.matches(entry):
         if entry.request["thought"]:
             yield Thought(str(scope), entry.request["thought"])
-        yield from (Action(str(scope), call["tool"], call["args"]) for call in entry.result["calls"])
+        for call in entry.result["calls"]:
+            yield Action(str(scope), call["tool"], call["args"], "automatic" in entry.request)
     elif OBSERVATION.matches(entry):
         yield Observation(str(scope.step), entry.result["text"], entry.result["failed"])
     elif NOTICE.matches(entry) or BUDGET.matches(entry):

@@ -29,9 +29,19 @@ from thinkact.core.kinds import (
     WrittenStep,
 )
 from thinkact.core.model import Json, Usage
-from thinkact.core.record import Cited, Grounding, Record, Summary
+from thinkact.core.record import Cited, Grounding, Judged, Record, Summary
 from thinkact.core.scope import Scope
-from thinkact.core.steps import Call, Citation, Pending, Step, StopReason, read_evidence
+from thinkact.core.steps import (
+    Call,
+    Citation,
+    Claim,
+    ClaimVerdict,
+    Entailment,
+    Pending,
+    Step,
+    StopReason,
+    read_evidence,
+)
 from thinkact.grounding.verdict import judge
 
 A = TypeVar("A", default=Any, covariant=True)  # the answer's type
@@ -57,10 +67,12 @@ class Result(Generic[A]):
     details: Json = field(default_factory=dict)
     pending: list[Pending] = field(default_factory=list)
     parent: str | None = None
-    not_found: bool = False  # the answer says that there is none
+    not_found: bool = False  # the model declared that its sources hold no answer
     nearest: list[Citation] = field(default_factory=list)  # if so, the passages that came closest
     owner: str | None = None
     session: str | None = None
+    claims: list[Claim] = field(default_factory=list, repr=False)  # the answer's sentences and rows
+    withheld: bool = False  # some or all of the model's answer was taken out, and `answer` says why
 
     def to_json(self) -> Json:
         """Return the result as plain JSON values."""
@@ -83,17 +95,27 @@ def read_result(record: Record, entries: Iterable[Entry]) -> Result:
     summary = record.summary or Summary(error=None if record.running else "The run was interrupted.")
     steps, answer = read_steps(journal), summary.get("answer")
     grounding = summary.get("grounding") or Grounding(grounded=False, not_found=False, citations=[])
+    cited = {
+        place: Citation(one["step"], one["source"], one["quote"])
+        for place, one in enumerate(grounding["citations"])
+        if 0 <= one["step"] <= len(steps)
+    }
+    claims = [
+        Claim(
+            one["text"],
+            cast(ClaimVerdict, one["verdict"]),
+            tuple(filter(None, map(cited.get, one["citations"]))),
+        )
+        for one in grounding.get("claims", ())
+    ]
+    withheld = grounding.get("withheld", False)
     return Result(
         id=record.id,
         question=record.question,
         answer=answer,
         stop_reason=cast(StopReason, summary.get("stop_reason", "paused")),  # a strategy may coin its own
         grounded=grounding["grounded"],
-        citations=[
-            Citation(cited["step"], cited["source"], cited["quote"])
-            for cited in grounding["citations"]
-            if 0 < cited["step"] <= len(steps)
-        ],
+        citations=list(cited.values()),
         steps=steps,
         usage=usage_of(journal),
         seconds=summary.get("seconds", 0.0),
@@ -104,9 +126,11 @@ def read_result(record: Record, entries: Iterable[Entry]) -> Result:
         pending=[] if record.finished else waiting_calls(journal),
         parent=record.parent,
         not_found=grounding["not_found"],
-        nearest=_nearest(steps) if grounding["not_found"] else [],
+        nearest=_nearest(steps) if grounding["not_found"] or (withheld and not cited) else [],
         owner=record.owner,
         session=record.session,
+        claims=claims,
+        withheld=withheld,
     )
 
 
@@ -151,12 +175,24 @@ def _late_text(done: Entry | None, own: list[Entry]) -> str | None:
     return str(late.result.get("text", ""))[:_LATE_SHOWN] or "(no output)"
 
 
-def grounding_of(record: Record, answer: Any, steps: Sequence[Step]) -> Grounding:
-    settings = record.settings
-    given = " ".join([settings.instructions, *(turn.question for turn in settings.history)])
-    verdict = judge(record.question, answer, steps, given)
-    citations = [Cited(step=one.step, source=one.source, quote=one.quote) for one in verdict.citations]
-    return Grounding(grounded=verdict.grounded, not_found=verdict.not_found, citations=citations)
+def grounding_of(
+    record: Record, answer: Any, steps: Sequence[Step], entailment: Entailment | None = None
+) -> Grounding:
+    history = record.settings.history
+    given = " ".join([record.settings.instructions, *(turn.question for turn in history)])
+    earlier = [step for turn in history for step in turn.steps]
+    verdict = judge(record.question, answer, steps, given, earlier=earlier, entailment=entailment)
+    places = {one: place for place, one in enumerate(verdict.citations)}
+    return Grounding(
+        grounded=verdict.grounded,
+        not_found=verdict.not_found,
+        citations=[Cited(step=one.step, source=one.source, quote=one.quote) for one in places],
+        claims=[
+            Judged(text=claim.text, verdict=claim.verdict, citations=[places[c] for c in claim.citations])
+            for claim in verdict.claims
+        ],
+        withheld=verdict.withheld,
+    )
 
 
 def _nearest(steps: Sequence[Step]) -> list[Citation]:
@@ -190,6 +226,8 @@ def read_steps(entries: Iterable[Entry]) -> list[Step]:
             seconds=sum(entry.seconds for entry in own) + max((call.seconds for call in calls), default=0),
             replaced_thought=edit.result.get("replaced") if edit else None,
             model=next((entry.result["model"] for entry in MODEL.among(reversed(own))), ""),
+            not_found="not_found" in turn.request,
+            automatic="automatic" in turn.request,
         )
 
     def call(scope: Scope, checked: ValidatedCall) -> Call:

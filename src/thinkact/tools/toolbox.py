@@ -8,6 +8,7 @@ from typing import Any
 from thinkact.core.errors import InputError
 from thinkact.core.model import Json, ToolSpec
 from thinkact.core.run import Run
+from thinkact.core.settings import Settings
 from thinkact.core.task import Output, Tool, ToolSource
 from thinkact.tools.function import FunctionTool, LangChainTool, RecordedTool
 from thinkact.tools.langchain import is_langchain_tool
@@ -66,6 +67,10 @@ class _Renamed(Tool):
         self._inner = inner
         vars(self).update({option: getattr(inner, option) for option in Tool.__annotations__})
         self.spec = replace(inner.spec, name=name)
+
+    def for_run(self, question: str, settings: Settings) -> Tool | None:
+        inner = self._inner.for_run(question, settings)
+        return inner and _Renamed(inner, self.spec.name)
 
     def bind(self, args: Json) -> Json:
         return self._inner.bind(args)

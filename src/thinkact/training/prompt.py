@@ -9,6 +9,7 @@ from thinkact.core.steps import Step
 from thinkact.training.demonstration import Demonstration
 
 _INSTRUCTIONS = "Do the task."
+_OF_LIBRARIES = ("list_documents", "read_document", "find_text")
 _NEARLY_ALL = 0.9
 
 
@@ -25,9 +26,10 @@ def prompt_settings(runs: Sequence[Demonstration]) -> Json:
     found = [call.observation or "" for step in steps for call in step.calls if call.tool == "search"]
     # The runs may come from a file, which says how `search` was set only by what it showed.
     passages = 2 * sum(text.startswith("[1] ") for text in found) > len(found)
+    library = any(step.not_found or any(call.tool in _OF_LIBRARIES for call in step.calls) for step in steps)
     return {
-        "search": "passages" if passages else "page",
-        "check_answers": passages,
+        "search": "library" if library else "passages" if passages else "page",
+        "check_answers": passages or library,
         "instructions": instructions,
         "examples": [],
         "terse": True,

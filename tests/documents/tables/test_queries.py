@@ -86,7 +86,13 @@ def test_a_sum_is_cited_by_its_file_and_query(folder):
     ],
 )
 def test_only_what_comes_from_a_table_is_evidence(folder, query, answer, grounded):
-    assert run(folder, query, answer=answer).grounded is grounded
+    assert run(folder, query, answer=answer, question="what of the north?").grounded is grounded
+
+
+@pytest.mark.parametrize(("question", "grounded"), [("How many in the North?", True), ("And south?", False)])
+def test_a_query_on_rows_that_the_question_does_not_name_is_not_grounded(folder, question, grounded):
+    result = run(folder, "SELECT COUNT(*) FROM regions WHERE name = 'North'", answer="1", question=question)
+    assert (result.answer, result.grounded) == ("1", grounded)
 
 
 @pytest.mark.parametrize(

@@ -76,6 +76,11 @@ class Encoder:
         """Return the log-odds that each text answers the query."""
         return [float(self._run(query, text)[0]) for text in texts]
 
+    def probabilities(self, text: str, pair: str) -> list[float]:
+        """Return a classifier's probability for each of its labels."""
+        odds = np.exp(self._run(text, pair))
+        return list(map(float, odds / odds.sum()))
+
     def _run(self, text: str, pair: str | None = None) -> NDArray[Any]:
         tokens = self._tokenizer.encode(text, pair)
         inputs = {"ids": np.array([tokens.ids], np.int64), "types": np.array([tokens.type_ids], np.int64)}

@@ -1,4 +1,4 @@
-"""A BERT or XLM-RoBERTa encoder's safetensors as an ONNX graph with 8-bit weights.
+"""A BERT or RoBERTa encoder's safetensors as an ONNX graph with 8-bit weights.
 
 The graph reads one text at a time. So nothing is padded, and a text's numbers never depend on its neighbours.
 """
@@ -23,7 +23,7 @@ def encoder_graph(folder: Path) -> ModelProto:
     """Build a graph from `ids` and `types` to a classifier's score, or else to the mean of the states."""
     config = json.loads((folder / "config.json").read_bytes())
     graph = _Graph(load_file(folder / "model.safetensors"), config["layer_norm_eps"])
-    first = config["pad_token_id"] + 1 if config["model_type"] == "xlm-roberta" else 0
+    first = config["pad_token_id"] + 1 if config["model_type"] in ("roberta", "xlm-roberta") else 0
     places = graph.node("Slice", graph.weights["embeddings.position_embeddings.weight"][None, first:], [0],
                         graph.node("Shape", "ids", start=1), [1])  # fmt: skip
     types = graph.node("Gather", graph.weights["embeddings.token_type_embeddings.weight"], "types")

@@ -20,6 +20,7 @@ from thinkact.language.words import STOP_WORDS, identifiers, searchable, title_k
 
 _MOST_TERMS = 200
 _MOST_SAME_TITLE = 20
+_MOST_HEADED = 100  # passages
 _LONGEST_NAME = 7  # words
 _NAME_WORD = r"[A-Z0-9À-Þ][\w'’.&-]*"
 _CAPITALISED = re.compile(rf"{_NAME_WORD}(?:[,:]? (?:(?:of|the|and|in|de|a|to|for|on|&) )*{_NAME_WORD})*")
@@ -158,16 +159,40 @@ class Index:
         for part in self._passages(key):
             yield from ((part.position, piece) for piece in self._cut(part) if piece.text)
 
-    def pieces_at(self, key: str, position: int) -> list[Piece]:
-        found = self._find(term("place", f"{key}:{position}"), 1)
-        return self._cut(found[0]) if found else []
+    def pieces_at(self, key: str, *positions: int) -> list[Piece]:
+        places = _any_of([term("place", f"{key}:{position}") for position in positions])
+        return [piece for found in sorted(self._find(places, len(positions))) for piece in self._cut(found)]
+
+    def headed(self, heading: str) -> list[Piece]:
+        """Return the first piece of each section with this heading, give or take case and punctuation."""
+        key, first = title_key(heading), dict[tuple[str, str], Piece]()
+        in_headings = _all_of([term("context", stem) for stem in self._stems(heading)])
+        for found in sorted(self._find(in_headings, _MOST_HEADED)):
+            if name := next((name for name in found.headings if title_key(name) == key), None):
+                first.setdefault((found.key, name), self._cut(found)[0])
+        return list(first.values())
+
+    def passages_with(self, text: str, files: Sequence[int], limit: int) -> list[tuple[str, Passage]]:
+        """Return the passages and titles of these files that may hold the text, each with its page's key."""
+        stems = dict.fromkeys(self._analyzer.analyze(searchable(text)))
+        chosen = Query.term_set_query(layout.schema(), "file", list(map(str, files)))
+        fields = (_all_of([chosen, *(term(field, stem) for stem in stems)]) for field in ("text", "title"))
+        passages = []
+        for found in sorted(self._find(_any_of(list(fields)), limit)):
+            # A title that stands in for a missing one is the file's name, which is not in its text.
+            if not found.position and f"{found.title}." not in found.source:
+                passages.append((found.key, Passage(found.source, found.title)))
+            if found.text != found.title:
+                passages.append((found.key, found.passage))
+        return passages
 
     def _passages(self, key: str) -> list[_Stored]:
         some = self._find(term("page", key), 1)
         return sorted(self._find(term("page", key), some[0].length)) if some and some[0].length > 1 else some
 
     def _cut(self, found: _Stored) -> list[Piece]:
-        return pieces_of(found.passage, found.title, found.headings, self.name, found.key)
+        pieces = pieces_of(found.passage, found.title, found.headings, self.name, found.key)
+        return [replace(piece, position=found.position) for piece in pieces]
 
     def _stems(self, query: str) -> list[str]:
         stems = list(dict.fromkeys(self._analyzer.analyze(searchable(query))))

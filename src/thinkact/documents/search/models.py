@@ -20,6 +20,7 @@ MULTILINGUAL = Pair(
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1",
 )
+ENTAILMENT = "cross-encoder/nli-MiniLM2-L6-H768"
 
 
 class SearchModels:
@@ -34,7 +35,7 @@ class SearchModels:
 
         A model that cannot be had raises, since keyword search in its place would give worse answers.
         """
-        if not self.wanted or name not in (*ENGLISH, *MULTILINGUAL):
+        if not self.wanted or name not in (*ENGLISH, *MULTILINGUAL, ENTAILMENT):
             return None
         from thinkact.documents.search.encoder import load_encoder
 

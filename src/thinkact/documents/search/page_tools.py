@@ -5,20 +5,16 @@ observations, so their wording must not change.
 """
 
 import re
-from abc import abstractmethod
 from collections.abc import Iterator
 from itertools import islice
 
-from thinkact.core.errors import Mistake
-from thinkact.core.model import Json, ToolSpec
-from thinkact.core.options import SearchStyle
-from thinkact.core.run import Run
+from thinkact.core.model import Json
 from thinkact.core.steps import Evidence
-from thinkact.core.task import Output, Tool
+from thinkact.core.task import Output
 from thinkact.documents import passages
-from thinkact.documents.answer_check import check_step
-from thinkact.documents.pages import Hit, Page, Passage, Unavailable
+from thinkact.documents.pages import Hit, Page, Passage
 from thinkact.documents.search.corpora import Corpora
+from thinkact.documents.search.library_tool import StatefulTool
 from thinkact.language.sentences import excerpt, sentences
 from thinkact.language.words import fold, keywords
 
@@ -27,49 +23,7 @@ _OTHER_TITLES = 3
 _NO_MORE = "No more results."  # all that the paper's `lookup` says when it has no sentence to show
 
 
-def text_spec(name: str, parameter: str, description: str) -> ToolSpec:
-    schema = {"type": "object", "properties": {parameter: {"type": "string"}}, "required": [parameter]}
-    return ToolSpec(name, description, {**schema, "additionalProperties": False})
-
-
-def sole_text(name: str, parameter: str, args: Json) -> Json:
-    if args.keys() != {parameter}:
-        given = ", ".join(f'"{key}"' for key in args) or "none"
-        raise Mistake(f'{name} takes one argument, "{parameter}". You gave {given}.')
-    value = args[parameter]
-    if isinstance(value, bool) or not isinstance(value, str | int | float) or not str(value).strip():
-        raise Mistake(f'The "{parameter}" of {name} must be some text.')
-    return {parameter: str(value)}
-
-
-class LibraryTool(Tool):
-    documents: SearchStyle = "page"
-    repeatable = general = stateful = True
-    check_step = staticmethod(check_step)
-    failures = (Unavailable,)
-    timeout = 180.0  # Wikipedia may ask for a wait of a minute
-
-    def __init__(self, corpora: Corpora, name: str, parameter: str, description: str) -> None:
-        self._corpora, self._parameter = corpora, parameter
-        self.spec = text_spec(name, parameter, description)
-
-    def bind(self, args: Json) -> Json:
-        return sole_text(self.spec.name, self._parameter, args)
-
-    async def call(self, args: Json, run: Run, memory: Json) -> Output:
-        import asyncio
-
-        # The thread works on a copy, since it outlives a call that times out.
-        changed = dict(memory)
-        output = await asyncio.to_thread(self.observe, args[self._parameter].strip(), changed)
-        memory.update(changed)
-        return output
-
-    @abstractmethod
-    def observe(self, argument: str, memory: Json) -> Output: ...
-
-
-class PageSearch(LibraryTool):
+class PageSearch(StatefulTool):
     def __init__(self, corpora: Corpora, protocol: str = "default") -> None:
         super().__init__(corpora, "search", "query", "Find a page by its title or by keywords, and open it.")
         self._paper = protocol == "paper"
@@ -130,8 +84,9 @@ def _sentences(parts: tuple[Passage, ...]) -> Iterator[Passage]:
     return (Passage(source, sentence) for source, text in parts for sentence in sentences(text))
 
 
-class Lookup(LibraryTool):
+class Lookup(StatefulTool):
     description = "Show the open page's next sentence with this keyword."
+    at_once = 1  # results
 
     def __init__(self, corpora: Corpora, protocol: str = "default") -> None:
         super().__init__(corpora, "lookup", "keyword", self.description)
@@ -145,15 +100,17 @@ class Lookup(LibraryTool):
         keyword = " ".join(fold(argument).split())
         results = self._results(pages, keyword, roughly=False) or self._results(pages, keyword, roughly=True)
         seen = memory.get("seen", 0) if memory.get("keyword") == keyword else 0
-        memory.update(keyword=keyword, seen=min(seen + 1, len(results)))
+        memory.update(keyword=keyword, seen=min(seen + self.at_once, len(results)))
         if seen >= len(results):
             titles = "; ".join(page.title for page in pages)
             why = f'No more results in "{titles}"' if results else f'"{titles}" does not mention "{argument}"'
             return Output(_NO_MORE if self._paper else f"{why}. Try another keyword, or search.", ())
-        title, (source, sentence) = results[seen]
-        where = f"\n(In {source})" if len(pages) > 1 else ""
-        text = f"(Result {seen + 1} / {len(results)}) {sentence}{where}"
-        return Output(text, (Evidence(source, sentence, title),))
+        lines, evidence = [], []
+        for number, (title, (source, sentence)) in enumerate(results[seen : seen + self.at_once], seen + 1):
+            where = f"\n(In {source})" if len(pages) > 1 else ""
+            lines.append(f"(Result {number} / {len(results)}) {sentence}{where}")
+            evidence.append(Evidence(source, sentence, title))
+        return Output("\n".join(lines), tuple(evidence))
 
     def _results(self, pages: list[Page], keyword: str, *, roughly: bool) -> list[tuple[str, Passage]]:
         return [(page.title, found) for page in pages for found in self._on_page(page, keyword, roughly)]

@@ -9,7 +9,7 @@ from thinkact.documents import passages
 from thinkact.documents.pages import Hit, Passage, Piece
 from thinkact.documents.search.corpora import Corpora, tidy
 from thinkact.documents.search.index import Index
-from thinkact.documents.search.models import ENGLISH, MULTILINGUAL, SearchModels
+from thinkact.documents.search.models import ENGLISH, ENTAILMENT, MULTILINGUAL, SearchModels
 from thinkact.documents.search.vectors import Vectors
 from thinkact.language.detection import guess_language, guess_script
 from thinkact.language.words import STOP_WORDS, identifiers, keywords, title_key, without_suffix, words
@@ -19,10 +19,11 @@ Scored = tuple[Piece, float]  # the score is on the reranker's scale of log-odds
 # Chosen on the design half of the questions on real folders. Weights are in the reranker's log-odds.
 _CANDIDATES = 30  # by each source, for each phrasing
 _POOL = 20  # read by the reranker
+_MOST_HEADED = 5  # sections whose heading is the query
 _UNRELATED = -9.0  # a piece that shares no word with the query must score more
 _CLOSE_BEHIND = 5.0  # and be this close to the best
 _EXACT_WEIGHT = 24.0  # for holding an identifier that is the whole query
-_TITLE_WEIGHT = 6.0  # for the opening of the page that the query names
+_TITLE_WEIGHT = 6.0  # for the opening of the page or section that the query names
 _FOREIGN_WEIGHT = 4.0  # against a piece in another script than the question
 _RERANKED_WORDS = 60  # of a query
 _DAMPING = 10
@@ -81,7 +82,7 @@ class Ranker:
         """Load the models that this question may need, so that no download uses up a call's time limit."""
         embedders = {vectors.model for vectors in self._vectors}
         english = guess_language(question) == "english" and MULTILINGUAL.embedder not in embedders
-        for name in (*embedders, (ENGLISH if english else MULTILINGUAL).reranker):
+        for name in (*embedders, (ENGLISH if english else MULTILINGUAL).reranker, ENTAILMENT):
             self._models.get(name)
 
     def pieces(self, query: str, question: str = "", besides: Collection[str] = ()) -> list[Scored]:
@@ -90,6 +91,7 @@ class Ranker:
         phrasings = [self._with_corrections(text) for text in dict.fromkeys((query, question)) if words(text)]
         titled = self.corpora.titled(query)
         opening = self._pieces_of(titled)[:2] if titled and not titled.ambiguous else []
+        headed = self._headed(query)
         candidates = Candidates()
         for phrasing in phrasings:
             # A source that is asked over the network gets only the query.
@@ -98,8 +100,10 @@ class Ranker:
                 self.corpora.pieces(phrasing, _CANDIDATES) if asks_all else self._local(phrasing)
             )
             candidates.by_meaning(self._nearest(phrasing))
-        pool = [piece for piece in _distinct([*opening, *candidates.fused()]) if piece.digest not in besides]
-        return self._scored(pool[:_POOL], phrasings, candidates, opening[:1])
+        pool = [
+            one for one in _distinct([*opening, *headed, *candidates.fused()]) if one.digest not in besides
+        ]
+        return self._scored(pool[:_POOL], phrasings, candidates, [*opening[:1], *headed])
 
     def pages(self, query: str, limit: int) -> list[Hit]:
         """Return pages with this title, then the others by their best piece."""
@@ -136,6 +140,9 @@ class Ranker:
             "".join(p.text for p in corpus.pieces_at(piece.key, 0)[:1]) if isinstance(corpus, Index) else ""
         )
 
+    def _headed(self, query: str) -> list[Piece]:
+        return [piece for index in self._indexes for piece in index.headed(query)][:_MOST_HEADED]
+
     def _spelling(self, word: str) -> str | None:
         return next(filter(None, (index.correct_spelling(word) for index in self._indexes)), None)
 
@@ -148,9 +155,10 @@ class Ranker:
         candidates.by_meaning(self._nearest(query, limit))
         fused, room = candidates.fused(), max(_POOL, 2 * limit)
         leads = [lead for hit in by_words for lead in passages.best_pieces(self._pieces_of(hit), query, 1)]
-        pool = _distinct([*fused[: room // 2], *leads, *fused])[:room]
+        headed = self._headed(query)
+        pool = _distinct([*headed, *fused[: room // 2], *leads, *fused])[:room]
         found: dict[tuple[str, str], Hit] = {}
-        for piece, score in self._scored(pool, [query], candidates, []):
+        for piece, score in self._scored(pool, [query], candidates, headed):
             hit = Hit(piece.title, (), piece.corpus, piece.key, score=1 / (1 + math.exp(-score / 5)))
             hit = found.get((piece.corpus, piece.key), hit)
             passage = Passage(piece.source, piece.lead + piece.text)

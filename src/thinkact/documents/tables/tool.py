@@ -13,7 +13,7 @@ from thinkact.core.run import Run
 from thinkact.core.steps import Evidence
 from thinkact.core.task import Output, Tool
 from thinkact.documents.answer_check import check_step
-from thinkact.documents.search.page_tools import sole_text, text_spec
+from thinkact.documents.search.library_tool import sole_text, text_spec
 from thinkact.documents.tables.columns import Column
 from thinkact.documents.tables.databases import Sandbox
 from thinkact.documents.tables.query_result import QueryResult

@@ -133,7 +133,10 @@ class Anthropic(HostedModel):
         (r"cache_control", "no cache_control"),
         (r"max_tokens: \d+ >", "short replies"),
     )
-    _last_remedies = ((r"thinking|adaptive|\bdisplay\b", "no display"),)
+    _last_remedies = (
+        (r"\beffort\b|output_config", "no effort"),
+        (r"thinking|adaptive|\bdisplay\b", "no display"),
+    )
 
     def _render(self, message: Message, quirks: Quirks) -> list[Any]:
         said = bool(message.text.strip())  # a blank text block is refused
@@ -186,6 +189,9 @@ class Anthropic(HostedModel):
             "temperature": request.temperature,
             "cache_control": None if "mark the last block" in quirks else {"type": "ephemeral"},
             "thinking": self._thinking_settings(request, quirks),
+            "output_config": {"effort": request.effort}
+            if request.effort and "no effort" not in quirks
+            else None,
             "stream": stream or None,
         }
 

@@ -231,7 +231,9 @@ class OpenAIChat(HostedModel):
         return {
             "tools": function_tools(request.tools),
             "tool_choice": "none" if request.tools and request.answer_only else None,
-            "reasoning_effort": "none" if request.tools and "tools without reasoning" in quirks else None,
+            "reasoning_effort": "none"
+            if request.tools and "tools without reasoning" in quirks
+            else request.effort,
             "stop": request.stop[:4] or None,
             "temperature": request.temperature,
             "max_completion_tokens" if new_name else "max_tokens": request.max_tokens,

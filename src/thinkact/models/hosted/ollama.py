@@ -59,6 +59,7 @@ class Ollama(HostedModel):
     _path = "/api/chat"
     _reader = _OllamaReader
     _results_hold_files = False
+    _remedies = ((r"support thinking", "no think"),)
     file_kinds = ("image",)
 
     def __init__(self, model: str, *, context_size: int | None = None, **settings: Any) -> None:
@@ -98,6 +99,7 @@ class Ollama(HostedModel):
             # With no `tool_choice`, the one way to forbid a call is to list no tool.
             "tools": None if request.answer_only else function_tools(request.tools),
             "options": {name: value for name, value in options.items() if value is not None},
+            "think": request.effort != "low" if request.effort and "no think" not in quirks else None,
             # Left on, these drop the oldest messages in silence, the question among them.
             "truncate": False,
             "shift": False,

@@ -130,7 +130,11 @@ class OpenAIResponses(HostedModel):
         (r"encrypted content is not supported", "no include"),
         (r"encrypted.content|item with id .* not found|without its required", "stale state"),
     )
-    _last_remedies = ((r"\bphase\b", "no phase"), (r"\breasoning\b|\bsummar(y|ies)\b", "no summary"))
+    _last_remedies = (
+        (r"\bphase\b", "no phase"),
+        (r"\beffort\b", "no effort"),
+        (r"\breasoning\b|\bsummar(y|ies)\b", "no summary"),
+    )
 
     def _render(self, message: Message, quirks: Quirks) -> list[Any]:
         content: str | list[Json] = message.text
@@ -159,6 +163,7 @@ class OpenAIResponses(HostedModel):
         return b'"input":[%b]' % b",".join([data for _, data in parts])
 
     def _options(self, request: Request, stream: bool, quirks: Quirks) -> Json:
+        effort = {"effort": request.effort} if request.effort and "no effort" not in quirks else {}
         return {
             # Strict mode, which is the default here, would make every optional argument required.
             "tools": [{"type": "function", **vars(tool), "strict": False} for tool in request.tools] or None,
@@ -166,7 +171,7 @@ class OpenAIResponses(HostedModel):
             "temperature": request.temperature,
             "max_output_tokens": request.max_tokens and max(request.max_tokens, _MIN_OUTPUT_TOKENS),
             # Unless a summary is asked for, a reasoning model's steps have no thoughts.
-            "reasoning": None if "no summary" in quirks else {"summary": "auto"},
+            "reasoning": effort | ({} if "no summary" in quirks else {"summary": "auto"}) or None,
             "store": False,
             "include": ["reasoning.encrypted_content"],
             "stream": stream or None,

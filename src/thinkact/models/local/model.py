@@ -5,6 +5,7 @@ import contextlib
 import threading
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,13 +17,16 @@ from thinkact.core.threads import in_thread, start_job
 from thinkact.models.local.slots import common_length, report_reading
 from thinkact.models.local.tuned import ADAPTER, read_manifest
 from thinkact.models.local.weights import gguf_file, read_ahead
-from thinkact.models.profiles import DEFAULT_MODEL, system_text, up_to_the_reply
+from thinkact.models.profiles import DEFAULT_MODEL, around_thinking, system_text, up_to_the_reply
 
 if TYPE_CHECKING:
     from thinkact.models.local.engine import Engine
 
 _REPLY_TOKENS = 512
 _MIN_REPLY_TOKENS = 64
+_THINKING_TOKENS = {"medium": 220, "high": 800}
+_FIRST_WORD = "Okay"  # after examples that have no thinking, the model would close the block at once
+_END_OF_THINKING = "</think>"
 _SLOW_SECONDS = 10
 _READING = "The model is reading"
 
@@ -52,6 +56,7 @@ class LocalModel(Model):
         with activity.doing("Loading the model"):
             engine = engine_for(weights, self._adapter, self._wanted_context)
         self.context_size = engine.context_size
+        self.thinks_on_request = "<think>" in engine.chat_template and not self._adapter
         return engine
 
     def read_ahead(self) -> None:
@@ -80,6 +85,12 @@ class LocalModel(Model):
 
     def tokens(self, messages: Sequence[Message]) -> list[int]:
         """Return the prompt's tokens. A last message from the assistant starts the reply."""
+        return self._tokenized(self._text(messages))
+
+    def _tokenized(self, text: str) -> list[int]:
+        return list(self.engine.call("POST", "/tokenize", {"content": text, "add_special": True})["tokens"])
+
+    def _text(self, messages: Sequence[Message]) -> str:
         turns = [{"role": message.role, "content": self._inert(message.text)} for message in messages]
         start = turns.pop()["content"] if messages[-1].role == "assistant" else ""
         merged = turns[:1]
@@ -91,8 +102,7 @@ class LocalModel(Model):
         if merged[0]["role"] == "system":
             merged[0]["content"] = system_text(merged[0]["content"], self.engine.chat_template)
         body = {"messages": merged, "chat_template_kwargs": {"enable_thinking": False}}
-        prompt = up_to_the_reply(self.engine.call("POST", "/apply-template", body)["prompt"]) + start
-        return list(self.engine.call("POST", "/tokenize", {"content": prompt, "add_special": True})["tokens"])
+        return up_to_the_reply(self.engine.call("POST", "/apply-template", body)["prompt"]) + start
 
     def _inert(self, text: str) -> str:
         """Break this vocabulary's control tokens, so that only the template writes them."""
@@ -113,13 +123,31 @@ class LocalModel(Model):
         return common_length(self.tokens([*opening, Message("user", "\x01")]), prompt) if opening else 0
 
     def _generate(self, request: Request, emit: OnDelta, cancelled: threading.Event) -> Reply:
-        engine, prompt = self.engine, self.tokens(request.messages)
+        text, budget = self._text(request.messages), _THINKING_TOKENS.get(request.effort or "")
+        if not (budget and self.thinks_on_request and (around := around_thinking(text))):
+            return self._write(text, request, emit, cancelled)
+        before, after = around
+        emit(_FIRST_WORD)
+        free = replace(request, max_tokens=budget, grammar=None, stop=(_END_OF_THINKING,))
+        thinking = self._write(before + _FIRST_WORD, free, emit, cancelled, room_after=_REPLY_TOKENS // 2)
+        thought = (_FIRST_WORD + thinking.text).rstrip() + (" …" if thinking.finish == "length" else "")
+        if cancelled.is_set():
+            return thinking
+        emit("\n")
+        reply = self._write(before + self._inert(thought) + after, request, emit, cancelled)
+        usage = thinking.usage + Usage(output_tokens=reply.usage.output_tokens)
+        return replace(reply, reasoning=thought, usage=usage, warning=thinking.warning or reply.warning)
+
+    def _write(
+        self, start: str, request: Request, emit: OnDelta, cancelled: threading.Event, room_after: int = 0
+    ) -> Reply:
+        engine, prompt = self.engine, self._tokenized(start)
         limit = request.max_tokens or _REPLY_TOKENS
-        if len(prompt) + min(limit, _MIN_REPLY_TOKENS) >= engine.context_size:
+        if len(prompt) + min(limit, _MIN_REPLY_TOKENS) + room_after >= engine.context_size:
             raise ContextOverflow(
                 f"The prompt has {len(prompt)} tokens, and the context holds {engine.context_size}."
             )
-        limit = min(limit, engine.context_size - len(prompt) - 1)
+        limit = min(limit, engine.context_size - len(prompt) - 1 - room_after)
         shared = self._length_of(request.messages[: request.shared], prompt)
         # An opening that ends with the user's list of tools is, until there, the same for any tools.
         ends_with_tools = request.shared and request.messages[request.shared - 1].role == "user"
@@ -130,6 +158,7 @@ class LocalModel(Model):
             "temperature": request.temperature or 0.0,
             "seed": request.seed or 0,
             "stop": request.stop,
+            "preserved_tokens": [_END_OF_THINKING],  # a control token is otherwise left out, and is no stop
             "grammar": request.grammar or "",
         }
         text, cached, chunk, began = "", 0, {}, time.monotonic()

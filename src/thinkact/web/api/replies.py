@@ -1,16 +1,17 @@
 """A run as a client reads it: in words for a person, and as JSON for a program."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from thinkact.core.errors import Bug, ThinkactError
 from thinkact.core.model import Json
-from thinkact.core.steps import as_text, call_text
+from thinkact.core.steps import Citation, as_text, call_text
 from thinkact.results.events import Action, Event, Thought
 from thinkact.results.result import Result
 
 SOURCES = "\n\nSources:\n"
 _QUOTED = 300  # characters of each citation
-_FIELDS = ("id", "answer", "stop_reason", "error", "grounded", "not_found", "citations", "pending")
+_FIELDS = "id answer stop_reason error grounded not_found withheld citations claims pending".split()
 
 
 def reply_text(result: Result[Any]) -> str:
@@ -22,13 +23,25 @@ def reply_text(result: Result[Any]) -> str:
     if result.answer is None:
         return result.error or f"The run stopped without an answer ({result.stop_reason})."
     documents = {part.source for step in result.steps for call in step.calls for part in call.evidence or ()}
-    cited = dict.fromkeys(
-        f'- {" ".join(citation.source.split())}: "{" ".join(citation.quote.split())[:_QUOTED]}"'
-        for citation in result.citations
-        if citation.source in documents
-    )
-    doubt = "" if result.grounded else "\nThey do not bear out all of this answer."
-    return as_text(result.answer) + (SOURCES + "\n".join(cited) + doubt if cited else "")
+
+    def cited(citations: Iterable[Citation], indent: str = "") -> list[str]:
+        shown = (one for one in citations if one.source in documents or not one.step)
+        lines = (f'{indent}- {_line(one.source)}: "{_line(one.quote)[:_QUOTED]}"' for one in shown)
+        return list(dict.fromkeys(lines))
+
+    if not (lines := cited(result.citations)):
+        return as_text(result.answer)
+    if result.claims[1:]:
+        lines = []
+        for claim in result.claims:
+            doubt = [f"  - {claim.doubt}"] if claim.doubt else []
+            lines += [f"- {_line(claim.text)[:_QUOTED]}", *cited(claim.citations, "  "), *doubt]
+    lines += [] if result.grounded else ["They do not bear out all of this answer."]
+    return as_text(result.answer) + SOURCES + "\n".join(lines)
+
+
+def _line(text: str) -> str:
+    return " ".join(text.split())
 
 
 def reply_fields(result: Result[Any]) -> Json:

@@ -1,5 +1,6 @@
 """The documents behind the viewer: indexing them as it starts, and finding the one that a run cited."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,6 +47,9 @@ class ViewerDocuments:
         self.left_out, self.problem = library.corpora().left_out(), ""
 
 
+_FILE_AND_PLACE = re.compile(r"[^:(\"]+\.\w{1,8}(?:, .+)?")
+
+
 @dataclass(frozen=True)
 class Located:
     page: Page
@@ -66,7 +70,10 @@ def pages_shown(entries: Sequence[Entry], cited: Citation) -> list[list[str]]:
 
 def is_from_a_document(entries: Sequence[Entry], cited: Citation) -> bool:
     """Tell whether a quote is from a file, and not from a tool, a query or live Wikipedia."""
-    return any("://" not in corpus for corpus, _, _ in pages_shown(entries, cited))
+    if pages := pages_shown(entries, cited):
+        return any("://" not in corpus for corpus, _, _ in pages)
+    # Other tools, and earlier turns, leave no open pages.
+    return bool(_FILE_AND_PLACE.fullmatch(cited.source))
 
 
 def locate(docs: Sequence[str], shown: list[list[str]], cited: Citation) -> Located:

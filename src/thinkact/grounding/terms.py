@@ -53,7 +53,7 @@ class Words:
         return cls((frozenset(parts),), written)
 
 
-Claim = Quantity | Words
+Term = Quantity | Words
 
 
 class Text:
@@ -61,7 +61,7 @@ class Text:
         if not text.isascii():
             text = unicodedata.normalize("NFKC", _SUPERSCRIPT.sub(r"^\g<0>", text)).replace("−", "-")
             text = re.sub(r"(?<![\w%] )(?<![\w%)])–(?=[$€£]?\d)", "-", text)
-        self.figures: list[Claim] = []  # quantities, dates and codes
+        self.figures: list[Term] = []  # quantities, dates and codes
         self.names: list[Words] = []
         self.openers: dict[Words, str] = {}  # names that may only be opening a sentence, and the next word
         self.words: list[Words] = []
@@ -76,7 +76,7 @@ class Text:
         self._read_words(self._without_quantities(text))
 
     @property
-    def stated(self) -> list[Claim]:
+    def stated(self) -> list[Term]:
         return [*self.figures, *self.names]
 
     def _imply(self, *numbers: int | str) -> None:
