@@ -8,12 +8,12 @@ import thinkact
 from thinkact import Agent, Library, calculate
 
 
-def answerer_with(model, folder):
+def answerer_with(model, folder, **options):
     library = Library(folder, warn=lambda message: None)
     library.search("so that the index is built")
     has_tables = hasattr(thinkact, "Tables") and any(folder.rglob("*.csv"))
     tables = [thinkact.Tables(folder, warn=lambda message: None)] if has_tables else []
-    agent = Agent(model, tools=[library, *tables, calculate], store=True)
+    agent = Agent(model, tools=[library, *tables, calculate], store=True, **options)
 
     def answer(*questions):
         session = secrets.token_hex(8) if len(questions) > 1 else None
@@ -24,12 +24,9 @@ def answerer_with(model, folder):
             "run": result.id,
             "answer": result.answer,
             "grounded": result.grounded,
+            "declined": result.not_found or (getattr(result, "withheld", False) and not result.citations),
             "shown": next((call.observation for call in calls if call.tool == "search"), ""),
             "tools": [call.tool for call in calls],
-            "stop": str(result.stop_reason),
-            "trace": [
-                [step.thought, [[c.tool, c.args, c.observation] for c in step.calls]] for step in result.steps
-            ],
             "steps": len(result.steps),
             "tokens": vars(result.usage),
         }
@@ -40,8 +37,10 @@ def answerer_with(model, folder):
 def main():
     flags = parser(__doc__)
     flags.add_argument("--model")
+    flags.add_argument("--effort")
     options = flags.parse_args()
-    answer_all(options, lambda folder: answerer_with(options.model, folder))
+    effort = {"effort": options.effort} if options.effort else {}
+    answer_all(options, lambda folder: answerer_with(options.model, folder, **effort))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Score files of answers: python perf/folders/score.py QUESTIONS ANSWERS... [--common] [--wrong]
 
-A right answer holds an accepted phrase, with numbers matched whole, and does not say that it found nothing.
+A right answer holds an accepted phrase, or one from every list in `need`, and does not decline. Numbers are
+matched whole.
 """
 
 import argparse
@@ -10,14 +11,17 @@ from pathlib import Path
 
 from questions import read_lines
 
+from thinkact.documents.search.entailment import entailment
 from thinkact.evaluation.intervals import interval
-from thinkact.grounding.not_found import reports_nothing_found
+from thinkact.grounding.meaning import Meaning
 from thinkact.language.sentences import sentences
 from thinkact.language.words import fold
 
 
 def holds(text, phrase):
     text, phrase = (" ".join(fold(each).split()) for each in (text, phrase))
+    if len(phrase) < 4 and phrase.isalpha():  # such as "id"
+        return bool(re.search(rf"\b{phrase}\b", text))
     before, after = (
         r"(?<!\d)(?<!\d[.,])" * phrase[0].isdigit(),
         r"(?:\.0+)?(?![.,]?\d)" * phrase[-1].isdigit(),
@@ -40,14 +44,23 @@ def shows_evidence(shown, question):
 
 
 def is_silent(row):
-    """By the same rule for every system: its first sentence says that there is no answer."""
-    return any(map(reports_nothing_found, sentences(row["answer"] or "")[:1]))
+    """By the system's own flag. For one that has none, by the meaning of its first sentence."""
+    if "declined" in row:
+        return row["declined"]
+    return any(
+        Meaning(entailment, first, ()).reports_silence() for first in sentences(row["answer"] or "")[:1]
+    )
+
+
+def needed(question):
+    return question.get("need", [question["accept"]] if question.get("accept") else [])
 
 
 def is_right(row, question):
-    if not question["accept"]:
+    if not needed(question):
         return is_silent(row)
-    return not is_silent(row) and any(holds(row["answer"] or "", phrase) for phrase in question["accept"])
+    answer = row["answer"] or ""
+    return not is_silent(row) and all(any(holds(answer, one) for one in ways) for ways in needed(question))
 
 
 def share(marks):
@@ -59,13 +72,16 @@ def share(marks):
 
 
 def measures(pairs):
-    answerable = [(row, question) for row, question in pairs if question["accept"]]
+    answerable = [(row, question) for row, question in pairs if question.get("accept")]
     answered = [(row, question) for row, question in pairs if "answer" in row]
     return {
         "evidence": share(shows_evidence(row["shown"], question) for row, question in answerable),
-        "right": share(is_right(row, q) for row, q in answered if q["accept"]),
-        "says so": share(is_right(row, q) for row, q in answered if not q["accept"]),
+        "right": share(is_right(row, q) for row, q in answered if needed(q)),
+        "says so": share(is_right(row, q) for row, q in answered if not needed(q)),
         "grounded and right": share(is_right(row, q) for row, q in answered if row.get("grounded")),
+        "right and grounded": share(
+            bool(row.get("grounded")) for row, q in answered if needed(q) and is_right(row, q)
+        ),
     }
 
 
@@ -94,7 +110,7 @@ def main():
             print(f"  {name:10}", "; ".join(f"{k} {v}" for k, v in measures(group).items() if v != "-"))
         for row, question in pairs if options.wrong else ():
             if not is_right(row, question):
-                print(f"  {row['id']} {question['question']} {question['accept']}: {row['answer']!r}")
+                print(f"  {row['id']} {question['question']} {needed(question)}: {row['answer']!r}")
 
 
 if __name__ == "__main__":

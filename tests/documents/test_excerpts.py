@@ -36,6 +36,11 @@ def test_a_later_search_shows_the_rest_of_a_piece_and_no_sentence_twice():
     assert rest.seen_with(seen) == [RANKED[1][0].digest]
 
 
+def test_a_list_comes_with_the_line_that_leads_to_it():
+    text = f"{FILLER[0]}\n{FILLER[1]}\n{FILLER[2]}\nThese are banned:\nKites\nDrums\nStilts"
+    assert excerpts([RANKED[0], (piece("rules", text), 4.0)], reader("banned"), ())[1].text.endswith("Stilts")
+
+
 def test_a_row_keeps_all_its_cells():
     row = f"Room: 12; Notes: {LOCKERS}; Floor: 3"
     assert excerpts([RANKED[0], (piece("rooms", row), 4.0)], reader("locker"), ())[1].text == row

@@ -24,7 +24,7 @@ class AnthropicServer(StandIn):
     url_variable, key_variable = "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"
     known = frozenset(
         {"model", "system", "messages", "tools", "tool_choice", "max_tokens", "stop_sequences"}
-        | {"temperature", "cache_control", "thinking", "stream"}
+        | {"temperature", "cache_control", "thinking", "stream", "output_config"}
     )
 
     def check(self, body, headers):

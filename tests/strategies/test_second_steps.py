@@ -52,6 +52,14 @@ def test_a_run_reads_and_thinks_once_and_then_may_give_up(library):
     assert agent.replay(result.id).not_found
 
 
+@pytest.mark.heavy
+def test_a_declaration_stands_if_the_model_says_it_again_in_prose(library, monkeypatch):
+    monkeypatch.delenv("THINKACT_SEARCH")
+    prose = Answer("The documents do not mention a sauna. The pool has long hours.")
+    result = small([SEARCH, GIVE_UP, prose], Library(*library.paths)).run("When is the pool's sauna open?")
+    assert (result.answer, result.not_found, result.grounded) == (prose, True, False)
+
+
 def test_an_automatic_step_can_be_forked_with_another_thought(library):
     agent = small([SEARCH, GIVE_UP, GIVE_UP, "Answer: The pool has long hours."], library)
     child = agent.fork(agent.run("What are the pool hours?").id, step=2, thought="That is enough.")

@@ -61,6 +61,7 @@ class Objection(TypedDict, total=False):
     prose: bool  # it was an answer in all but its label
     answer_only: bool  # the model's next reply may only answer
     instead: Any  # the answer that stands in its place, so that the model is not asked again
+    not_found: bool  # that answer says that the sources hold none
     calls: list[WrittenCall]  # made automatically, in place of the model's own action
     think: bool  # the model's next reply uses its thinking mode
     stop: str  # the loop's stop reason, if it gives up here

@@ -6,7 +6,7 @@ from thinkact import prompts
 from thinkact.core.kinds import Objection
 from thinkact.core.steps import NOT_FOUND, Call, Step, as_text
 from thinkact.core.task import Draft, Task, entailment_among
-from thinkact.documents.second_step import second_step
+from thinkact.documents.second_step import GAVE_UP, second_step
 from thinkact.grounding.verdict import WITHHELD, Verdict, judge
 from thinkact.language.words import title_key
 
@@ -70,9 +70,10 @@ def _objection(draft: Draft, verdict: Verdict) -> Objection | None:
     is_empty = "?" in task.question and not (verdict.citations or verdict.not_found or has_other_tools)
     if not (calls or task.history or task.files or has_other_tools) and (is_empty or draft.step.not_found):
         lacking = "You have not searched yet."
-    elif draft.step.not_found:  # its own words are dropped if they slip an answer in
-        is_wrong = any(one.is_plainly_wrong for one in verdict.checked)
-        return Objection(cause="evidence", instead=NOT_FOUND) if is_wrong else None
+    elif draft.step.not_found or (verdict.opens_with_silence and GAVE_UP in draft.causes):
+        # After thinking, a model that still has no answer says so in prose. Its declaration then stands.
+        is_wrong = any(one.is_plainly_wrong for one in verdict.checked)  # its words slip an answer in
+        return Objection(cause=GAVE_UP, instead=NOT_FOUND if is_wrong else answer, not_found=True)
     elif is_empty and calls and verdict.checked and not verdict.objection:
         lacking = "What you found does not say that."
     else:

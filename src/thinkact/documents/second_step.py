@@ -12,6 +12,7 @@ from thinkact.grounding.verdict import Verdict
 from thinkact.language.sentences import sentences
 from thinkact.language.words import keywords
 
+GAVE_UP = "not found"  # the cause of an objection to a reply that declined
 _LIST = re.compile(r"(?:[,、] ?[^,、.]{1,25}){3}[,、.]|(?:\n[-*•\d].*){3}")  # of several short items
 _MOST_SEARCHES = 2  # a small model that has not answered by then only wanders
 _MOST_NAMES = 2
@@ -32,7 +33,7 @@ def second_step(draft: Draft, verdict: Verdict | None) -> Objection | None:
         _unread(draft) if declines or (is_stuck and not bridge) or _LIST.search(as_text(step.answer)) else []
     )
     think = draft.may_think and bool(declines or is_stuck or bridge)
-    further = Objection(cause="second step", think=think, answer_only=_must_end(draft))
+    further = Objection(cause=GAVE_UP if declines else "second step", think=think, answer_only=_must_end(draft))
     if calls := [*unread, *bridge]:
         doing = ["reads the best section whole"] * len(unread) + ["follows a name that it found"] * len(
             bridge

@@ -23,6 +23,7 @@ class Verdict:
     not_found: bool = False
     withheld: bool = False  # the answer says that some or all of it was withheld
     unrelated: str = ""  # what the question is about, and the evidence never mentions
+    opens_with_silence: bool = False  # its first sentence says that the sources hold no answer
 
     @property
     def claims(self) -> tuple[Claim, ...]:
@@ -77,7 +78,9 @@ def judge(
             observed.add(number, call, calculations.is_as_asked(call, observed))
     parts = statements(written)
     checker = Checker(asked, given, observed, calculations.invented, parts, entailment)
-    checked = tuple(filter(None, map(checker.check, parts)))
+    first = list(map(checker.check, parts[:1]))
+    opens_with_silence = bool(checker.silences)
+    checked = tuple(filter(None, [*first, *map(checker.check, parts[1:])]))
     if checker.silences and not any(one.claim.citations or one.is_plainly_wrong for one in checked):
         return Verdict(not_found=True)
     # A request to reword or translate an answer names a style or a language, which no source needs to.
@@ -85,7 +88,7 @@ def judge(
     absent = observed.unmentioned(asked.subjects) if has_searched and checked else []
     # A long question may name something that no document does, and a partial answer says so itself.
     is_unrelated = 3 * len(absent) > len(asked.subjects) and not checker.silences
-    return Verdict(checked, withheld=written != whole, unrelated=listed(absent) if is_unrelated else "")
+    return Verdict(checked, False, written != whole, listed(absent) if is_unrelated else "", opens_with_silence)
 
 
 def _leaves(value: Any) -> list[str]:

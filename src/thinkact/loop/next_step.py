@@ -64,7 +64,7 @@ async def next_step(run: Run, trace: Trace, *, last: bool = False) -> Turn:
                 calls = tuple(Call(call["tool"], call["args"]) for call in objection["calls"])
                 step, reply, hooks = Step(step.thought, calls, automatic=True), Reply(), ()
             elif "instead" in objection:
-                step = replace(step, answer=objection["instead"])
+                step = replace(step, answer=objection["instead"], not_found=objection.get("not_found", False))
             else:
                 reader.sent_back.append(reading)
                 continue

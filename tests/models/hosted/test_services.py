@@ -175,6 +175,26 @@ def test_a_refused_summary_is_dropped_and_the_users_own_settings_stay(kind, fiel
     assert len(server.refusals) == 1
 
 
+@pytest.mark.parametrize(
+    ("kind", "sent", "wording"),
+    [
+        (ChatServer, '"reasoning_effort": "high"', "Unsupported parameter: 'reasoning_effort'"),
+        (ResponsesServer, '"effort": "high"', "Unsupported parameter: 'reasoning.effort'"),
+        (
+            AnthropicServer,
+            '"output_config": {"effort": "high"}',
+            "This model does not support the effort parameter.",
+        ),
+        (OllamaServer, '"think": true', '"tiny" does not support thinking'),
+    ],
+)
+def test_effort_is_the_services_own_setting_and_is_dropped_if_refused(kind, sent, wording):
+    with kind(lambda body: refuse(wording) if sent in json.dumps(body) else Turn("3")) as server:
+        assert ask(model := server.model()).text == "3" and not server.refusals
+        assert [ask(model, effort="high").text, ask(model, effort="high").text] == ["3", "3"]
+    assert len(server.refusals) == 1
+
+
 def test_a_complaint_of_another_parameter_does_not_cost_the_summary():
     def reasoning_model(body):
         return refuse("A reasoning model takes no temperature.") if "temperature" in body else answers()

@@ -11,10 +11,11 @@ import pytest
 
 from tests.command import SMALL_MODEL, SMALL_REPOSITORY, thinkact
 from tests.scripts import calls
-from thinkact import Agent, InputError, Request, calculate
+from thinkact import Agent, InputError, Request, calculate, events
 from thinkact.core.errors import ContextOverflow
 from thinkact.core.model import Message
 from thinkact.models.local import LocalModel
+from thinkact.models.local import model as local_model
 from thinkact.models.local.weights import gguf_file
 
 
@@ -129,6 +130,20 @@ def test_the_default_models_examples_are_read_once_whatever_the_tools(model, mon
     monkeypatch.setattr(model.engine, "stream", counting)
     result = Agent(model, tools=[halve], max_steps=1).run("What is half of 9?")
     assert 0 < sum(read) < result.steps[0].usage.input_tokens / 4
+
+
+def test_the_default_models_thinking_is_the_thought_and_is_streamed_within_its_budget(monkeypatch):
+    monkeypatch.setitem(local_model._THINKING_TOKENS, "high", 12)
+    agent = Agent("local", effort="high", instructions="Be brief.", max_tokens=30, strategy="cot")
+    heard = list(agent.stream("What is 2 + 2?"))
+    thought = heard[-1].result.steps[0].thought
+    assert thought.startswith("Okay") and 3 < len(thought.split()) < 15 and "4" in heard[-1].result.answer
+    assert "".join(one.text for one in heard if isinstance(one, events.Delta)).startswith(thought[:-2])
+
+
+def test_a_model_with_no_thinking_mode_answers_at_any_effort(model):
+    reply = complete(model, Message("user", "Hello."), effort="high", max_tokens=4)
+    assert reply.text and not reply.reasoning
 
 
 def test_text_never_becomes_a_control_token(model):

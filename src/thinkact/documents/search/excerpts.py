@@ -136,7 +136,9 @@ def _behind_the_best(excerpt: Excerpt, read: Callable[[list[str]], list[float]],
     if whole or len(numbers) < 2:
         return [0.0] * len(numbers)
     scores = read([excerpt.sentence(number).in_context for number in numbers])
-    helped = (max(scores[n], max(scores[max(n - 1, 0) : n + 2]) - _NEIGHBOUR_BEHIND) for n in numbers)
+    helped = [max(scores[n], max(scores[max(n - 1, 0) : n + 2]) - _NEIGHBOUR_BEHIND) for n in numbers]
+    for lead in (n for n in numbers if excerpt.sentence(n).text.endswith((":", "："))):
+        helped[lead:] = [max(score, scores[lead]) for score in helped[lead:]]  # the list that it leads to
     return [max(scores) - score for score in helped]
 
 
