@@ -33,7 +33,9 @@ def second_step(draft: Draft, verdict: Verdict | None) -> Objection | None:
         _unread(draft) if declines or (is_stuck and not bridge) or _LIST.search(as_text(step.answer)) else []
     )
     think = draft.may_think and bool(declines or is_stuck or bridge)
-    further = Objection(cause=GAVE_UP if declines else "second step", think=think, answer_only=_must_end(draft))
+    further = Objection(
+        cause=GAVE_UP if declines else "second step", think=think, answer_only=_must_end(draft)
+    )
     if calls := [*unread, *bridge]:
         doing = ["reads the best section whole"] * len(unread) + ["follows a name that it found"] * len(
             bridge

@@ -88,7 +88,9 @@ def judge(
     absent = observed.unmentioned(asked.subjects) if has_searched and checked else []
     # A long question may name something that no document does, and a partial answer says so itself.
     is_unrelated = 3 * len(absent) > len(asked.subjects) and not checker.silences
-    return Verdict(checked, False, written != whole, listed(absent) if is_unrelated else "", opens_with_silence)
+    return Verdict(
+        checked, False, written != whole, listed(absent) if is_unrelated else "", opens_with_silence
+    )
 
 
 def _leaves(value: Any) -> list[str]:

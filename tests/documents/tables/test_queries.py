@@ -1,5 +1,6 @@
 """What a query can and cannot do, and what it is evidence of."""
 
+import asyncio
 import json
 import sqlite3
 from contextlib import closing
@@ -12,6 +13,7 @@ from tests.documents.samples import write
 from tests.documents.tables.querying import description, run, seen
 from tests.servers import ChatServer, Turn
 from thinkact import Agent, InputError, ScriptedModel, Tables
+from thinkact.documents.tables.tables import TablesAmongDocuments
 from thinkact.recipes import Recipe
 
 SALES = "Region,Unit Price,Order\n" + "".join(
@@ -218,6 +220,13 @@ def test_a_changed_file_is_read_again_and_its_old_rows_are_not_kept(folder, home
 def test_a_file_with_no_table_is_refused_with_the_cause(tmp_path, name, content, cause):
     with pytest.raises(InputError, match=cause):
         description(write(tmp_path, {name: content}) / name)
+
+
+def test_a_damaged_database_among_documents_is_named(tmp_path):
+    (tmp_path / "shop.sqlite").write_bytes(b"junk" * 500)
+    said = []
+    assert asyncio.run(TablesAmongDocuments([], [str(tmp_path)], [], said.append).tools()) == []
+    assert "shop.sqlite: file is not a database" in said[0]
 
 
 def test_a_damaged_file_among_good_ones_is_named_once(folder):

@@ -150,7 +150,9 @@ def test_a_workbook_gives_what_its_csv_would(tmp_path):
 def test_rows_of_totals_are_not_added_twice(tmp_path):
     rows = "Firm,Sales\nShell,10\nTotal,7\nSubtotal,17\nEni,5\nBP,1\nSouth total,6\nGrand Total,23\n"
     write(tmp_path, {"t.csv": rows})
-    assert seen(tmp_path, "SELECT SUM(sales) s, COUNT(*) n FROM t") == "s: 23; n: 4"
+    assert seen(tmp_path, "SELECT SUM(sales) s, COUNT(*) n FROM t") == (
+        "s: 23; n: 4\nTotals are left out: rows 4, 7, 8, which are in t_totals."
+    )
     assert seen(tmp_path, "SELECT sales FROM t_totals WHERE firm = 'grand total'") == "sales: 23"
     assert "t_totals" in description(tmp_path)
 

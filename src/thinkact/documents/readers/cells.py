@@ -13,12 +13,15 @@ from thinkact.documents.readers.inline import TextStyle, written
 Value = str | int | float | bool | datetime.date | datetime.time | datetime.timedelta | None
 
 _CURRENCY = re.compile(r'\[\$([^\]-]+)|"\s?([A-Z]{3}|kr\.?|zł|Kč|R\$)\s?"|([$€£¥₹₽₩₺])')
+_UNIT = re.compile(r'[^"]*[0#?](?:\\? )*("[^"]*[^\W\d][^"]*"|(?:\\[^\W\d])+)(?:_.)?')
 _LITERAL = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].')
 
 
 class Row(NamedTuple):
     number: int  # as a spreadsheet shows it, from 1
-    cells: list[Value]  # None for a blank; a CSV file has only text, as it is written
+    cells: list[
+        Value
+    ]  # None for a blank, or a copy of a merged cell; a CSV file has only text, as it is written
     texts: list[str]  # as they are shown, such as 15% for 0.15
     marked: bool = False  # it is bold, or the file calls it a header
 
@@ -38,6 +41,10 @@ class Sheet:
     hidden: bool = False
     uncalculated: list[tuple[int, int]] = field(default_factory=list)  # row and place of valueless formulas
     size: int = 0  # cells
+    summaries: set[tuple[int, int]] = field(default_factory=set)  # row and place of its column's sum or mean
+    tables: list[Merge] = field(default_factory=list)  # the ranges that the workbook declares to be tables
+    remarks: list[tuple[str, str]] = field(default_factory=list)  # comments and text boxes, with their places
+    decimal_mark: str = ""  # the likelier one, where no number shows it
 
     def add(self, number: int, cells: list[Value], texts: list[str], marked: bool = False) -> None:
         self.size += len(texts)
@@ -102,6 +109,9 @@ def _style(number_format: str) -> tuple[str, str, int, int]:
         return (
             (f"{sign} " if sign.isalpha() else sign, "", places, 0) if before else ("", f" {sign}", places, 0)
         )
+    unit = _UNIT.fullmatch(positive)
+    if unit and not digits.rstrip(") ").endswith(","):  # a last comma scales the number, and the unit says so
+        return "", " " + re.sub(r'["\\]', "", unit[1]).strip(), places, 0
     return "", "", places, len(digits) if re.fullmatch("0{2,30}", digits) else 0
 
 
@@ -110,5 +120,9 @@ def _number(value: float, before: str, after: str, places: int, least_digits: in
     text = f"{size:.{places}f}"
     # A format that hides much of a number would make it read as another.
     if abs(float(text) - size) > (size / 200 if places else 0):
-        text = f"{size:.2f}" if size > 1 and after != "%" and (before or after) else f"{size:.13g}"
+        text = (
+            f"{size:.2f}"
+            if size > 1 and _CURRENCY.search(f'"{(before or after).strip()}"')
+            else f"{size:.13g}"
+        )
     return f"{'-' if value < 0 else ''}{before}{text.zfill(least_digits)}{after}"

@@ -7,15 +7,17 @@ from html import escape
 from thinkact.documents import limits
 from thinkact.documents.pages import Page
 from thinkact.documents.readers.archive import Archive, Element, as_count, opened
+from thinkact.documents.readers.encoding import decode
 from thinkact.documents.readers.file import File
 from thinkact.documents.readers.html import parse
 from thinkact.documents.readers.inline import cell_html, numeral, wrapped
 from thinkact.documents.readers.office import MATH_TAGS, graphic, math
+from thinkact.documents.readers.symbol_fonts import UNKNOWN, in_font
 
 _SIGNS = {"tab": " ", "ptab": " ", "br": "<br>", "cr": "<br>", "noBreakHyphen": "-"}
 _UNSHOWN = {"del", "moveFrom", "Fallback", "pPr", "rPr", "rt"}
 _HEADING_STYLE = re.compile(r"heading (\d)|title", re.IGNORECASE)
-_MARGINS = re.compile(r"word/(foot|end)notes\.xml|word/(header|footer)\d*\.xml")
+_MARGINS = re.compile(r"word/(footnotes|endnotes|comments)\.xml|word/(header|footer)\d*\.xml")
 _OFF = (None, "0", "false", "off")
 _DEEPEST_STYLE = 20  # styles, each based on the next
 _STYLES = {"lowerLetter": "a", "upperLetter": "A", "lowerRoman": "i", "upperRoman": "I", "decimalZero": "01"}
@@ -32,6 +34,7 @@ def read(file: File) -> Iterator[Page]:
         margins = [
             parse(document.html(archive.xml(name))) for name in filter(_MARGINS.fullmatch, archive.names)
         ]
+    file.notes += document.unread
     if texts := dict.fromkeys(text for margin in margins for _, text in margin.outline.sections()):
         outline.heading("Notes, headers and footers", 2)
         outline.paragraph("\n".join(texts))
@@ -43,13 +46,32 @@ class _WordDocument:
         self._archive, self._related = archive, archive.related(main)
         self._styles = {one.get("styleId"): one for one in archive.optional_xml("word/styles.xml")}
         self._numbering = Numbering(archive.optional_xml("word/numbering.xml"))
+        self.unread: dict[str, None] = {}  # what could not be read, each said once
         self._notes: dict[tuple[str, str], int] = {}
         self._inherited: dict[tuple[str | None, str], str | None] = {}
 
     def html(self, element: Element) -> str:
         match element.tag:
             case "t":
-                return escape(element.text or "")
+                fonts = element.getparent().find("rPr/rFonts")
+                return self._as_seen(element.text or "", "" if fonts is None else fonts.get("ascii", ""))
+            case "sym":
+                code = element.get("char", "")
+                sign = chr(int(code, 16)) if re.fullmatch("[0-9A-Fa-f]{2,4}", code) else UNKNOWN
+                return self._as_seen(sign, element.get("font", ""))
+            case "ddList":
+                entries = [one.get("val", "") for one in element.iterfind("listEntry")]
+                chosen = as_count(setting(element, "result") or setting(element, "default"), 0)
+                return escape("".join(entries[chosen : chosen + 1]))
+            case "altChunk":
+                return self._inserted(self._related.get(element.get("id"), ("", ""))[1])
+            case "docPr":  # an icon in a table is often the cell's only content
+                in_table = next(element.iterancestors("tc"), None) is not None
+                return f" {escape(element.get('descr') or element.get('title', ''))} " if in_table else ""
+            case "comment":
+                return wrapped(escape(f"Comment by {element.get('author', 'someone')}:"), "p") + self._inside(
+                    element
+                )
             case "r":
                 return self._run(element)
             case "p":
@@ -72,6 +94,26 @@ class _WordDocument:
             case tag if tag in _UNSHOWN:
                 return ""
         return _SIGNS.get(element.tag) or self._inside(element)
+
+    def _as_seen(self, text: str, font: str) -> str:
+        if UNKNOWN in (seen := in_font(text, font)) and UNKNOWN not in text:
+            self.unread[
+                f"a character of the font {font[:40] or 'for symbols'} is unknown, and stands as {UNKNOWN}"
+            ] = None
+        return escape(seen)
+
+    def _inserted(self, name: str) -> str:
+        if name.lower().endswith((".html", ".htm", ".xhtml")):
+            return wrapped(
+                re.sub(r"(?is)<head\b.*?</head>|</?(?:html|body)\b[^>]*>", "", self._text(name)), "div"
+            )
+        if name.lower().endswith(".txt"):
+            return wrapped(escape(self._text(name)), "pre")
+        self.unread[f"the inserted part {name[-60:]} is not read; open the file in Word and save it"] = None
+        return ""
+
+    def _text(self, name: str) -> str:
+        return decode(self._archive.read(name))
 
     def _inside(self, element: Element) -> str:
         return "".join([self.html(child) for child in element])

@@ -30,6 +30,10 @@ class Table:
     rows: list[Row]
     above: list[Row] = field(default_factory=list)  # its title, and other lines before the header
     below: list[Row] = field(default_factory=list)  # notes
+    summaries: set[int] = field(
+        default_factory=set
+    )  # the numbers of rows that the workbook shows to be totals
+    decimal_mark: str = ""
 
     @property
     def title(self) -> str:
@@ -38,9 +42,34 @@ class Table:
 
 def tables_on(sheet: Sheet) -> Iterator[Table]:
     covered = fill_merged(sheet)
-    for rows in _side_by_side(sheet.rows):
-        for table in _stacked(sheet.name, rows, covered):
-            yield squared(table, covered)
+    for region in _regions(sheet):
+        for rows in _side_by_side(region):
+            for table in _stacked(sheet.name, rows, covered):
+                used = _used(table.rows) if sheet.summaries else ()
+                table.summaries = {row for row, place in sheet.summaries if place in used}
+                table.decimal_mark = sheet.decimal_mark
+                yield squared(table, covered)
+
+
+def _regions(sheet: Sheet) -> Iterator[list[Row]]:
+    """Each declared table that has other cells beside it, with any title, and then the rest of the sheet."""
+    rest = sheet.rows
+    for top, bottom, left, right in sheet.tables[:SAMPLE]:
+        inside = [row for row in rest if top <= row.number <= bottom]
+        if any(not left <= place <= right for place in _used(inside)):
+            own = _within([row for row in rest if top - 1 <= row.number <= bottom], left, right + 1)
+            own = [row for row in own if row.number >= top or filled(row) == 1]
+            taken = {row.number for row in own}
+            yield own
+            rest = [_without(row, left, right) if row.number in taken else row for row in rest]
+            rest = [row for row in rest if row.texts]
+    yield rest
+
+
+def _without(row: Row, left: int, right: int) -> Row:
+    texts = ["" if left <= place <= right else text for place, text in enumerate(row.texts)]
+    del texts[max((place + 1 for place, text in enumerate(texts) if text), default=0) :]
+    return row._replace(cells=row.cells[: len(texts)], texts=texts)
 
 
 def fill_merged(sheet: Sheet) -> Covered:
@@ -57,7 +86,10 @@ def fill_merged(sheet: Sheet) -> Covered:
             sheet.size += 1 + len(across) + max(0, left - len(row.texts))
             limits.check_count(sheet.size, limits.CELLS, "cells")
             _pad(row, left + 1)
-            row.cells[left], row.texts[left] = rows[0].cells[left], rows[0].texts[left]
+            row.cells[left], row.texts[left] = (
+                row.cells[left] if row is rows[0] else None,
+                rows[0].texts[left],
+            )
             if across:
                 covered.setdefault(row.number, set()).update(across)
     return covered
@@ -253,4 +285,4 @@ def spread(row: Row, places: list[int]) -> None:
     _pad(row, max(places, default=0) + 1)
     for at in places:
         if at - 1 != label and not row.texts[at] and len(row.texts[at - 1]) <= _LONGEST_SPREAD:
-            row.cells[at], row.texts[at] = row.cells[at - 1], row.texts[at - 1]
+            row.cells[at], row.texts[at] = None, row.texts[at - 1]

@@ -98,6 +98,8 @@ class HtmlReader:
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         classes = attributes.get("class", "").split()
         self._note_metadata(tag, attributes)
+        if self._tables and (tag in ("svg", "i") or attributes.get("role") == "img") and tag != "img":
+            self.data(attributes.get("aria-label", ""))
         if self._unread_from is None and self._is_unread(tag, classes, attributes):
             self._unread_from = len(self._open)
         element = self._styled(tag, classes, attributes)
@@ -139,6 +141,8 @@ class HtmlReader:
                 self._marker, parent.number = f"{numeral(number, parent.numbering)}. ", number + parent.step
             case "input" if attributes.get("type") in ("checkbox", "radio"):
                 self.data("☒ " if "checked" in attributes else "☐ ")
+            case "img" if self._tables and not self._wiki:  # an icon is often a cell's only content
+                self.data(f" {attributes.get('alt') or attributes.get('title', '')} ")
             case "table":
                 self._tables.append(OpenTable(self._wiki and "infobox" in classes))
             case "td" | "th" if self._tables:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from email import message_from_bytes, policy
 from email.message import EmailMessage
@@ -19,6 +20,19 @@ from thinkact.language.sentences import unwrap
 from thinkact.language.words import keywords
 
 _SEPARATOR = re.compile(rb"From \S* .*\d\d:\d\d")
+_MORE_THAN = re.compile(r">=? ?[$€£]?\d")
+_QUOTE_MARKS = re.compile(r"^(?:> |>(?![=\d]))+")
+_ENCODED_WORD = re.compile(r"=\?([\w*-]{1,40})(\?[BbQq]\?)")
+# What mail programs write, where Python knows only another name or a smaller set.
+_CHARSETS = {
+    "iso-8859-1": "cp1252",
+    "gb2312": "gb18030",
+    "ks_c_5601-1987": "cp949",
+    "shift_jis": "cp932",
+    "x-sjis": "cp932",
+    "iso-8859-8-i": "iso-8859-8",
+    "windows-874": "cp874",
+}
 _FIELDS = ("From", "To", "Cc", "Date", "Subject")
 _LONGEST_FIELD = 10_000  # characters; the parser of addresses takes more than linear time
 _TEXT_KINDS = (".txt", ".ics", ".vcf")
@@ -27,6 +41,13 @@ _PACKAGING = re.compile(r"application/(?:x-)?(?:pkcs7|pgp)-signature|message/d[\
 
 class _Policy(policy.EmailPolicy):
     def header_fetch_parse(self, name: str, value: str) -> str:
+        if not hasattr(value, "name"):  # it is not parsed yet
+            value = _ENCODED_WORD.sub(
+                lambda word: f"=?{_CHARSETS.get(word[1].lower(), word[1])}{word[2]}", value
+            )
+            if not value.isascii():  # old programs wrote a header's bytes as they were
+                with suppress(limits.Unreadable, UnicodeError):
+                    value = decode(value.encode("ascii", "surrogateescape"))
         try:
             return (
                 str.__str__(value) if len(value) > _LONGEST_FIELD else super().header_fetch_parse(name, value)
@@ -117,11 +138,22 @@ def _body(part: EmailMessage, attached: list[EmailMessage]) -> str:
         return "\n".join(filter(None, texts))
     if (kind in ("text/plain", "text/html") or kind.startswith("multipart/")) and not part.get_filename():
         text = _text(part)
-        return text_in(text) if kind == "text/html" else unwrap(re.sub(r"(?m)^(?:> ?)+", "", text))
+        return text_in(text) if kind == "text/html" else unwrap(_unquoted(text))
     # A logo in a signature is no document.
     if not (kind.startswith("image/") and "Content-ID" in part and not part.is_attachment()):
         attached.append(part)
     return ""
+
+
+def _unquoted(text: str) -> str:
+    """Drop the marks of quoted lines. Before a number, outside any quotation, the mark means "more than"."""
+    lines = text.split("\n")
+    quoted = [line.startswith(">") and not _MORE_THAN.match(line) for line in lines]
+    in_quotation = (any(quoted[max(at - 1, 0) : at + 2]) for at in range(len(lines)))
+    return "\n".join(
+        _QUOTE_MARKS.sub("", line) if inside else line
+        for line, inside in zip(lines, in_quotation, strict=True)
+    )
 
 
 def _said(text: str) -> set[str]:
@@ -132,7 +164,7 @@ def _text(part: EmailMessage) -> str:
     data = cast(bytes, part.get_payload(decode=True) or b"")
     charset = part.get_content_charset("utf-8")
     try:
-        return tidied(data.decode({"iso-8859-1": "cp1252", "gb2312": "gb18030"}.get(charset, charset)))
+        return tidied(data.decode(_CHARSETS.get(charset, charset)))
     except (UnicodeError, LookupError):  # it is not in the encoding that it names
         return decode(data)
 

@@ -7,22 +7,42 @@ from typing import NamedTuple
 from thinkact.documents import limits
 from thinkact.documents.pages import Page
 from thinkact.documents.readers.archive import ENCRYPTED, Archive, Element
-from thinkact.documents.readers.cells import shown
+from thinkact.documents.readers.cells import plain, shown
 from thinkact.documents.readers.file import File, Part
 from thinkact.documents.readers.html import text_in
 from thinkact.documents.readers.inline import TextStyle, wrapped
 
-# The parts of a formula, with what is written around each.
-_MATH = {"sup": "<sup>{}</sup>", "sub": "<sub>{}</sub>", "d": "({})", "rad": "√({})"}
-MATH_TAGS = {*_MATH, "num", "den"}
+MATH_TAGS = {"sup", "sub", "d", "rad", "nary", "num", "den"}
 
 
 def math(element: Element, inner: Callable[[Element], str]) -> str:
-    html = "".join(map(inner, element))
-    if element.tag in _MATH:
-        return _MATH[element.tag].format(html)
-    term = html if "".join(element.itertext()).strip().isalnum() else f"({html})"
-    return f" {term}/" if element.tag == "num" else term
+    """Write a part of a formula so that it cannot run into the next."""
+
+    def sign(path: str, usual: str) -> str:
+        return escape(next((one.get("val", "") for one in element.iterfind(path)), usual))
+
+    def inside(tag: str) -> list[str]:
+        return list(map(inner, element.iterfind(tag)))
+
+    match element.tag:
+        case "d":
+            return (
+                sign("dPr/begChr", "(") + sign("dPr/sepChr", "|").join(inside("e")) + sign("dPr/endChr", ")")
+            )
+        case "rad":
+            degree, body = "".join(inside("deg")), "".join(inside("e"))
+            return f" root({degree}, {body})" if degree else f"√({body})"
+        case "nary":
+            return (
+                f" {sign('naryPr/chr', '∫')}{''.join(inside('sub') + inside('sup'))} {''.join(inside('e'))}"
+            )
+    html, text = "".join(map(inner, element)), "".join(element.itertext()).strip()
+    term = html if text.isalnum() else f"({html})"
+    if element.tag in ("num", "den"):
+        return f" {term}/" if element.tag == "num" else f"{term} "
+    if not text or text.lstrip("-−").isdecimal():
+        return wrapped(html, element.tag)
+    return f"{'^' if element.tag == 'sup' else '_'}{term} "
 
 
 def graphic(archive: Archive, related: dict[str, tuple[str, str]], element: Element) -> str:
@@ -34,12 +54,25 @@ def graphic(archive: Archive, related: dict[str, tuple[str, str]], element: Elem
     lines = ["".join(text.text or "" for text in line.iter("t")) for line in root.iter("p")]
     for series in root.iter("ser"):
         label = " ".join(value.text or "" for value in series.iterfind("tx//v"))
-        categories = {point.get("idx"): point.findtext("v") for point in _points(series, "cat", "xVal")[::-1]}
+        categories = {point.get("idx"): _category(point) for point in _points(series, "cat", "xVal")[::-1]}
         for point in _points(series, "val", "yVal"):
             value = shown(float(point.findtext("v", "")), series.findtext("val//formatCode", ""))
             names = ", ".join(filter(None, (label, categories.get(point.get("idx")))))
             lines.append(f"{names}: {value}" if names else value)
     return "".join(wrapped(escape(line), "p") for line in lines)
+
+
+def _category(point: Element) -> str:
+    """A date is kept as a number of days."""
+    from openpyxl.styles.numbers import is_date_format
+    from openpyxl.utils.datetime import CALENDAR_MAC_1904, CALENDAR_WINDOWS_1900, from_excel
+
+    text = str(point.findtext("v", ""))
+    number_format = point.get("formatCode") or point.getparent().findtext("formatCode", "")
+    if not (is_date_format(number_format) and _is_number(text) and 0 <= float(text) < 2_900_000):
+        return text
+    from_1904 = any(one.get("val", "1") in ("1", "true") for one in point.getroottree().iterfind("date1904"))
+    return shown(plain(from_excel(float(text), CALENDAR_MAC_1904 if from_1904 else CALENDAR_WINDOWS_1900)))
 
 
 def _points(series: Element, *axes: str) -> list[Element]:

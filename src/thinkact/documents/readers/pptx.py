@@ -9,10 +9,12 @@ from thinkact.documents.readers.archive import Archive, Element, as_count, opene
 from thinkact.documents.readers.file import File
 from thinkact.documents.readers.inline import cell_html, numeral, wrapped
 from thinkact.documents.readers.office import MATH_TAGS, Slide, deck, graphic, math
+from thinkact.documents.readers.reading_order import Box, in_reading_order
 
 _MAIN = "ppt/presentation.xml"
 _MARGIN_SHAPES = {"sldNum", "ftr", "hdr", "dt", "sldImg"}
 _STYLES = {"alphaLc": "a", "alphaUc": "A", "romanLc": "i", "romanUc": "I"}
+_FRAMES = ("spPr/xfrm", "grpSpPr/xfrm", "xfrm")
 _ON = ("1", "true")
 
 
@@ -58,6 +60,8 @@ class _SlidePart:
                     self._title = self._inside(element)
                     return ""
                 return "" if role in _MARGIN_SHAPES else self._inside(element)
+            case "spTree" | "grpSp":
+                return self._shapes(element)
             case "txBody":
                 return self._paragraphs(element)
             case "tbl":
@@ -72,6 +76,20 @@ class _SlidePart:
 
     def _inside(self, element: Element) -> str:
         return "".join([self._html(child) for child in element])
+
+    def _shapes(self, group: Element) -> str:
+        """A shape with no place of its own, such as a slide's main text, comes first."""
+        unplaced, boxes = [], []
+        for shape in group:
+            frame = next((one for path in _FRAMES for one in shape.iterfind(path)), None)
+            corner, size = (None, None) if frame is None else (frame.find("off"), frame.find("ext"))
+            if not (html := self._html(shape)) or corner is None or size is None:
+                unplaced.append(html)
+                continue
+            left, top = (as_count(corner.get(axis), 0) for axis in "xy")
+            end = left + as_count(size.get("cx"), 0), top + as_count(size.get("cy"), 0)
+            boxes.append(Box((left, top), end, html))
+        return "".join([*unplaced, *in_reading_order(boxes)])
 
     def _paragraphs(self, body: Element) -> str:
         html = []

@@ -12,7 +12,7 @@ from thinkact.documents.readers.archive import OLE
 from thinkact.documents.readers.cells import Sheet
 from thinkact.documents.readers.delimited import lenient_rows, sniff
 from thinkact.documents.readers.encoding import decode
-from thinkact.documents.readers.file import File
+from thinkact.documents.readers.file import File, Part
 from thinkact.documents.readers.grid import Table, tables_on
 from thinkact.documents.readers.html import HtmlReader
 from thinkact.documents.readers.html_table import OpenTable
@@ -31,8 +31,9 @@ def read_tables(path: Path, notes: list[str] | None = None) -> Iterator[Table]:
 
 
 def read(file: File) -> Iterator[Page]:
-    parts: list[tuple[str, str, tuple[str, ...]]] = []
-    for table in _tables(file, with_hidden=True):
+    parts: list[Part] = []
+    remarks: list[Part] = []
+    for table in _tables(file, with_hidden=True, remarks=remarks):
         sheet = f'sheet "{table.sheet}", ' if table.sheet else ""
         title = table.title.partition("\n")[0]
         headings = tuple(name for name in (table.sheet, title) if 0 < len(name) <= 150)
@@ -40,10 +41,10 @@ def read(file: File) -> Iterator[Page]:
             parts += [(f"{sheet}row {row.number}", row_text(names, row.texts), headings) for row in rows]
         if not table.rows:
             parts.append((sheet.removesuffix(", "), row_text((), table.columns), headings))
-    yield file.page("", parts)
+    yield file.page("", [*parts, *remarks])
 
 
-def _tables(file: File, *, with_hidden: bool) -> Iterator[Table]:
+def _tables(file: File, *, with_hidden: bool, remarks: list[Part] | None = None) -> Iterator[Table]:
     cells = characters = 0
     for sheet in sheets_of(file):
         if sheet.hidden and not with_hidden:
@@ -52,6 +53,10 @@ def _tables(file: File, *, with_hidden: bool) -> Iterator[Table]:
                     f'the sheet "{sheet.name}" is hidden, so it cannot be queried; unhide it if it should be'
                 )
             continue
+        if remarks is not None:
+            remarks += [
+                (f'sheet "{sheet.name}", {place}', text, (sheet.name,)) for place, text in sheet.remarks
+            ]
         if sheet.uncalculated:
             file.notes.append(
                 f'{len(sheet.uncalculated):,} formulas on the sheet "{sheet.name}" have no value; '
@@ -109,7 +114,7 @@ class _TablesOnly(HtmlReader):
 def _delimited(text: str) -> Sheet:
     separator, start = sniff(text)
     limits.check_count(text.count(separator), limits.CELLS, "cells")
-    sheet = Sheet("")
+    sheet = Sheet("", decimal_mark="," if separator == ";" else "")  # that is why it has semicolons
     for number, texts in enumerate(lenient_rows(text[start:], separator), 1):
         sheet.add(number, list(texts), texts)
     return sheet

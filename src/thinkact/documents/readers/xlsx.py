@@ -7,14 +7,16 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 import openpyxl
-from openpyxl.utils import column_index_from_string
+from openpyxl.utils.escape import unescape
 from openpyxl.worksheet._reader import WorkSheetParser
 
 from thinkact.documents import limits
 from thinkact.documents.readers.archive import unzipped
 from thinkact.documents.readers.cells import Merge, Sheet, Value, plain, shown, struck, styled
+from thinkact.documents.readers.encoding import tidied
 from thinkact.documents.readers.file import File
 from thinkact.documents.readers.inline import PLAIN, TextStyle
+from thinkact.documents.readers.xlsx_parts import add_parts, as_usual, place_of
 
 _SHIFTS = {"superscript": 1, "subscript": -1}
 _SHEET_ROWS = 2**20  # Excel's own limit
@@ -48,13 +50,14 @@ def worksheets(stream: IO[bytes], most_bytes: int) -> Iterator[tuple[Sheet, Cell
             raise limits.Unreadable("it is a binary workbook; save it as XLSX")
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions that we do not read
             book = openpyxl.load_workbook(
-                stream, read_only=True, data_only=True, keep_links=False, rich_text=True
+                as_usual(archive, stream), read_only=True, data_only=True, keep_links=False, rich_text=True
             )
         if not book.sheetnames:
-            raise limits.Unreadable("it is a Strict Open XML workbook, or damaged; save it as a usual XLSX")
+            raise limits.Unreadable("it is damaged: it has no sheets")
         for source in book.worksheets:
             sheet = Sheet(source.title, hidden=source.sheet_state != "visible")
-            xml = book._archive.read(source._worksheet_path)
+            xml = book._archive.read(source._worksheet_path).replace(b' s=""', b"")
+            add_parts(sheet, archive, source._worksheet_path, xml)
             yield sheet, _cells(xml, _survey(xml, sheet), source), xml.count(b"</c></row>")
 
 
@@ -73,18 +76,14 @@ def _survey(xml: bytes, sheet: Sheet) -> int:
     """Note what openpyxl does not tell, and give the last row that holds something."""
     limits.check_count(xml.count(b"<c "), limits.CELLS, "cells")
     sheet.merges = [
-        Merge(int(top), int(bottom), _place(left), _place(right))
+        Merge(int(top), int(bottom), place_of(left), place_of(right))
         for left, top, right, bottom in map(re.Match.groups, _MERGED.finditer(xml))
     ]
     if b"<f" in xml:
-        sheet.uncalculated = [(int(row), _place(column)) for column, row in _UNCALCULATED.findall(xml)]
+        sheet.uncalculated = [(int(row), place_of(column)) for column, row in _UNCALCULATED.findall(xml)]
     end = max(xml.rfind(ending) for ending in (b"/v>", b":v>", b"/is>", b":is>", b"/f>", b":f>"))
     numbered = _ROW.match(xml, max(0, xml.rfind(b"row ", 0, end)))  # a row's number is optional
     return 0 if end < 0 else min(int(numbered[1]), _SHEET_ROWS) if numbered else _SHEET_ROWS
-
-
-def _place(column: bytes) -> int:
-    return int(column_index_from_string(column.decode())) - 1
 
 
 def _fill(sheet: Sheet, rows: Cells) -> None:
@@ -97,11 +96,14 @@ def _fill(sheet: Sheet, rows: Cells) -> None:
                 if cell._style_id not in looks:
                     looks[cell._style_id] = cell.number_format, bool(cell.font.b), bool(cell.font.strike)
                 number_format, is_bold, is_struck = looks[cell._style_id]
-                values[place] = value = plain(
-                    _rich(cell.value) if isinstance(cell.value, list) else cell.value
-                )
+                value = _rich(cell.value) if isinstance(cell.value, list) else cell.value
+                values[place] = value = plain(tidied(unescape(value)) if _is_escaped(value) else value)
                 texts[place], bold = struck(shown(value, number_format), is_struck), bold and is_bold
         sheet.add(number, values, texts, bold)
+
+
+def _is_escaped(value: Any) -> bool:
+    return isinstance(value, str) and "_x" in value
 
 
 def _rich(parts: list[Any]) -> str:

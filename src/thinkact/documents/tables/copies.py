@@ -2,15 +2,16 @@
 
 import hashlib
 import json
-import math
 import os
-import re
 import secrets
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import asdict, replace
+from datetime import timedelta
+from itertools import pairwise
 from pathlib import Path
+from typing import Any, cast
 
 from thinkact.documents import limits
 from thinkact.documents.readers import reader_version
@@ -20,17 +21,12 @@ from thinkact.documents.readers.sheets import read_tables
 from thinkact.documents.tables.columns import Cell, Column, TypedColumn, typed_columns
 from thinkact.documents.tables.databases import connect, read_only
 from thinkact.documents.tables.relations import ROW, Relation, distinct, identifier, quoted
+from thinkact.documents.tables.totals import Line, Totals, find_totals
 
-FORMAT = 2  # raise it when the same file would give other tables
+FORMAT = 3  # raise it when the same file would give other tables
 _MOST_COLUMNS = 1999  # SQLite's limit, less the row's number
-_STORED_AS = {"TEXT": "TEXT COLLATE NOCASE", "DATE": "TEXT", "NUMBER": "NUMERIC"}
-_TOTAL = (
-    r"(?:(?:grand|sub)[- ]?)?tota(?:ls?|le|al|ux)|sum|(?:gesamt|zwischen)?summe|(?:ins)?gesamt"
-    r"|sous-total|somme|suma|razem|итого|всего|合计|总计|合計|小計|합계"
-)
-_TOTAL_LABEL = re.compile(rf"\W*(?:{_TOTAL})\b|.*\b(?:{_TOTAL})\W*$", re.IGNORECASE)
-_ONLY_TOTAL = re.compile(rf"\W*(?:{_TOTAL})\W*", re.IGNORECASE)
-_LONGEST_LABEL = 60
+_STORED_AS = {"TEXT": "TEXT COLLATE NOCASE", "DATE": "TEXT", "NUMBER": "NUMERIC", "BOOLEAN": "INTEGER"}
+_MOST_NAMED = 5  # rows
 
 
 def copy_of(file: File, folder: Path) -> Path:
@@ -86,7 +82,8 @@ def _stored(
     columns = _columns(table)
     if len(columns) > _MOST_COLUMNS:
         raise limits.OverLimit(f"a table has over {_MOST_COLUMNS:,} columns")
-    totals = total_rows(columns)
+    found = _totals(table, columns)
+    _with_groups_carried_down(columns, totals := found.places)
     numbers = Column(ROW, "NUMBER", note=f"the first is {table.rows[0].number}")
     columns.append(TypedColumn(numbers, [row.number for row in table.rows]))
     names = distinct(column.name for column, _ in columns)
@@ -106,7 +103,19 @@ def _stored(
     title = " ".join(table.title.split())[:300]
     relation = Relation(name, Path(), key, source, described, len(rows) - len(totals), title, aliases)
     fill(key, [row for place, row in enumerate(rows) if place not in totals])
-    yield replace(relation, remark=f"Its rows of totals are set apart, in {name}_totals." if totals else "")
+    own = relation
+    if totals:
+        left_out = f"Totals are left out: {_rows_named(table, totals)}, which are in {name}_totals."
+        own = replace(own, remark=f"Its rows of totals are set apart, in {name}_totals.", caution=left_out)
+    if found.doubtful:
+        fill(f"{key}_or", [row for at, row in enumerate(rows) if (at in totals) == (at in found.doubtful)])
+        kind = (
+            "data" if found.doubtful <= totals else "totals" if not found.doubtful & totals else "otherwise"
+        )
+        own = replace(
+            own, other_reading=f"{key}_or", doubt=f"{_rows_named(table, found.doubtful)} were {kind}"
+        )
+    yield own
     if totals:
         fill(f"{key}_totals", [rows[place] for place in sorted(totals)])
         yield replace(
@@ -121,48 +130,67 @@ def _stored(
 
 def _columns(table: Table) -> list[TypedColumn]:
     def cell(text: str, value: object) -> Cell:
-        return Cell(text, value if isinstance(value, int | float) and not isinstance(value, bool) else None)
+        number = value if isinstance(value, int | float) and not isinstance(value, bool) else None
+        return Cell(
+            text, number, is_copy=bool(text) and value is None, is_duration=isinstance(value, timedelta)
+        )
 
     headings = table.columns
     cells = ([cell(row.texts[at], row.cells[at]) for row in table.rows] for at in range(len(headings)))
     names = distinct(identifier(heading) or f"column_{place}" for place, heading in enumerate(headings, 1))
-    filled = typed_columns(names, cells)
+    filled = typed_columns(names, cells, table.decimal_mark)
     unnamed = {name for name, heading in zip(names, headings, strict=True) if not heading}
     return [
         each for each in filled if each.column.name not in unnamed or any(v is not None for v in each.values)
     ]
 
 
-def total_rows(columns: Sequence[TypedColumn]) -> set[int]:
-    """Find the rows of totals, which would double every sum. A label is not enough: they must add up."""
-    labels: dict[int, str] = {}
-    for _, values in (each for each in columns if each.column.type == "TEXT"):
-        found = {
-            t
-            for t in set(values)
-            if isinstance(t, str) and len(t) <= _LONGEST_LABEL and _TOTAL_LABEL.match(t)
-        }
-        labels |= {place: str(text) for place, text in enumerate(values) if text in found}
-    numbers = [values for column, values in columns if column.type == "NUMBER"]
-    if not labels or not numbers:
-        return set()
-    totals, last = set(), len(numbers[0]) - 1
-    whole, section = [0.0] * len(numbers), [0.0] * len(numbers)
-    for place, cells in enumerate(zip(*numbers, strict=True)):
-        row = [cell if isinstance(cell, int | float) else 0 for cell in cells]
-        if place in labels and place:
-            # A typed total is often a little off. At the end, with no other words, it is one still.
-            filled = sum(bool(values[place]) for column, values in columns if column.type != "NUMBER")
-            closing = place == last and filled == 1 and _ONLY_TOTAL.fullmatch(labels[place])
-            if closing or _adds_up(row, whole) or _adds_up(row, section):
-                totals.add(place)
-                section = [0.0] * len(numbers)
-                continue
-        whole, section = ([a + b for a, b in zip(sums, row, strict=True)] for sums in (whole, section))
-    return totals
+def _totals(table: Table, columns: Sequence[TypedColumn]) -> Totals:
+    numbers = [values for column, values in columns if column.type == "NUMBER" and not _are_years(values)]
+    labels = [values for column, values in columns if column.type != "NUMBER"]
+    if not numbers:
+        return Totals()
+    bold_is_rare = 2 * sum(row.marked for row in table.rows) < len(table.rows)
+    lines = [
+        Line(
+            at,
+            tuple(one[at] for one in labels),
+            cast(Any, tuple(one[at] for one in numbers)),
+            row.marked and bold_is_rare,
+        )
+        for at, row in enumerate(table.rows)
+    ]
+    return find_totals(lines, [at for at, row in enumerate(table.rows) if row.number in table.summaries])
 
 
-def _adds_up(row: Sequence[float], sums: Sequence[float]) -> bool:
-    return any(
-        cell and math.isclose(cell, total, rel_tol=1e-3) for cell, total in zip(row, sums, strict=True)
-    )
+def _with_groups_carried_down(columns: list[TypedColumn], totals: set[int]) -> None:
+    """A pivot table names each group once, beside its first row, and has another label in every row."""
+    for at, (column, values) in enumerate(columns[:-1]):
+        places = [place for place in range(len(values)) if place not in totals]
+        named = [values[place] for place in places if values[place] is not None]
+        is_outer = at > 0 or len(set(named)) == len(named)
+        inner = (one for one in columns[at + 1 :] if one.column.type != "NUMBER")
+        has_inner = any(all(one.values[place] is not None for place in places) for one in inner)
+        is_sparse = 1 < len(named) <= 0.7 * len(places) and values[places[0]] is not None
+        if column.type == "DATE" or not (
+            is_outer and is_sparse and has_inner and _names_groups(column, named)
+        ):
+            return
+        for before, place in pairwise(places):
+            values[place] = values[before] if values[place] is None else values[place]
+        warning = f"{column.warning} In {column.name}, a blank is read as the label above it.".strip()
+        columns[at] = TypedColumn(replace(column, warning=warning), values)
+
+
+def _names_groups(column: Column, named: Sequence[object]) -> bool:
+    return column.type == "TEXT" or _are_years(named)
+
+
+def _are_years(values: Sequence[object]) -> bool:
+    return all(year is None or (isinstance(year, int) and 1900 <= year < 2100) for year in values)
+
+
+def _rows_named(table: Table, places: set[int]) -> str:
+    numbers = [str(table.rows[place].number) for place in sorted(places)]
+    more = f" and {len(numbers) - _MOST_NAMED:,} more" if numbers[_MOST_NAMED:] else ""
+    return f"row{'s' if numbers[1:] else ''} {', '.join(numbers[:_MOST_NAMED])}{more}"

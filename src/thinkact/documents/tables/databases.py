@@ -5,12 +5,15 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from thinkact.core.errors import Mistake
 from thinkact.documents.readers.file import File
 from thinkact.documents.tables.columns import Column
 from thinkact.documents.tables.relations import Relation, identifier, quoted
+from thinkact.documents.tables.statement import NUMBER_IN
+from thinkact.documents.tables.values import number_in
 
 KINDS = {".db", ".db3", ".sqlite", ".sqlite3"}
 _MAGIC = b"SQLite format 3\0"
@@ -70,7 +73,9 @@ class Sandbox:
         self._stopped.set()
 
     @contextmanager
-    def open(self, tables: Mapping[str, Relation]) -> Iterator[sqlite3.Connection]:
+    def open(
+        self, tables: Mapping[str, Relation], *, in_any_case: bool = False
+    ) -> Iterator[sqlite3.Connection]:
         files = list(dict.fromkeys(table.database for table in tables.values()))
         with closing(connect(":memory:")) as connection:
             if len(files) > (most := connection.getlimit(sqlite3.SQLITE_LIMIT_ATTACHED)):
@@ -82,6 +87,9 @@ class Sandbox:
                 connection.execute(f"CREATE TEMP VIEW {quoted(name)} AS SELECT * FROM {stored}")
             for name, part in _DATE_PARTS.items():
                 connection.create_function(name, 1, lambda day, part=part: _number(str(day)[part]))
+            connection.create_function(NUMBER_IN, 1, number_in)
+            if in_any_case:
+                _ignore_case(connection, with_collation=all(one.rows is not None for one in tables.values()))
             connection.execute("PRAGMA query_only = ON")
             connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _LONGEST_VALUE)
             connection.setlimit(sqlite3.SQLITE_LIMIT_LIKE_PATTERN_LENGTH, 1000)
@@ -101,6 +109,24 @@ class Sandbox:
             (sqlite3.SQLITE_PRAGMA, "data_version"),
         )
         return sqlite3.SQLITE_OK if internal or (action in _READING and not unsafe) else sqlite3.SQLITE_DENY
+
+
+def _ignore_case(connection: sqlite3.Connection, *, with_collation: bool) -> None:
+    """SQLite knows the case of ASCII letters only. A user's own database may have indexes in its order."""
+
+    def like(pattern: object, text: object) -> bool | None:
+        if pattern is None or text is None:
+            return None
+        wildcards = {"%": "*", "_": "?", "*": "[*]", "?": "[?]", "[": "[[]"}
+        return fnmatchcase(str(text).lower(), "".join(wildcards.get(c, c) for c in str(pattern).lower()))
+
+    connection.create_function("like", 2, like)
+    connection.create_function("lower", 1, lambda text: text if text is None else str(text).lower())
+    connection.create_function("upper", 1, lambda text: text if text is None else str(text).upper())
+    if with_collation:
+        connection.create_collation(
+            "NOCASE", lambda a, b: (a.casefold() > b.casefold()) - (a.casefold() < b.casefold())
+        )
 
 
 def _number(text: str) -> int | None:

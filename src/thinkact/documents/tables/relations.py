@@ -33,6 +33,9 @@ class Relation:
     aliases: Sequence[str] = ()  # the first is its name if another table has the same one
     remark: str = ""
     totals: bool = False  # another table's rows of totals, which that one's remark names
+    caution: str = ""  # for the result of a query that aggregates it
+    other_reading: str = ""  # what it is stored as if its doubtful rows are of the other kind
+    doubt: str = ""  # which rows those are
 
 
 def identifier(text: str) -> str:

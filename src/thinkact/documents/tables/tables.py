@@ -84,7 +84,7 @@ class Tables:
         files, current = self._files(path), set()
         for place, file in enumerate(files):
             try:
-                if databases.is_database(file.path):
+                if file.kind in databases.KINDS or databases.is_database(file.path):
                     yield file.path, databases.relations_in(file)
                 else:
                     current.add(copy := copies.copy_of(file, kept))
@@ -136,7 +136,14 @@ class TablesAmongDocuments(Tables):
     async def tools(self) -> Sequence[Tool]:
         if self._named:
             return await super().tools()
-        relations, _ = await in_thread(self._read)  # the index has said which files cannot be read
+        relations, reasons = await in_thread(self._read)
+        # The index has named the other files that cannot be read, but it does not open databases.
+        own = " ".join(
+            [one for one in reasons if any(f"{kind}:" in one for kind in databases.KINDS)][:_MOST_REASONS]
+        )
+        if own not in ("", self._said):
+            self._said = own
+            self._warn(own)
         return [SqlTool(relations, self._timeout)] if relations else []
 
     def _files(self, path: Path) -> list[File]:
@@ -147,6 +154,7 @@ class TablesAmongDocuments(Tables):
 def table_files(path: Path) -> list[File]:
     def holds_tables(file: File) -> bool:
         is_candidate = file.kind in databases.KINDS or path.is_file()
-        return file.kind in _SHEETS or (is_candidate and databases.is_database(file.path))
+        is_named_so = file.kind in (".sqlite", ".sqlite3") and path.is_dir()  # so that damage is reported
+        return file.kind in _SHEETS or is_named_so or (is_candidate and databases.is_database(file.path))
 
     return list(filter(holds_tables, folder.files_in(path)))

@@ -5,6 +5,7 @@ import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 from thinkact.core.errors import Mistake
@@ -38,6 +39,7 @@ _TEXTS = (
 _ALIKE = 80  # of 100
 _SAMPLES = 5
 _LONGEST_SAMPLE = 60  # characters
+_LONGEST_OTHER = 500  # characters of the other result
 _ONLY_READS = "The tables are read-only. Give one SELECT."
 
 ColumnTexts = dict[tuple[str, str], str]  # a column and a text in it, and that text without case or accents
@@ -71,10 +73,11 @@ class SqlTool(Tool):
         if not statement.only_reads:
             raise Mistake(_ONLY_READS)
         try:
-            with sandbox.open(statement.tables) as connection:
+            with sandbox.open(statement.tables, in_any_case=not statement.text.isascii()) as connection:
                 rows = QueryResult.of(connection.execute(statement.sql))
                 read = {name: table for name, table in statement.tables.items() if name in sandbox.read}
                 held = _texts(connection, read) if rows.found_nothing and statement.sought else {}
+            otherwise = _otherwise(statement, read, sandbox, rows)
         except (sqlite3.Error, ValueError, MemoryError) as error:
             raise Mistake(self._explained(error, statement, sandbox)) from None
         columns = [column for table in read.values() for column in statement.columns(table)]
@@ -83,7 +86,8 @@ class SqlTool(Tool):
         missed = [text for text in statement.sought if not any((name, text) in held for name in named)]
         near = list(_near_misses(held, missed)) if held else []
         samples = _samples(held, named) if missed and not near else ()
-        notes = dict.fromkeys([*_cautions(columns, statement), *near, *samples])
+        cautions = [table.caution for table in read.values() if table.caution and statement.aggregates]
+        notes = dict.fromkeys([*cautions, *otherwise, *_cautions(columns, statement), *near, *samples])
         source = f"{' and '.join(dict.fromkeys(table.source for table in read.values()))}: {statement.text}"
         about = " ; ".join(
             dict.fromkeys([*(table.title for table in read.values()), *(c.name for c in columns)])
@@ -110,7 +114,28 @@ class SqlTool(Tool):
         return f"{message}. The tables are {listed([shown(table.name) for table in names], 1500)}."
 
 
+def _otherwise(
+    statement: Statement, read: dict[str, Relation], sandbox: Sandbox, rows: QueryResult
+) -> list[str]:
+    """Where it is unclear whether a row is a total, give the other result too, if it differs."""
+    if not (statement.aggregates and (doubtful := [table for table in read.values() if table.doubt])):
+        return []
+    tables = {
+        name: replace(t, stored_as=t.other_reading or t.stored_as) for name, t in statement.tables.items()
+    }
+    with sandbox.open(tables, in_any_case=not statement.text.isascii()) as connection:
+        other = QueryResult.of(connection.execute(statement.sql))
+    shown = " ".join(line for line, _ in other.lines(()))[:_LONGEST_OTHER]
+    return (
+        [f"If {' and '.join(table.doubt for table in doubtful)}, it would be: {shown}"]
+        if other != rows
+        else []
+    )
+
+
 def _cautions(columns: Sequence[Column], statement: Statement) -> Iterator[str]:
+    for name in statement.texts_as_numbers:
+        yield f"{name} is text. Only cells that start with a number count, and a point marks decimals."
     for column in columns:
         if column.unit:
             yield f"{column.name} is in {column.unit}."

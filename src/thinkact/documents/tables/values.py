@@ -33,6 +33,7 @@ _TIME = re.compile(
 )
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
 _SHORT_YEAR = re.compile(r"(\d\d?-[^\W\d]{3}-)(\d\d)")
+_DURATION = re.compile(r"(-?)(\d{1,6}):([0-5]\d)(?::([0-5]\d))?")
 _LONGEST_DATE = 50
 
 
@@ -72,6 +73,25 @@ def read_amount(text: str) -> Amount | None:
     if readings == [None, None]:
         return None
     return Amount(readings[0], readings[1], unit, continental=money and not cell["before"])
+
+
+def read_duration(text: str) -> float | None:
+    """Return `25:30` as 25.5, in the unit of its first part."""
+    if not (parts := _DURATION.fullmatch(text)):
+        return None
+    return (-1 if parts[1] else 1) * (int(parts[2]) + int(parts[3]) / 60 + int(parts[4] or 0) / 3600)
+
+
+def number_in(value: str | bytes | Number | None) -> bytes | Number | None:
+    """Return the number that a text starts with, or None. SQLite itself would read 6,200.50 as 6."""
+    if not isinstance(value, str):
+        return value
+    for text in dict.fromkeys((value.strip(), re.split(r"\s+(?!\d)|[(\[*]", value.strip())[0])):
+        if amount := read_amount(text):
+            return amount.value(".")
+        if (duration := read_duration(text)) is not None:
+            return duration
+    return None
 
 
 def is_code(text: str) -> bool:

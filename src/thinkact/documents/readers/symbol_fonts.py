@@ -1,0 +1,22 @@
+"""The characters of the fonts in which Word's Insert Symbol writes. Each stands at a letter's place."""
+
+_SYMBOL = {
+    0x22: "∀#∃%&∋()∗+,−",
+    0x40: "≅ΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ[∴]⊥_‾αβχδεφγηιϕκλμνοπθρστυϖωξψζ{|}∼",
+    0xA0: "€ϒ′≤⁄∞ƒ♣♦♥♠↔←↑→↓°±″≥×∝∂•÷≠≡≈…|—↵ℵℑℜ℘⊗⊕∅∩∪⊃⊇⊄⊂⊆∈∉∠∇®©™∏√⋅¬∧∨⇔⇐⇑⇒⇓◊⟨®©™∑",
+}
+_FONTS = {
+    "symbol": {code: chr(code) for code in range(0x20, 0x40)}
+    | {code: each for first, run in _SYMBOL.items() for code, each in enumerate(run, first)}
+    | {0xF1: "⟩", 0xF2: "∫"},
+    "wingdings": {0x20: " ", 0x6F: "☐", 0xA8: "☐", 0xFB: "✗", 0xFC: "✓", 0xFD: "☒", 0xFE: "☑", 0xE0: "→"},
+}
+UNKNOWN = "\N{REPLACEMENT CHARACTER}"
+
+
+def in_font(text: str, font: str) -> str:
+    """Return the characters that a person sees. Text in any other font is returned as it is."""
+    if (table := _FONTS.get(font.lower())) is None:
+        return "".join(UNKNOWN if 0xF020 <= ord(each) <= 0xF0FF else each for each in text)
+    codes = (ord(each) - 0xF000 if ord(each) >> 8 == 0xF0 else ord(each) for each in text)
+    return "".join(table.get(code, UNKNOWN) if code < 0x100 else chr(code) for code in codes)

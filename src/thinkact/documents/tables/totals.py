@@ -1,0 +1,161 @@
+"""Which rows of a table sum up other rows, and so would count twice in a sum."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from thinkact.documents.tables.values import Number
+
+# A label never makes a total. It only lets the arithmetic be rounded, or names a doubt.
+_TOTAL = (
+    r"(?:(?:grand|sub)[- ]?)?tota(?:ls?|le|al|ux)|sum|(?:gesamt|zwischen)?summe|(?:ins)?gesamt"
+    r"|sous-total|somme|suma|razem|итого|всего|合计|总计|合計|小計|합계"
+)
+_TOTAL_LABEL = re.compile(rf"\W*(?:{_TOTAL})\b.{{0,50}}|.{{0,50}}\b(?:{_TOTAL})\W*", re.IGNORECASE)
+_MOST_STARTS = 30  # earlier totals, after any of which a section may have begun
+_EXACT, _ROUNDED = 1e-9, 0.05  # how far a figure may be from what it stands for
+
+
+class Line(NamedTuple):
+    place: int
+    labels: tuple[object, ...]
+    numbers: tuple[Number | None, ...]
+    stands_out: bool = False  # it is bold, and most rows are not
+
+    @property
+    def is_labelled(self) -> bool:
+        return any(isinstance(label, str) and _TOTAL_LABEL.fullmatch(label) for label in self.labels)
+
+
+@dataclass
+class Totals:
+    places: set[int] = field(default_factory=set)
+    doubtful: set[int] = field(default_factory=set)  # among those or not, they may be the other kind
+
+
+def find_totals(lines: Sequence[Line], declared: Collection[int] = ()) -> Totals:
+    """`declared` are the places that the workbook's own formulas or tables show to be totals."""
+    declared = set(declared) if 2 * len(declared) <= len(lines) else set()  # or it is a running total
+    below, above = (_best_reading(order, declared) for order in (lines, lines[::-1]))
+    found = max(below, above, key=lambda one: (len(one.places - one.doubtful), len(one.places)))
+    found.places |= declared
+    # A table may have its subtotals on one side of their rows, and its total on the other.
+    rest = [line for line in (lines[::-1] if found is below else lines) if line.place not in found.places]
+    if found.places and len(rest) > 2:
+        other = _Reading(rest, set(), trusting=False).totals()
+        found.places |= (other.places - other.doubtful) & {rest[-1].place}
+    ends = (line for line in (lines[0], lines[-1]) if line.is_labelled and any(line.numbers))
+    found.doubtful |= {line.place for line in ends} - found.places
+    return found
+
+
+def _best_reading(lines: Sequence[Line], declared: set[int]) -> Totals:
+    """Rows that add up are totals, whatever they are called, if such rows close every section."""
+    chain = _Reading(lines, declared, trusting=True).totals()
+    if not chain.places:
+        return chain
+    careful = _Reading(lines, declared, trusting=False).totals()
+    is_chain = len(chain.places) > 1 and lines[-1].place in chain.places and careful.places <= chain.places
+    return chain if is_chain and chain.places != careful.places - careful.doubtful else careful
+
+
+class _Reading:
+    """One pass over the rows, in which a total follows the rows that it sums."""
+
+    def __init__(self, lines: Sequence[Line], declared: set[int], *, trusting: bool) -> None:
+        self._lines, self._declared, self._trusting = lines, declared, trusting
+        self._data: list[Line] = []
+        self._sums = [0.0] * len(lines[0].numbers)
+        self._starts = [(0, self._sums)]  # how many rows of data there were, and their sums
+        self._found = Totals()
+
+    def totals(self) -> Totals:
+        for at, line in enumerate(self._lines):
+            if line.place in self._declared or self._is_total(line, self._lines[at + 1 : at + 3]):
+                self._found.places.add(line.place)
+                self._starts = [
+                    *self._starts[:1],
+                    *self._starts[1:][-_MOST_STARTS:],
+                    (len(self._data), self._sums),
+                ]
+            else:
+                self._data.append(line)
+                self._sums = [
+                    total + (cell or 0) for total, cell in zip(self._sums, line.numbers, strict=True)
+                ]
+        return self._found
+
+    def _is_total(self, line: Line, following: Sequence[Line]) -> bool:
+        for start, before in reversed(self._starts):
+            if not (count := len(self._data) - start):
+                continue
+            sums = [now - then for now, then in zip(self._sums, before, strict=True)]
+            if _matches(line, sums, _ROUNDED) and self._sums_up(line, sums, start, is_last=not following):
+                return True
+            if count > 2 and self._is_average(line, sums, count, following):
+                return True
+        return False
+
+    def _sums_up(self, line: Line, sums: list[float], start: int, *, is_last: bool) -> bool:
+        count, exact = len(self._data) - start, _matches(line, sums, _EXACT)
+        pairs = [(cell, total) for cell, total in zip(line.numbers, sums, strict=True) if cell is not None]
+        if line.is_labelled:
+            return count > 1 or bool(exact)
+        # Rounding moves a sum by half a unit for each row at most.
+        rounded = [
+            abs(cell - total) <= (count / 2 if abs(cell) > 25 * count else _EXACT) for cell, total in pairs
+        ]
+        telling = sum(_is_telling(cell) and abs(cell - total) <= _EXACT * abs(cell) for cell, total in pairs)
+        if count < 2 or not (all(rounded) or telling > 1):
+            return False
+        if line.stands_out or (line.labels and not any(line.labels)):
+            return True
+        if telling and (self._trusting or (telling > 1 and count > 2) or self._looks_apart(line, start)):
+            return True
+        if exact and (count > 2 or is_last) and (telling or (is_last and count > 2)):
+            self._found.doubtful.add(line.place)
+        return bool(telling and is_last and count > 2)
+
+    def _is_average(self, line: Line, sums: list[float], count: int, following: Sequence[Line]) -> bool:
+        """An average stands at the end of the table, beside its total or alone."""
+        if len(following) > 1:
+            return False
+        pairs = [(cell, total / count) for cell, total in zip(line.numbers, sums, strict=True) if cell]
+        if not pairs or any(abs(cell - mean) > _half_a_digit(cell) for cell, mean in pairs):
+            return False
+        is_beside_a_total = self._starts[-1][0] == len(self._data) or any(
+            _matches(one, sums, _EXACT) for one in following
+        )
+        if not (following or is_beside_a_total) and any(
+            _is_telling(c) and abs(c - m) < c / 1000 for c, m in pairs
+        ):
+            self._found.doubtful.add(line.place)
+        return is_beside_a_total
+
+    def _looks_apart(self, line: Line, start: int) -> bool:
+        """It lacks a label that its rows have, or adds a word to one, as `North Total` does."""
+        rows = self._data[max(start, len(self._data) - 20) :]
+        for at, label in enumerate(line.labels):
+            others = [row.labels[at] for row in rows]
+            if label is None and None not in others:
+                return True
+            if isinstance(label, str) and any(
+                f" {other} " in f" {label} " != f" {other} " for other in others
+            ):
+                return True
+        return False
+
+
+def _is_telling(number: Number) -> bool:
+    """Small whole numbers often add up by chance."""
+    return bool(abs(number) >= 50 or number % 1)
+
+
+def _matches(line: Line, sums: Sequence[float], tolerance: float) -> int:
+    pairs = zip(line.numbers, sums, strict=True)
+    return sum(bool(cell and abs(cell - total) <= tolerance * abs(cell)) for cell, total in pairs)
+
+
+def _half_a_digit(number: Number) -> float:
+    return float(0.5 * 10 ** -len(f"{number:f}".rstrip("0").partition(".")[2])) + _EXACT
