@@ -23,6 +23,7 @@ CASES = [
     ("Do I get 12 sick days?", "Staff get 8 sick days.", "No.", "Yes, you get 12 sick days."),
     ("How long is the break?", "The break lasts 3 weeks.", "three weeks", "3 days"),
     ("How long is the break?", "The break lasts 90 minutes.", "1.5 hours", "one hour"),
+    ("How long is the break?", "The break lasts one and a half hours.", "1.5 hours", "half an hour"),
     ("How many bolts?", "There are 200 bolts.", "two hundred", "two"),
     ("How many bolts?", "There are 24 bolts.", "two dozen", "a thousand"),
     ("What was the profit?", "Profit was €7m.", "€7 million", "€7bn"),

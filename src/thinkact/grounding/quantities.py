@@ -31,6 +31,7 @@ QUANTITY = re.compile(
     rf"|(?P<half>\bhalf(?: an?)?(?=[ -](?:hour|day|year)))|(?P<spelled>{SPELLED}))",
     re.IGNORECASE | re.ASCII,
 )
+_AND_A_HALF = " and a half"
 _SHORT_SCALE = re.compile(rf" ?({'|'.join(SHORT_SCALES)})\b", re.IGNORECASE)
 _UNSPACED_UNITS = "|".join(unit for unit in sorted(UNITS, key=len, reverse=True) if unit[0] >= "\u3000")
 _QUALIFIER = (
@@ -81,6 +82,8 @@ def read_quantity(match: re.Match[str]) -> tuple[Quantity, int]:
         values = digit_values(match["digits"])
     else:
         values = [spelled_value(match["spelled"]) if match["spelled"] else Decimal("0.5")]
+    if text.startswith(_AND_A_HALF, end):
+        values, end = [EXACT.add(value, Decimal("0.5")) for value in values], end + len(_AND_A_HALF)
     power = int(match["power"] or 0) + SCALES.get((match["scale"] or "").lower(), 0)
     units = units_named(match["currency"] or "")
     if match["digits"] and (short := _SHORT_SCALE.match(text, end)):

@@ -65,6 +65,8 @@ def test_a_column_that_could_be_either_follows_its_table_or_says_how_it_was_read
     german = table(tmp_path, ("Ort", "Menge", "Preis"), ("Ulm", "1.250", "3,50"), ("Hof", "2.000", "4,00"))
     assert seen(german, "SELECT SUM(menge) AS s FROM t") == "s: 3250"
     unsure = column(tmp_path, "1.250", "2.000")
+    assert seen(unsure, "SELECT SUM(value) AS s FROM t") == "s: 3250\nIn value, 1.250 is read as 1250."
+    unsure = table(tmp_path, ("Name", "Value"), ("a", "1.250"), ("b", "2.000"), separator=",")
     assert seen(unsure, "SELECT SUM(value) AS s FROM t") == "s: 3.25\nIn value, 1.250 is read as 1.25."
     assert "1.25" not in description(unsure)
 

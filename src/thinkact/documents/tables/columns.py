@@ -67,9 +67,9 @@ def typed_columns(
     """
     sources = [_Cells(name, own, is_first=name == names[0]) for name, own in zip(names, cells, strict=True)]
     numeric, dated = ([source for source in sources if source.type == kind] for kind in ("NUMBER", "DATE"))
-    mark = decimal_mark(amount for source in numeric for amount in source.amounts.values()) or likely_mark
+    mark = decimal_mark(amount for source in numeric for amount in source.amounts.values())
     order = _order(day for source in dated for day in source.days.values())
-    return [filled for source in sources for filled in source.filled(mark, order)]
+    return [filled for source in sources for filled in source.filled(mark, likely_mark, order)]
 
 
 class _Cells:
@@ -104,9 +104,9 @@ class _Cells:
             return "NUMBER"
         return "DATE" if self._count(self.days) >= needed else "TEXT"
 
-    def filled(self, mark: str, order: str) -> Iterator[TypedColumn]:
+    def filled(self, mark: str, likely_mark: str, order: str) -> Iterator[TypedColumn]:
         if self.type == "NUMBER":
-            yield from self._as_numbers(decimal_mark(self.amounts.values()) or mark)
+            yield from self._as_numbers(decimal_mark(self.amounts.values()) or mark, likely_mark)
         elif self.type == "DATE":
             yield from self._as_dates(_order(self.days.values()) or order)
         elif self.type == "DURATION":
@@ -136,10 +136,12 @@ class _Cells:
             Column(self._name, "TEXT", warning=warning), [cell.text or None for cell in self._cells]
         )
 
-    def _as_numbers(self, mark: str) -> Iterator[TypedColumn]:
+    def _as_numbers(self, mark: str, likely_mark: str) -> Iterator[TypedColumn]:
         name, amounts = self._name, self.amounts
         read = {
-            cell: amount.value(mark or ("," if amount.continental and "." in cell.text else "."))
+            cell: amount.value(
+                mark or likely_mark or ("," if amount.continental and "." in cell.text else ".")
+            )
             for cell, amount in amounts.items()
         }
         unsure = None if mark else next((cell for cell, amount in amounts.items() if amount.ambiguous), None)
