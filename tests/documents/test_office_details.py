@@ -34,7 +34,7 @@ def read(path):
         ("cases/files/word_equation.docx", "root(3, 27)"),
         ("cases/files/word_equation.docx", "(1+r)^n"),
         ("cases/files/word_inserted_html.docx", "The vote passed by 7 to 2."),
-        ("cases/files/word_symbols.docx", "50 μg, −20 °C and 5±2 mm"),
+        ("cases/files/word_symbols.docx", "50 μg a day.\nStore at −20 °C.\nThe gap is 5±2 mm"),
     ],
 )
 def test_a_file_is_read_as_a_person_sees_it(shared, name, said):

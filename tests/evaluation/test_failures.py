@@ -49,7 +49,7 @@ def run(tmp_path):
         (Case("When?", "6 May 1990"), ["Answer: 5 May 1990"], "unsupported"),
         (COMPOSER, [RUSALKA, NOTHING], "gave_up"),
         (COMPOSER, [NOTHING], "gave_up"),
-        (COMPOSER, [RUSALKA, "Answer: I cannot tell whether it was Antonin Dvorak."], "gave_up"),
+        (COMPOSER, [RUSALKA, "Answer: not_found[I cannot tell whether it was Antonin Dvorak.]"], "gave_up"),
         (UNHELD, [LOIRE, NOTHING], "search"),
         (ABSENT, [RUSALKA, "Answer: Jaroslav Kvapil"], "unsupported"),
         (BOTH, [RUSALKA, "Answer: yes"], "search"),

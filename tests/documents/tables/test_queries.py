@@ -20,6 +20,8 @@ SALES = "Region,Unit Price,Order\n" + "".join(
     f"{('North', 'South East')[n % 2]},${n}.50,{n}\n" for n in range(250)
 )
 
+LIBRARY = ["search", "lookup", "list_documents", "read_document", "find_text", "not_found"]
+
 
 @pytest.fixture
 def folder(tmp_path):
@@ -249,10 +251,10 @@ def test_a_run_replays_without_its_tables(folder, tmp_path):
 @pytest.mark.parametrize(
     ("flags", "tools"),
     [
-        (["--docs", "shop"], ["search", "lookup", "sql", "calculate"]),
+        (["--docs", "shop"], [*LIBRARY, "sql", "calculate"]),
         (["--tables", "shop/sales.csv"], ["sql", "calculate"]),
-        (["--docs", "shop/notes.md", "--tables", "shop"], ["search", "lookup", "sql", "calculate"]),
-        (["--docs", "shop", "--tables", "shop/sales.csv"], ["search", "lookup", "sql", "calculate"]),
+        (["--docs", "shop/notes.md", "--tables", "shop"], [*LIBRARY, "sql", "calculate"]),
+        (["--docs", "shop", "--tables", "shop/sales.csv"], [*LIBRARY, "sql", "calculate"]),
     ],
 )
 def test_the_flags_give_the_tool(folder, flags, tools):

@@ -26,9 +26,8 @@ def math(element: Element, inner: Callable[[Element], str]) -> str:
 
     match element.tag:
         case "d":
-            return (
-                sign("dPr/begChr", "(") + sign("dPr/sepChr", "|").join(inside("e")) + sign("dPr/endChr", ")")
-            )
+            parts = (inner(part) for part in element if part.tag != "dPr")
+            return sign("dPr/begChr", "(") + sign("dPr/sepChr", "|").join(parts) + sign("dPr/endChr", ")")
         case "rad":
             degree, body = "".join(inside("deg")), "".join(inside("e"))
             return f" root({degree}, {body})" if degree else f"√({body})"

@@ -1,5 +1,7 @@
 """The characters of the fonts in which Word's Insert Symbol writes. Each stands at a letter's place."""
 
+import re
+
 _SYMBOL = {
     0x22: "∀#∃%&∋()∗+,−",
     0x40: "≅ΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ[∴]⊥_‾αβχδεφγηιϕκλμνοπθρστυϖωξψζ{|}∼",
@@ -11,12 +13,13 @@ _FONTS = {
     | {0xF1: "⟩", 0xF2: "∫"},
     "wingdings": {0x20: " ", 0x6F: "☐", 0xA8: "☐", 0xFB: "✗", 0xFC: "✓", 0xFD: "☒", 0xFE: "☑", 0xE0: "→"},
 }
+_PRIVATE = re.compile("[\uf020-\uf0ff]")
 UNKNOWN = "\N{REPLACEMENT CHARACTER}"
 
 
 def in_font(text: str, font: str) -> str:
     """Return the characters that a person sees. Text in any other font is returned as it is."""
     if (table := _FONTS.get(font.lower())) is None:
-        return "".join(UNKNOWN if 0xF020 <= ord(each) <= 0xF0FF else each for each in text)
+        return text if text.isascii() else _PRIVATE.sub(UNKNOWN, text)
     codes = (ord(each) - 0xF000 if ord(each) >> 8 == 0xF0 else ord(each) for each in text)
     return "".join(table.get(code, UNKNOWN) if code < 0x100 else chr(code) for code in codes)

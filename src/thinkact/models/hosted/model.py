@@ -162,7 +162,8 @@ class HostedModel(Model):
                 if uploads_in(request) and rejected.is_about_files:
                     request, warning = self._without_files(request, rejected)
                     continue
-                if remedy := self._remedy(rejected, options, quirks):
+                useless = quirks if request.effort else quirks | {"no effort"}
+                if remedy := self._remedy(rejected, options, useless):
                     quirks |= {remedy}
                     continue
                 if rejected.cause != "busy":
