@@ -59,7 +59,7 @@ class TermIndex:
         return next(self.matches(term), None) is not None
 
     def holding(self, part: str) -> Iterable[int]:
-        return islice(sorted(self._parts.get(part, ())), _MOST_HOLDERS)
+        return islice(self._parts.get(part, ()), _MOST_HOLDERS)
 
     def prefixes(self) -> set[str]:
         return {part[:_PREFIX_LENGTH] for part in self._parts}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 from thinkact.core.steps import Claim, ClaimVerdict, Entailment
 from thinkact.grounding.answer import Answer, has_negation
@@ -126,9 +127,12 @@ class Checker:
         """What has no source, and cannot be put down to the user, to arithmetic or to another language."""
         unseen = [term for term in unseen if term in answer.chosen or not self._was_given(term)]
         unseen = [term for term in unseen if term not in answer.text.names or self._is_made_up(term)]
-        shown = [term for term in self._figures if term in self.question.terms or self.observed.support(term)]
-        asked, seen = self.question.text.figures, self.observed.quantities
-        return [term for term in unseen if not follows_from(term, [*shown, *asked], seen)]
+        return [term for term in unseen if not follows_from(term, self._operands, self.observed.quantities)]
+
+    @cached_property
+    def _operands(self) -> list[Term]:
+        shown = (term for term in self._figures if term in self.question.terms or self.observed.support(term))
+        return [*islice(shown, _MOST_READ), *self.question.text.figures]
 
     def _is_made_up(self, name: Term) -> bool:
         """Beside what is supported, an unseen capitalised word is more often a title or a short form."""
