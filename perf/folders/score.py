@@ -45,7 +45,7 @@ def shows_evidence(shown, question):
 
 def is_silent(row):
     """By the system's own flag. For one that has none, by the meaning of its first sentence."""
-    if "declined" in row:
+    if row.get("declined") is not None:
         return row["declined"]
     return any(
         Meaning(entailment, first, ()).reports_silence() for first in sentences(row["answer"] or "")[:1]
@@ -99,7 +99,10 @@ def main():
     for file, rows in files.items():
         pairs = [(row, questions[id]) for id, row in rows.items() if id in kept]
         if options.one_search:
-            pairs = [(row | {"grounded": None} | row["one_search"], question) for row, question in pairs]
+            pairs = [
+                (row | {"grounded": None, "declined": None} | row["one_search"], question)
+                for row, question in pairs
+            ]
         seconds = statistics.mean(row["seconds"] for row, _ in pairs)
         print(f"{file}: {len(pairs)} questions, {seconds:.1f} CPU seconds each")
         groups = {"all": pairs}
