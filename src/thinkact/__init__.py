@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from thinkact.models.scripted import ScriptedModel as ScriptedModel
     from thinkact.results import events as events
     from thinkact.results.result import Result as Result
+    from thinkact.tools.ask_user import ask_user as ask_user
     from thinkact.tools.calculator import calculate as calculate
     from thinkact.tools.function import tool as tool
     from thinkact.tools.mcp import MCP as MCP
@@ -50,6 +51,7 @@ _HOMES = {
     "Stop": "core.errors",
     "Tables": "documents.tables.tables",
     "ThinkactError": "core.errors",
+    "ask_user": "tools.ask_user",
     "calculate": "tools.calculator",
     "events": "results.events",
     "tool": "tools.function",

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 
 FORMAT_VERSION = 1
+_OURS = {"calculate": "calculator", "ask_user": "asks"}  # our tools, by the field that brings each
 
 
 def _storable_servers(texts: list[str]) -> list[str]:
@@ -39,6 +40,7 @@ class Recipe:
     strategy: str | None = None
     world: Json | None = None  # for `benchmarks.open_world`
     calculator: bool = False
+    asks: bool = False  # the model may put a question to the user
     embed: bool = False
     mcp_ask_all: bool = False
     tables: list[str] = field(default_factory=list)
@@ -84,7 +86,9 @@ class Recipe:
     def of(cls, record: Record) -> "Recipe":
         """Return a stored run's recipe. That of an imported run names nothing to load, open or contact."""
         if record.imported:
-            return cls(calculator=any(spec.name == "calculate" for spec in record.settings.tools))
+            return cls().overridden(
+                **{_OURS[one.name]: True for one in record.settings.tools if one.name in _OURS}
+            )
         stored = record.settings.recipe
         recipe = cls.from_json(stored) if stored else cls.of(replace(record, imported=True))
         return replace(recipe, model=record.settings.model)
@@ -146,6 +150,10 @@ class Recipe:
             from thinkact.tools.calculator import calculate
 
             tools.append(calculate)
+        if self.asks:
+            from thinkact.tools.ask_user import ask_user
+
+            tools.append(ask_user)
         return tools
 
     def agent(
@@ -176,7 +184,7 @@ class Recipe:
                 f"Run {record.id} acts in a world that only its own program can make. Resume it there."
             )
         # Their absence would pass for a deploy that took them away.
-        unnamed = [spec.name for spec in record.settings.tools if spec.name != "calculate"]
+        unnamed = [spec.name for spec in record.settings.tools if spec.name not in _OURS]
         if unnamed and not (self.tools or self.declared or self._has_sources or "tools" in options):
             raise InputError(
                 f"Run {record.id} has tools that only its own program knows ({', '.join(unnamed)}). "
@@ -201,7 +209,7 @@ class Recipe:
 
         settings, schema = record.settings, record.settings.output
         output: Any = schema and RecordedAnswer(schema)
-        absent = AbsentTools(() if functions is None else set(settings.own_tools) - {"calculate"})
+        absent = AbsentTools(() if functions is None else set(settings.own_tools) - set(_OURS))
         return Agent(
             ScriptedModel([]),
             tools=[*(Recipe(tools=self.tools).toolset() if functions is None else functions), absent],

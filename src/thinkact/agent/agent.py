@@ -3,18 +3,20 @@
 import contextlib
 import secrets
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal
 
+from thinkact.agent.additions import Additions
 from thinkact.agent.agent_tool import AgentTool
 from thinkact.agent.background_loop import wait_for
 from thinkact.agent.config import AgentConfig, Instructor
-from thinkact.agent.continuations import Continuations
+from thinkact.agent.continuations import Continuations, passed_on
 from thinkact.agent.conversation import Conversation, conversation_after, one_turn
 from thinkact.agent.decisions import Approver
 from thinkact.agent.files import ClientTurn, GivenFile, read_files, with_files
+from thinkact.agent.history import read_history
 from thinkact.agent.settings import load_strategy
 from thinkact.agent.stored_runs import FilePath, check_names
 from thinkact.agent.stream import Stream
@@ -105,13 +107,16 @@ class Agent(Continuations[A]):
         owner: str | None = None,
         session: str | None = None,
         files: Iterable[GivenFile] | None = None,
+        tools: Iterable[Any] | None = None,
+        output: Any = None,
+        history: Iterable[Mapping[str, Any]] | None = None,
     ) -> Result[A]:
-        """Answer a question, as the next turn of the owner's `session`, or `after` an earlier run."""
-        return wait_for(
-            self.arun(
-                question, after=after, world=world, deps=deps, owner=owner, session=session, files=files
-            )
-        )
+        """Answer a question, as the next turn of the owner's `session`, or `after` an earlier run.
+
+        For this run alone, `tools` adds to the agent's tools, `output` sets the answer's type, and `history`
+        gives the earlier messages of a chat that is kept elsewhere.
+        """
+        return wait_for(self.arun(**passed_on(locals())))
 
     async def arun(
         self,
@@ -125,6 +130,9 @@ class Agent(Continuations[A]):
         owner: str | None = None,
         session: str | None = None,
         files: Iterable[GivenFile] | None = None,
+        tools: Iterable[Any] | None = None,
+        output: Any = None,
+        history: Iterable[Mapping[str, Any]] | None = None,
         _client_turns: Sequence[ClientTurn] = (),  # the earlier turns, where no stored run has them
         _system: str | None = None,  # a chat client's system message
         _watcher: Watcher | None = None,
@@ -133,14 +141,21 @@ class Agent(Continuations[A]):
         check_names(owner, session)
         if after and session:
             raise InputError("Give either after= or session=. A session continues from its own latest turn.")
+        if history is not None:
+            if after or session:
+                raise InputError("Give history= only without after= and session=, which bring their own.")
+            _client_turns, _system = read_history(history, question)
+        additions = Additions.of(tools, output)
+        config = additions.applied(self._config)
         uploads = await read_files(files, self.model)
         async with one_turn(self.store, owner, session) if session else contextlib.nullcontext():
             conversation = await self._conversation(after, owner, session)
             begun = Settings(**vars(conversation.with_system_message(_system)))
-            begun, kept = await with_files(begun, uploads, _client_turns)
+            begun, kept = await with_files(await additions.noted(begun), uploads, _client_turns)
             record = Record(id or secrets.token_hex(6), question, time.time(), begun, evaluation=evaluation)
             record = replace(record, owner=owner, session=session)
-            runner = await self._config.starting(record, kept, world, deps)
+            runner = await config.starting(record, kept, world, deps)
+            self._additions.keep(record.id, additions)
             return await runner.live(self.store, self._human, _watcher)
 
     def stream(
@@ -153,22 +168,16 @@ class Agent(Continuations[A]):
         owner: str | None = None,
         session: str | None = None,
         files: Iterable[GivenFile] | None = None,
+        tools: Iterable[Any] | None = None,
+        output: Any = None,
+        history: Iterable[Mapping[str, Any]] | None = None,
         detach: bool = False,
     ) -> Stream[Event]:
         """Run the agent, and give its events to `for` or `async for`.
 
         Leaving the loop early stops the run, and leaves it resumable. With `detach` it goes on.
         """
-        start = partial(
-            self.arun,
-            question,
-            after=after,
-            world=world,
-            deps=deps,
-            owner=owner,
-            session=session,
-            files=files,
-        )
+        start = partial(self.arun, **passed_on(locals()))
         return Stream(lambda emit: start(_watcher=Watcher(emit)), detach=detach)
 
     def as_tool(self, name: str = "ask_agent", description: str | None = None) -> Tool:

@@ -46,7 +46,7 @@ class AgentConfig:
     async def starting(self, record: Record, files: list[bytes], world: World | None, deps: object) -> Runner:
         """Set up a new run.
 
-        Of the record's settings, only its files and its place in a conversation are kept.
+        Of the record's settings, only its files, additions and place in a conversation are kept.
         """
         context = record.context(deps)
         tools = await self._tools(context)
@@ -55,6 +55,7 @@ class AgentConfig:
         begun = start.record.settings
         base = default_settings(self.model, tools, self.chosen, in_world=world is not None)
         base = replace(base, after=begun.after, history=begun.history, doubts=begun.doubts, files=begun.files)
+        base = replace(base, added_tools=begun.added_tools, own_output=begun.own_output)
         settings = settle(base, await self._instructed(context), self.model, tools)
         runner = self._runner(replace(start.record, settings=settings), tools, world, deps)
         if not start.stop:

@@ -4,11 +4,14 @@ import itertools
 import os
 import secrets
 import time
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from thinkact.agent import decisions
 from thinkact.agent.background_loop import wait_for
+from thinkact.agent.changes import as_changed
 from thinkact.agent.config import AgentConfig
 from thinkact.agent.decisions import Decision
 from thinkact.agent.stored_runs import FilePath, StoredRuns
@@ -26,6 +29,11 @@ from thinkact.results.events import Event
 from thinkact.results.result import A, Result, read_steps
 from thinkact.store import RunStore
 from thinkact.store.run_file import read_run_file
+
+
+def passed_on(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the arguments of a blocking or streaming method that its async twin takes."""
+    return {name: value for name, value in arguments.items() if name not in ("self", "position", "detach")}
 
 
 class Continuations(StoredRuns[A]):
@@ -46,59 +54,72 @@ class Continuations(StoredRuns[A]):
         id: str,
         *,
         decision: Decision | bool | None = None,
+        reply: str | None = None,
         world: World | None = None,
         key: str | None = None,
         deps: object = None,
         owner: str | None = None,
+        tools: Iterable[Any] | None = None,
     ) -> Result[A]:
-        """Go on with a run that was interrupted, failed or paused.
+        """Go on with a run that was interrupted, failed or paused, or whose limit has since been raised.
 
-        `decision` answers the waiting call with this `key`, or all of them. It is recorded only once the
-        run has reached that call.
+        `decision` answers the waiting call with this `key`, or all of them, and `reply` answers a question.
+        Each is recorded only once the run has reached that call. `tools` are those that the run was given.
         """
-        return wait_for(self.aresume(id, decision=decision, world=world, key=key, deps=deps, owner=owner))
+        return wait_for(self.aresume(**passed_on(locals())))
 
     async def aresume(
         self,
         id: str,
         *,
         decision: Decision | bool | None = None,
+        reply: str | None = None,
         world: World | None = None,
         key: str | None = None,
         deps: object = None,
         owner: str | None = None,
+        tools: Iterable[Any] | None = None,
         _watcher: Watcher | None = None,
     ) -> Result[A]:
         await abandoned_runs_stopped()
         record = await self.store.call(self._record, id, owner)
-        if decision is None and record.finished:
+        raises_limits = record.status in ("max_steps", "budget") and await self._has_other_limits(record)
+        is_answered = decision is not None or reply is not None
+        if record.finished and not (is_answered or raises_limits):
             result = self._read(record, entries := await self._entries(record))
             if _watcher:
                 _watcher.start(record.id, entries)
                 _watcher.finish(result)
             return result
-        runner = await self._config.continuing(record, world, deps)
-        offered = (
-            {}
-            if decision is None
-            else await self.store.call(decisions.offer, self.store, record, decision, key, runner.tools)
-        )
-        return await runner.live(self.store, replace(self._human, offered=offered), _watcher)
+        additions = self._additions.of(record, tools)
+        runner = await additions.applied(self._config).continuing(record, world, deps)
+        self._additions.keep(record.id, additions)
+        offer = partial(decisions.offer, self.store, record, decision, reply, key, runner.tools)
+        offered = await self.store.call(offer) if is_answered else {}
+        human = replace(self._human, offered=offered, raises_limits=raises_limits)
+        return await runner.live(self.store, human, _watcher)
+
+    async def _has_other_limits(self, record: Record) -> bool:
+        then = as_changed(record, await self._entries(record)).settings
+        now = then.overridden(self._config.chosen)
+        return now.max_steps > then.max_steps or now.budget != then.budget
 
     def stream_resume(
         self,
         id: str,
         *,
         decision: Decision | bool | None = None,
+        reply: str | None = None,
         world: World | None = None,
         key: str | None = None,
         deps: object = None,
         owner: str | None = None,
+        tools: Iterable[Any] | None = None,
         position: int | None = None,
         detach: bool = False,
     ) -> Stream[Event]:
         """Resume a run, and give its new events. With a `position`, the recorded ones after it come first."""
-        start = partial(self.aresume, id, decision=decision, world=world, key=key, deps=deps, owner=owner)
+        start = partial(self.aresume, **passed_on(locals()))
         return Stream(lambda emit: start(_watcher=Watcher(emit, position=position)), detach=detach)
 
     def decide(
@@ -120,9 +141,10 @@ class Continuations(StoredRuns[A]):
         world: World | None = None,
         deps: object = None,
         owner: str | None = None,
+        tools: Iterable[Any] | None = None,
     ) -> Result[A]:
         """Start a run that keeps the steps before `step`, thinks `thought`, and continues as this agent."""
-        return wait_for(self.afork(id, step=step, thought=thought, world=world, deps=deps, owner=owner))
+        return wait_for(self.afork(**passed_on(locals())))
 
     async def afork(
         self,
@@ -133,13 +155,16 @@ class Continuations(StoredRuns[A]):
         world: World | None = None,
         deps: object = None,
         owner: str | None = None,
+        tools: Iterable[Any] | None = None,
         _watcher: Watcher | None = None,
     ) -> Result[A]:
         parent = await self.store.call(self._record, id, owner)
         thought = await Redactor(self._config.hooks.redact, parent.context(deps)).value(thought)
         entries = forked_entries(await self._entries(parent), step, thought)
         child = forked_record(parent, step, thought, own_recipe=self._config.chosen.recipe is not None)
-        runner = await self._config.continuing(child, world, deps, forking=entries)
+        additions = self._additions.of(parent, tools)
+        runner = await additions.applied(self._config).continuing(child, world, deps, forking=entries)
+        self._additions.keep(child.id, additions)
         await self.store.call(self.store.create, runner.record, entries)
         return await runner.live(self.store, self._human, _watcher)
 
@@ -152,11 +177,12 @@ class Continuations(StoredRuns[A]):
         world: World | None = None,
         deps: object = None,
         owner: str | None = None,
+        tools: Iterable[Any] | None = None,
         position: int | None = None,
         detach: bool = False,
     ) -> Stream[Event]:
         """Fork a run, and give the new events. With a `position`, the inherited ones after it come first."""
-        start = partial(self.afork, id, step=step, thought=thought, world=world, deps=deps, owner=owner)
+        start = partial(self.afork, **passed_on(locals()))
         return Stream(lambda emit: start(_watcher=Watcher(emit, position=position)), detach=detach)
 
     def replay(self, id: FilePath, *, deps: object = None, owner: str | None = None) -> Result[A]:
@@ -169,7 +195,8 @@ class Continuations(StoredRuns[A]):
         else:
             record = await self.store.call(self._record, id, owner)
             entries = await self._entries(record)
-        await (await self._config.replaying(record, entries, deps)).replay(entries)
+        config = self._additions.of(record, None, replaying=True).applied(self._config)
+        await (await config.replaying(record, entries, deps)).replay(entries)
         return self._read(record, entries)
 
 

@@ -10,7 +10,7 @@ from thinkact.agent.doubts import Doubts
 from thinkact.core import limits
 from thinkact.core.errors import Busy
 from thinkact.core.journal import Journal
-from thinkact.core.kinds import APPROVAL, CallStart
+from thinkact.core.kinds import APPROVAL, DOUBT, QUESTION, CallStart
 from thinkact.core.record import Record
 from thinkact.core.scope import Scope
 from thinkact.core.steps import Call, Example, Pending, Step
@@ -84,6 +84,8 @@ def _turn(record: Record, journal: Journal) -> Example:
     acted = (step for step in steps if step.calls and all(call.observation for call in step.calls))
     if result.answer is not None:
         answer = result.answer
+    elif asked := [call.args["question"] for call in result.pending if call.reason == QUESTION.name]:
+        answer = "\n".join(asked)  # so that the next turn reads as the reply
     elif result.pending:
         answer = "I cannot go on until a person has decided on that call."
     else:
@@ -101,7 +103,7 @@ def _turn(record: Record, journal: Journal) -> Example:
 def _with_waits(step: Step, pending: list[Pending]) -> Step:
     def observed(index: int, call: Call) -> Call:
         waits = [one.reason for one in pending if (Scope(step.scope) / index).holds(one.key)]
-        state = _NO_RESULT if not waits else _WAITS if waits[0] == APPROVAL.name else _IN_DOUBT
+        state = {APPROVAL.name: _WAITS, DOUBT.name: _IN_DOUBT}.get(waits[0]) if waits else _NO_RESULT
         return replace(call, observation=call.observation or state)
 
     if not any(Scope(step.scope).holds(one.key) for one in pending):

@@ -4,10 +4,22 @@ import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from thinkact.core import limits
 from thinkact.core.entry import Entry
 from thinkact.core.errors import InputError
 from thinkact.core.journal import Journal
-from thinkact.core.kinds import APPROVAL, DOUBT, HOOK, LATE, REPEAT, SETTINGS, TOOL, Before, DecisionJson
+from thinkact.core.kinds import (
+    APPROVAL,
+    DOUBT,
+    HOOK,
+    LATE,
+    QUESTION,
+    REPEAT,
+    SETTINGS,
+    TOOL,
+    Before,
+    DecisionJson,
+)
 from thinkact.core.model import Json
 from thinkact.core.record import Record
 from thinkact.core.scope import NESTED, Scope
@@ -45,14 +57,35 @@ def decision_json(decision: Decision | bool) -> DecisionJson:
 
 
 def offer(
-    store: RunStore, record: Record, decision: Decision | bool, key: str | None, tools: Mapping[str, Tool]
+    store: RunStore,
+    record: Record,
+    decision: Decision | bool | None,
+    reply: str | None,
+    key: str | None,
+    tools: Mapping[str, Tool],
 ) -> dict[str, DecisionJson]:
     """Return the decisions, by key, for a run that is about to resume.
 
     It records each on reaching its call.
     """
     with store.lock_run(record.id):
-        return {call.key: written for call, written in _decisions(store, record, decision, key, tools)}
+        made = [] if decision is None else _decisions(store, record, decision, key, tools)
+        made += [] if reply is None else [_reply(store, record, reply, key)]
+    return {call.key: written for call, written in made}
+
+
+def _reply(store: RunStore, record: Record, reply: str, key: str | None) -> tuple[Pending, DecisionJson]:
+    """For the question with this key, or else the first that waits."""
+    if not isinstance(reply, str) or not reply.strip():
+        raise InputError(
+            f"A reply is text that is not empty, not {reply!r:.100}. Deny the call to give none."
+        )
+    if len(reply) > limits.QUESTION_CHARACTERS:
+        raise InputError(f"The reply is over the limit of {limits.QUESTION_CHARACTERS:,} characters.")
+    for call in waiting_calls(Journal(store.entries(record.id))):
+        if call.reason == QUESTION.name and key in (None, call.key):
+            return call, DecisionJson(allow=True, reply=reply.encode(errors="replace").decode())
+    raise InputError(f"Run {record.id} has no such question waiting for a reply.")
 
 
 def decide(
@@ -72,6 +105,10 @@ def _decisions(
     written, journal = decision_json(decision), Journal(store.entries(record.id))
     # A late result may have settled a call since the person last looked. That is no error of theirs.
     chosen = [call for call in waiting_calls(journal, settled_too=True) if key in (None, call.key)]
+    questions = [call for call in chosen if call.reason == QUESTION.name]
+    if questions == chosen != [] and written["allow"]:
+        raise InputError(f'Run {record.id} waits for a reply to "{questions[0].args.get("question")}".')
+    chosen = [call for call in chosen if call not in questions] or questions  # a denial gives no reply
     if not chosen:
         unused = [entry for entry in _unused_allowances(journal) if key in (None, entry.key)]
         if written["allow"] or not unused:

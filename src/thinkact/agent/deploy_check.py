@@ -26,15 +26,16 @@ def store_of(agent: Agent | None) -> RunStore:
 
 async def examine(agent: Agent, record: Record, entries: list[Entry]) -> Finding:
     step, differs, stuck = None, None, None
+    config = agent._additions.of(record, None, replaying=True).applied(agent._config)
     try:
-        await (await agent._config.replaying(record, entries, None)).replay(entries)
+        await (await config.replaying(record, entries, None)).replay(entries)
     except Exception as error:  # a user's strategy may raise anything
         step, differs = (
             (error.step, error.difference) if isinstance(error, Diverged) else (None, _cause(error))
         )
     if not record.finished:
         try:
-            runner = await agent._config.replaying(record, entries, None, rehearsal=True)
+            runner = await config.replaying(record, entries, None, rehearsal=True)
             outcome = await runner.replay(entries, rehearsal=True)
             stuck = outcome.error if outcome and outcome.stop_reason == "paused" else None
         except Exception as error:

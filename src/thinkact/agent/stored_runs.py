@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Generic
 
+from thinkact.agent.additions import RecentAdditions
 from thinkact.agent.stream import Stream
 from thinkact.agent.supervisor import Watcher
 from thinkact.core import limits
@@ -26,6 +27,7 @@ _NAPS = (0.02, 0.3)  # seconds between looks at a run that goes on elsewhere: th
 class StoredRuns(Generic[A]):
     def __init__(self, store: FilePath | bool | RunStore | None, output: TypedAnswer | None) -> None:
         self._store, self._output = store, output
+        self._additions = RecentAdditions()
 
     @cached_property
     def store(self) -> RunStore:
@@ -104,9 +106,10 @@ class StoredRuns(Generic[A]):
 
     def _read(self, record: Record, entries: list[Entry]) -> Result[A]:
         result = read_result(record, entries)
-        if self._output is None or result.answer is None:
+        output = self._additions.output_of(record, self._output)
+        if output is None or result.answer is None:
             return result
-        return replace(result, answer=self._output.restore(record.summary.get("validated", result.answer)))
+        return replace(result, answer=output.restore(record.summary.get("validated", result.answer)))
 
 
 def check_names(owner: object, session: object = None) -> None:

@@ -66,6 +66,7 @@ class HumanInput:
     approver: Approver | None
     reviewer: Reviewer | None
     offered: Mapping[str, DecisionJson] = field(default_factory=dict)  # by the key that each is for
+    raises_limits: bool = False
 
 
 class LiveSupervisor(Supervisor):
@@ -80,6 +81,7 @@ class LiveSupervisor(Supervisor):
     ) -> None:
         super().__init__(record.context(deps))
         self._store, self._human, self._watcher = store, human, watcher
+        self.raises_limits = human.raises_limits
         self._doubts = Doubts(store, record, journal)
         self.late: list[Entry] = []
         self.files: dict[str, bytes | None] = {}  # those that the model was sent, by digest

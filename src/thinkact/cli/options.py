@@ -69,6 +69,7 @@ class RecipeFlags:
     tools: Tools = None
     docs: Docs = None
     tables: Tables = None
+    asks: Annotated[bool, Option("--ask-user", help="Let the model ask you a question, and wait.")] = False
     embed: Embed = False
     wiki: Wiki = False
     wiki_language: WikiLanguages = None

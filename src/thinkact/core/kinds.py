@@ -22,6 +22,9 @@ class Before(TypedDict):
     before: str  # the key of the entry that it precedes
 
 
+END = "end"  # names no entry, so a decision that stands before it is asked for until it is recorded
+
+
 class NoticeText(TypedDict):
     text: str
 
@@ -120,6 +123,7 @@ MODEL = Kind[Addition, Replied | Faulted]("model", reserved=True)
 COMPACTION = Kind[Before, ContextSize]("compaction")
 BUDGET = Kind[Before, NoticeText]("budget", reserved=True)
 LIMIT = Kind[Nothing, Limit]("limit")  # in the scope of the step that was not taken
+RAISED = Kind[Before, NoticeText]("raised")  # there too: a limit was raised, so the loop went on after all
 
 
 # A step
@@ -181,6 +185,7 @@ class ToolResult(TypedDict):
     traceback: NotRequired[str]
     in_doubt: NotRequired[CallStart]  # the call may have taken effect, or may yet
     stop: NotRequired[str]  # why the run ends here
+    polled: NotRequired[bool]  # the tool is meant to be called again and again, so that is no loop
 
 
 class Shown(TypedDict):
@@ -202,6 +207,7 @@ class DecisionJson(TypedDict):
     allow: bool
     args: NotRequired[Json | None]
     reason: NotRequired[str | None]
+    reply: NotRequired[str]  # to a question
 
 
 # On disk before a tool that is not repeatable begins. With no `tool` after it, the call is in doubt.
@@ -213,6 +219,7 @@ OBSERVATION = Kind[Nothing, Shown]("observation", reserved=True)
 WAITING = Kind[Nothing, Waiting]("waiting", reserved=True)
 APPROVAL = Kind[Before, DecisionJson]("approval")
 DOUBT = Kind[Before, DecisionJson]("doubt")
+QUESTION = Kind[Before, DecisionJson]("question")  # what the user replied to a call of `ask_user`
 SETTINGS = Kind[Nothing, Json]("settings")  # of an agent used as a tool, or those that have changed
 
 

@@ -31,6 +31,8 @@ class Settings(Options):
     model: str = ""
     tools: tuple[ToolSpec, ...] = ()
     own_tools: tuple[str, ...] = ()  # those that came from no library or server
+    added_tools: tuple[str, ...] = ()  # those that were given for this run alone
+    own_output: bool = False  # so was the answer's type
     approvals: tuple[str, ...] = ()  # those whose calls wait for a person
     hooks: tuple[str, ...] = ()
     in_world: bool = False
@@ -112,5 +114,5 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "budget": lambda budget: budget if isinstance(budget, Budget) else Budget(**budget),
     "tools": lambda specs: tuple(ToolSpec(**spec) for spec in specs),
     "files": read_attachments,
-    **dict.fromkeys(("given", "hooks", "own_tools", "approvals", "doubts"), tuple),
+    **dict.fromkeys(("given", "hooks", "own_tools", "added_tools", "approvals", "doubts"), tuple),
 }

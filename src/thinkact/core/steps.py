@@ -49,15 +49,11 @@ class Claim:
     @property
     def doubt(self) -> str:
         """What a reader should know of a claim that is not supported."""
+        if self.verdict == "supported":
+            return ""
         if self.verdict == "contradicted":
             return "Its source says otherwise."
-        return (
-            ""
-            if self.verdict == "supported"
-            else "Not confirmed by this."
-            if self.citations
-            else "No source."
-        )
+        return "Not confirmed by this." if self.citations else "No source."
 
 
 @dataclass(frozen=True)
@@ -97,7 +93,10 @@ class Step:
 
 @dataclass(frozen=True)
 class Pending:
-    """A call that waits for a person: for `approval`, or in `doubt` because it began and left no result."""
+    """A call that waits for a person.
+
+    The reason is `approval`, a `question` of the model's, or `doubt` because it began and left no result.
+    """
 
     reason: str
     tool: str

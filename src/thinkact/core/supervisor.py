@@ -17,6 +17,8 @@ Follower = Callable[[Entry], None]
 class Supervisor:
     """This one keeps nothing and has nobody to ask, as suits a replay. A live run has a subclass."""
 
+    raises_limits = False  # the run had stopped at a limit, and is resumed with another
+
     def __init__(self, context: Context | None = None) -> None:
         self.context = context or Context(None)
         self.run_id = self.context.run_id

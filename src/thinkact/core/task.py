@@ -54,6 +54,8 @@ class Tool(ABC):
     timeout: float | None = 60.0
     approval: bool = False  # some or all of its calls wait for a person
     repeatable: bool = False  # safe to run again when a crash or a time-out hid its result
+    polled: bool = False  # meant to be called until its result changes, so that a repeat is no loop
+    asks_user: bool = False  # its argument is a question, and the run waits for the user's reply
     general: bool = False  # one of ours that only reads or computes, whatever the subject
     stateful: bool = False  # uses `memory`, so runs in order with its like, and the memory is recorded
     journals_itself: bool = False  # its work is made of effects, as a nested agent's is

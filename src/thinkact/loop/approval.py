@@ -1,16 +1,17 @@
-"""Whether a call may run: a person approves it, and a person decides if it may have taken effect already."""
+"""Calls that wait for a person: for approval, for a reply, or because they may have taken effect already."""
 
 from collections.abc import Callable
 from typing import NoReturn
 
 from thinkact import prompts
 from thinkact.core.entry import Kind
-from thinkact.core.errors import Mistake, Paused, UnfitArguments, message_of
+from thinkact.core.errors import Mistake, Paused, Stop, UnfitArguments, message_of
 from thinkact.core.journal import Journal
 from thinkact.core.kinds import (
     APPROVAL,
     DOUBT,
     INTENT,
+    QUESTION,
     REPEAT,
     SETTINGS,
     TOOL,
@@ -26,6 +27,7 @@ from thinkact.core.run import Run
 from thinkact.core.scope import NESTED, Scope
 from thinkact.core.steps import Call, Pending
 from thinkact.core.task import Tool, as_json_arguments
+from thinkact.loop.hook_calls import on_question
 from thinkact.loop.tool_result import refusal
 
 _TRIES = 3
@@ -74,6 +76,22 @@ async def approval(run: Run, tool: Tool, call: Call) -> DecisionJson:
     if problem and run.journal.rehearsal and not run.has_recorded(TOOL):
         raise Paused(problem)
     return decision
+
+
+async def await_reply(run: Run, call: Call) -> None:
+    """Pause until the user has replied. The reply meets the same hooks as the run's question."""
+
+    async def ask() -> DecisionJson:
+        if not (offered := run.supervisor.offered(run.next_key(QUESTION))):
+            _wait(run, QUESTION, call)
+        if "reply" not in offered:
+            return offered
+        hook_result = await on_question(run.hooks, run.supervisor.context, offered["reply"])
+        if "stop" in hook_result:
+            raise Stop(hook_result["stop"])
+        return DecisionJson(allow=True, reply=hook_result.get("value", offered["reply"]))
+
+    await run.decide(QUESTION, ask, before=TOOL)
 
 
 def has_waited(journal: Journal, scope: Scope) -> bool:

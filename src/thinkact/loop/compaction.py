@@ -18,6 +18,7 @@ class Part:
     reply: Reply | None = None
     pinned: bool = False
     files: tuple[Attachment, ...] = ()  # a question's
+    opens_last_turn: bool = False
 
     @property
     def size(self) -> int:

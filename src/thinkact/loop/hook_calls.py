@@ -9,15 +9,13 @@ from thinkact.core.context import Context
 from thinkact.core.errors import InputError, Mistake, Stop
 from thinkact.core.hooks import Hooks, consult, text_only
 from thinkact.core.journal import Journal
-from thinkact.core.kinds import HOOK, MODEL, HookResult
+from thinkact.core.kinds import END, HOOK, MODEL, RAISED, HookResult
 from thinkact.core.model import Json
 from thinkact.core.redaction import Redactor
 from thinkact.core.run import Run
 from thinkact.core.scope import Scope
 from thinkact.core.steps import Call, Outcome
 from thinkact.core.task import Task, Tool, as_json_arguments
-
-_END = "end"  # names no entry, so a result that stands before it is asked for until it is recorded
 
 
 async def on_question(hooks: Hooks, context: Context, question: str) -> HookResult:
@@ -65,7 +63,9 @@ async def with_answer_hooks(run: Run, task: Task, outcome: Outcome) -> Outcome:
 
     if not isinstance(outcome, Outcome):
         raise InputError(f"A strategy must return an Outcome, not {outcome!r}.")
-    if outcome.answer is None or not (hook_result := await run.decide(HOOK, ask, before=_END)):
+    if raises := sum(entry.scope.caller == run.path.caller for entry in RAISED.among(run.journal)):
+        run = run.child(f"raised-{raises}")  # what they said before was of another answer
+    if outcome.answer is None or not (hook_result := await run.decide(HOOK, ask, before=END)):
         return outcome
     if reason := hook_result.get("stop") or hook_result.get("retry"):
         raise Stop(reason)

@@ -1,6 +1,7 @@
 """What the model has seen so far. It only grows, so caches hit, except when it must be shortened to fit."""
 
 from dataclasses import replace
+from itertools import takewhile
 
 from thinkact.core.model import Effort, Message, Reply, Request
 from thinkact.core.model_call import PromptChain
@@ -31,6 +32,14 @@ class Prompt:
 
     def say(self, message: Message | str) -> None:
         self._append(Part(Message("user", message) if isinstance(message, str) else message))
+
+    def say_last(self, text: str) -> None:
+        """Begin the turn that ends a loop at its limit."""
+        self._append(Part(Message("user", text), opens_last_turn=True))
+
+    def take_back_last(self) -> None:
+        self._parts = list(takewhile(lambda part: not part.opens_last_turn, self._parts))
+        self._render_all()
 
     def request(
         self, run: Run, only: Only = None, thought: str | None = None, *, think: bool = False

@@ -23,7 +23,7 @@ from thinkact.core.model import Json, ToolSpec
 from thinkact.core.run import Run, together
 from thinkact.core.steps import Call, Step, read_evidence
 from thinkact.core.task import Output, Task, Tool
-from thinkact.loop.approval import approval, denial, repeated_start, settle_doubt
+from thinkact.loop.approval import approval, await_reply, denial, repeated_start, settle_doubt
 from thinkact.loop.hook_calls import on_call
 from thinkact.loop.next_step import Turn, record_step
 from thinkact.loop.read_more import clip
@@ -73,6 +73,8 @@ async def call_tools(run: Run, trace: Trace, turn: Turn) -> Step:
     for index in sorted(results):
         if reason := results[index].get("stop"):
             raise Stop(reason)
+        if results[index].get("polled"):
+            trace.guard.forget()
     return replace(written, calls=tuple(calls))
 
 
@@ -109,6 +111,8 @@ async def _clear(run: Run, task: Task, call: Call, hook_result: HookResult) -> _
         if "retry" in hook_result:
             return _Cleared(run, call, tool, DecisionJson(allow=False), sent_back=hook_result["retry"])
         call = replace(call, args=hook_result.get("value", call.args))
+    if tool.asks_user and decision["allow"]:
+        await await_reply(run, call)
     repeated = await repeated_start(run, tool, call) if decision["allow"] else None
     return _Cleared(run, call, tool, decision, repeated)
 
@@ -141,7 +145,8 @@ async def _perform(cleared: _Cleared, memory: Json) -> ToolResult:
         known = await settle_doubt(run, tool, call, cleared.repeated)
 
     async def execute() -> ToolResult:
-        return known or await tool_result(run, tool, call, memory)
+        result = known or await tool_result(run, tool, call, memory)
+        return result | {"polled": True} if tool.polled and not result.get("error") else result
 
     result = await run.effect(TOOL, WrittenCall(tool=call.tool, args=call.args), execute)
     if "memory" in result:

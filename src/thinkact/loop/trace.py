@@ -28,9 +28,11 @@ class Trace:
     def task(self) -> Task:
         return self.prompt.task
 
-    def add(self, step: Step, reply: Reply | None = None) -> None:
+    def add(self, step: Step, reply: Reply | None = None, *, is_free: bool = False) -> None:
         self.steps.append(step)
         self.prompt.add(step, reply)
+        if is_free:
+            return
         self.guard.watch(step)
         # In the paper's worlds a thought takes a step of its own.
         both = step.thought and step.calls and self.task.mode.commands and self.task.thoughts == "sparse"
@@ -49,6 +51,11 @@ class LoopGuard:
         self._moves: list[int] = []
         self._counts: Counter[int] = Counter()
         self._stale = 0  # steps in a row that have brought nothing new
+
+    def forget(self) -> None:
+        """Time passes while a tool is polled, so what came before may now end otherwise."""
+        self._moves.clear()
+        self._counts.clear()
 
     def watch(self, step: Step) -> None:
         # A repeated lookup moves the cursor, so observations are compared too.

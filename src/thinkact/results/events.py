@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from thinkact.core.entry import Entry
-from thinkact.core.kinds import BUDGET, NOTICE, OBSERVATION, TURN, VOTES
+from thinkact.core.kinds import BUDGET, NOTICE, OBSERVATION, RAISED, TURN, VOTES
 from thinkact.core.model import Json
 from thinkact.results.result import Result
 
@@ -74,7 +74,7 @@ def events_of(entry: Entry) -> Iterator[Event]:
             yield Action(str(scope), call["tool"], call["args"], "automatic" in entry.request)
     elif OBSERVATION.matches(entry):
         yield Observation(str(scope.step), entry.result["text"], entry.result["failed"])
-    elif NOTICE.matches(entry) or BUDGET.matches(entry):
+    elif NOTICE.matches(entry) or BUDGET.matches(entry) or RAISED.matches(entry):
         yield Notice(str(scope), entry.result["text"])
     elif VOTES.matches(entry):
         tally = ", ".join(f"{vote['answer']} ({vote['count']})" for vote in entry.result["votes"])

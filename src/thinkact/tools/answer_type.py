@@ -14,7 +14,19 @@ from thinkact.core.model import Json
 def answer_type(kind: Any) -> "TypedAnswer | None":
     if kind is None or kind is str:
         return None
+    if isinstance(kind, dict):
+        return RecordedAnswer(_checked_schema(kind))
     return kind if isinstance(kind, TypedAnswer) else TypedAnswer(kind)
+
+
+def _checked_schema(schema: Json) -> Json:
+    from jsonschema import Draft202012Validator, SchemaError
+
+    try:
+        Draft202012Validator.check_schema(schema)
+    except SchemaError as error:
+        raise InputError(f"The answer's JSON schema is not valid: {error.message}.") from None
+    return schema
 
 
 class TypedAnswer:
@@ -109,7 +121,7 @@ class TypedAnswer:
 
 
 class RecordedAnswer(TypedAnswer):
-    """The type of a stored run's answer, where only its schema is at hand."""
+    """A type of which only the JSON schema is at hand, as with a stored run."""
 
     def __init__(self, schema: Json) -> None:
         self.schema, self._lenient, self._built = schema, None, {}
@@ -123,10 +135,14 @@ class RecordedAnswer(TypedAnswer):
     def build(self, value: Any) -> Any:
         from jsonschema import Draft202012Validator
         from referencing import Registry
+        from referencing.exceptions import Unresolvable
 
         # With a registry of its own, the validator fetches no reference that an imported schema names.
-        for error in Draft202012Validator(self.schema, registry=Registry()).iter_errors(value):
-            raise Mistake(f"{error.json_path}: {error.message}.")
+        try:
+            for error in Draft202012Validator(self.schema, registry=Registry()).iter_errors(value):
+                raise Mistake(f"{error.json_path}: {error.message}.")
+        except Unresolvable as error:
+            raise InputError(f"The answer's JSON schema refers to {error.ref}, which it lacks.") from None
         return value
 
 

@@ -39,6 +39,7 @@ def tool(
     timeout: float | None = 60.0,
     approval: bool | Condition | None = None,
     repeatable: bool = False,
+    polled: bool = False,
 ) -> Callable[[F], F]: ...
 def tool(
     function: Any = None,
@@ -48,6 +49,7 @@ def tool(
     timeout: float | None = 60.0,
     approval: bool | Condition | None = None,
     repeatable: bool = False,
+    polled: bool = False,
 ) -> Any:
     """Set a tool's options. The result is still an ordinary function.
 
@@ -57,12 +59,14 @@ def tool(
         approval: Whether calls wait for a person. A function decides for each call: it takes any of the
             tool's parameters, by name. With None, a function that is a tool already keeps its own.
         repeatable: Safe to run again when a crash or a time-out hid its result.
+        polled: Meant to be called until its result changes, so that the same result again is no loop.
     """
     options = {option: value for option, value in locals().items() if option != "function"}
     if timeout is not None and not timeout > 0:
         raise InputError(f"A tool's timeout must be above 0 or None, not {timeout}.")
-    if not isinstance(repeatable, bool):
-        raise InputError(f"A tool's repeatable must be True or False, not {repeatable!r}.")
+    for flag in ("repeatable", "polled"):
+        if not isinstance(options[flag], bool):
+            raise InputError(f"A tool's {flag} must be True or False, not {options[flag]!r}.")
     if not (isinstance(approval, bool | None) or callable(approval)):
         raise InputError(f"A tool's approval must be True, False or a function, not {approval!r}.")
 

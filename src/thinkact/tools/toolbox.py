@@ -26,6 +26,19 @@ def as_tool(item: Any) -> Tool | ToolSource:
     raise InputError(f"A tool is a function, an agent or a set of tools, not {item!r}.")
 
 
+def joined(own: Sequence[Tool | ToolSource], added: Sequence[Tool | ToolSource]) -> list[Tool | ToolSource]:
+    """Add sources to an agent's own. Two that can act as one, as two libraries can, become one."""
+    sources = list(own)
+    for source in (one for one in added if one not in own):
+        for place, earlier in enumerate(sources):
+            if hasattr(earlier, "joined") and (both := earlier.joined(source)):
+                sources[place] = both
+                break
+        else:
+            sources.append(source)
+    return sources
+
+
 async def gather_tools(
     items: Sequence[Tool | ToolSource], recorded: Sequence[ToolSpec] | None = None
 ) -> dict[str, Tool]:
