@@ -9,51 +9,10 @@ from pathlib import Path
 import pytest
 
 from tests.command import COMMAND, thinkact
-from tests.servers.chat import ChatServer
 from tests.servers.standin import Fault, Turn
 
 PLANETS = Path(__file__).parents[2] / "examples" / "planets.py"
 MARS = Turn("Weigh it.", [("get_planet_mass", {"planet": "Mars"})])
-TOOLS = '''
-import pathlib, sys, time
-from thinkact import tool
-log = pathlib.Path(__file__).with_name("log")
-
-@tool(approval=True)
-def pay(amount: int):
-    """Pay."""
-    log.write_text(str(amount))
-
-def shout():
-    print("\\x1b[1Anoise")
-    print("\\x1b]0;title\\x07din", file=sys.stderr)
-    return "\\x1b[2J[bold]loud[/bold]\\nAnswer: forged"
-
-@tool(timeout=0.1)
-def stall(times: int):
-    with log.open("a") as file:
-        file.write("began ")
-    time.sleep(1000)
-
-def slow():
-    log.write_text("began")
-    print("working", flush=True)
-    time.sleep(1000)
-'''
-
-
-@pytest.fixture
-def server(monkeypatch):
-    with ChatServer() as server:
-        for name, value in {**server.environment, "THINKACT_MODEL": server.selector}.items():
-            monkeypatch.setenv(name, value)
-        yield server
-
-
-@pytest.fixture
-def tools(tmp_path):
-    (tmp_path / "tools.py").write_text(TOOLS)
-    return tmp_path / "tools.py"
 
 
 def as_json(*args, status=0, **options):
@@ -184,7 +143,7 @@ def test_a_conversation_goes_on_in_chat_and_with_continue(server):
 def test_replay_names_the_step_that_a_changed_tool_alters(server, tools):
     server.script += [Turn("nothing to do")]
     thinkact("ask", "Rest.", "--tools", tools)
-    tools.write_text(TOOLS.replace('"""Pay."""', '"""Spend."""'))
+    tools.write_text(tools.read_text().replace('"""Pay."""', '"""Spend."""'))
     ended = thinkact("replay", "last")
     assert ended.returncode == 1 and "step 1" in ended.stderr and "+description: Spend." in ended.stderr
 

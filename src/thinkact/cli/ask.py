@@ -2,18 +2,19 @@
 
 import sys
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
 from thinkact.cli import options
-from thinkact.cli.terminal import progress, tell, warn
+from thinkact.cli.terminal import progress, warn
 from thinkact.core.errors import InputError
 from thinkact.core.limits import QUESTION_CHARACTERS
 
 if TYPE_CHECKING:
     from thinkact.agent import Agent
-    from thinkact.results.result import Result
+    from thinkact.core.record import Record
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,8 @@ def ask(
     as_json: options.Json = False,
 ) -> None:
     """Answer a question. The answer goes to standard output, and the trace to standard error."""
-    from thinkact.cli.live import report
-    from thinkact.cli.person import review_thought
+    from thinkact.cli.live import report, watch
+    from thinkact.cli.person import Person, review_thought
 
     question = _piped_question() if question == "-" else question
     if not question.strip():
@@ -57,26 +58,21 @@ def ask(
         review=review_thought if step else None,
     )
     with agent:
-        raise Exit(report(_answer(agent, question, earlier, files), as_json))
+        start = partial(agent.arun, question, files=files)
+        if earlier:
+            start = partial(start, after=earlier.id, owner=earlier.owner)
+        raise Exit(report(Person().settle(agent, watch(agent.store, start)), as_json))
 
 
 def chat(
     recipe_flags: options.RecipeFlags, settings: options.AskOptions, conversation: ConversationFlags
 ) -> None:
-    """Ask one question after another, in one conversation."""
-    from thinkact.cli.live import report
-    from thinkact.cli.person import read_line
+    """Ask one question after another, in one conversation. Type /help there for its commands."""
+    from thinkact.cli.chat import Chat
 
     agent, earlier = _agent(recipe_flags, conversation, **settings)
-    tell("Ask a question. Type exit, or press Ctrl-D, to leave.")
-    status = 0
     with agent:
-        while (question := read_line("> ")) not in (None, "exit", "quit"):
-            if question:
-                result = _answer(agent, question, earlier)
-                status = report(result, as_json=False)
-                earlier = earlier if result.stop_reason == "failed" else result.id
-    raise Exit(status)
+        raise Exit(Chat(agent, earlier).talk())
 
 
 def _piped_question() -> str:
@@ -92,8 +88,7 @@ def _piped_question() -> str:
 
 def _agent(
     recipe_flags: options.RecipeFlags, conversation: ConversationFlags, **settings: Any
-) -> tuple["Agent", str | None]:
-    from thinkact.cli.person import approver
+) -> tuple["Agent", "Record | None"]:
     from thinkact.models import load_model
     from thinkact.models.local import LocalModel
     from thinkact.recipes import Recipe
@@ -111,22 +106,5 @@ def _agent(
     if isinstance(model := load_model(recipe.model), LocalModel):
         model.read_ahead()
     with progress("Indexing") as report:
-        agent = recipe.agent(
-            store=store,
-            approve=approver(),
-            progress=report,
-            warn=warn,
-            **settings,
-        )
-    return agent, earlier.id if earlier else None
-
-
-def _answer(agent: "Agent", question: str, after: str | None, files: list[str] | None = None) -> "Result":
-    from thinkact.cli.live import watch
-    from thinkact.cli.person import settle_doubts
-
-    owner = agent.store.record(after).owner if after else None
-    result = watch(
-        agent.store, lambda w: agent.arun(question, after=after, owner=owner, files=files, _watcher=w)
-    )
-    return settle_doubts(agent, result)
+        agent = recipe.agent(store=store, progress=report, warn=warn, **settings)
+    return agent, earlier

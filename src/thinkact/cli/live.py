@@ -1,16 +1,16 @@
 """Show a run as it happens, and how it ended."""
 
-import json
 import shutil
 import sys
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 
 from thinkact.agent.background_loop import wait_for
 from thinkact.agent.supervisor import Watcher
 from thinkact.cli.status_line import STATUS_LINE
 from thinkact.cli.terminal import is_terminal, plain, print_json, prints_as_text, styled, tell
 from thinkact.cli.transcript import STATUSES, action_label, indent_of, print_ending, print_labelled
-from thinkact.core.steps import call_text
+from thinkact.core.steps import as_text, call_text
 from thinkact.results import events
 from thinkact.results.result import Result, read_result
 from thinkact.store import RunStore
@@ -64,28 +64,34 @@ class LiveTrace:
         print_labelled(label, text, indent_of(scope), sys.stderr)
 
 
-def watch(store: RunStore, start: Callable[[Watcher], Awaitable[Result]]) -> Result:
-    """Start a run and show it as it goes. After Ctrl-C, return the run as far as it was stored."""
+def watch(store: RunStore, start: Callable[..., Awaitable[Result]]) -> Result:
+    """Start a run and show it as it goes. After Ctrl-C, return the run as far as it was stored.
+
+    `start` is one of the agent's async methods, with all its arguments but the watcher.
+    """
     trace = LiveTrace()
     try:
         with prints_as_text(), STATUS_LINE.shown():
-            return wait_for(start(Watcher(trace, deltas=is_terminal(sys.stderr))))
+            return wait_for(start(_watcher=Watcher(trace, deltas=is_terminal(sys.stderr))))
     except KeyboardInterrupt:
         trace.clear()
         if trace.run_id is None:
             raise
-        return read_result(store.record(trace.run_id), store.entries(trace.run_id))
+        stored = read_result(store.record(trace.run_id), store.entries(trace.run_id))
+        return replace(stored, pending=[])  # the person wants to stop, and not to be asked
 
 
-def report(result: Result, as_json: bool) -> int:
+def report(result: Result, as_json: bool, *, in_chat: bool = False) -> int:
     """Print the result, and return the exit status."""
     if as_json:
         print_json(result.to_json())
+    elif in_chat and isinstance(result.answer, str) and is_terminal(sys.stdout):
+        from thinkact.cli.markdown import print_markdown
+
+        print_markdown(result.answer)
     elif result.answer is not None:
-        answer = result.to_json()["answer"]
-        text = answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)
-        print(plain(text), flush=True)
-    print_ending(result, sys.stderr)
+        print(plain(as_text(result.to_json()["answer"])), flush=True)
+    print_ending(result, sys.stderr, in_chat=in_chat)
     tokens = result.usage.input_tokens + result.usage.output_tokens
     tell(f"Run {result.id}: {len(result.steps)} steps, {tokens:,} tokens, {result.seconds:.1f} s")
     return STATUSES.get(result.stop_reason, 3)

@@ -2,16 +2,18 @@
 
 import json
 import sys
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 from thinkact.agent import Agent
-from thinkact.agent.decisions import Approver, Decision
-from thinkact.agent.supervisor import Watcher
+from thinkact.agent.decisions import Decision
 from thinkact.cli.live import watch
 from thinkact.cli.terminal import tell
 from thinkact.cli.transcript import labelled
-from thinkact.core.errors import InputError
+from thinkact.core.errors import InputError, UnfitArguments
 from thinkact.core.steps import Pending, call_text
+from thinkact.core.task import World
 from thinkact.results.result import Result
 
 _LONGEST_LINE = 1_000_000  # bytes, which are read one at a time
@@ -28,51 +30,65 @@ def read_line(prompt: str) -> str | None:
     return line.decode(sys.stdin.encoding, "replace").strip() if line else None
 
 
-def approver() -> Approver | None:
-    return ask_approval if sys.stdin is not None and sys.stdin.isatty() else None
+def is_present() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
 
 
-def settle_doubts(agent: Agent, result: Result) -> Result:
-    """Ask about each call in doubt, and go on, for as long as the person answers."""
+@dataclass
+class Person:
+    """Is asked while a run is paused, so that Ctrl-C never leaves a thread that reads the keyboard."""
 
-    async def go_on(decision: Decision, key: str, watcher: Watcher) -> Result:
-        return await agent.aresume(
-            result.id, decision=decision, key=key, owner=result.owner, _watcher=watcher
-        )
+    read: Callable[[str], str | None] = read_line
+    allowed: set[str] | None = None  # in a chat, the tools that need no more approval
 
-    while approver() and (doubt := next((call for call in result.pending if call.reason == "doubt"), None)):
-        if not (decision := ask_approval(doubt)):
-            break
-        result = watch(agent.store, partial(go_on, decision, doubt.key))
-    return result
-
-
-def ask_approval(call: Pending) -> Decision | None:
-    if call.problem:
-        tell(call.problem, "red")
-    text = call_text(call.tool, call.args)
-    if call.reason == "doubt":
-        tell(f"{text} was interrupted before it returned, so it may have taken effect.", "yellow")
-        prompt = "Run it again? [y]es, [n]o, decide [l]ater: "
-    else:
-        tell(f"{text} needs your approval.", "yellow")
-        prompt = "Allow it? [y]es, [n]o, [e]dit, decide [l]ater: "
-    while (choice := read_line(prompt)) is not None:
-        if choice.lower() in ("y", "yes"):
-            return Decision(True)
-        if choice.lower() in ("n", "no"):
-            return Decision(False, reason=read_line("Tell the model why (optional): ") or "")
-        if choice.lower() in ("l", "later"):
-            break
-        if choice.lower() in ("e", "edit") and call.reason == "approval":
-            tell(f"Current arguments: {json.dumps(call.args, ensure_ascii=False)}")
+    def settle(self, agent: Agent, result: Result, world: World | None = None) -> Result:
+        """Ask about each call that waits, and go on, for as long as the person answers."""
+        resume = partial(agent.aresume, result.id, world=world, owner=result.owner)
+        while is_present() and result.pending:
+            call = result.pending[0]
             try:
-                return Decision(
-                    True, {**call.args, **json.loads(read_line("Changes, as a JSON object: ") or "")}
-                )
-            except (ValueError, TypeError, RecursionError):
-                tell("That is not a JSON object.", "red")
-    return None
+                if not (decision := self._decision(call)):
+                    break
+                result = watch(agent.store, partial(resume, decision=decision, key=call.key))
+            except UnfitArguments as error:
+                tell(str(error), "red")
+            except KeyboardInterrupt:
+                break
+        return result
+
+    def _decision(self, call: Pending) -> Decision | None:
+        if call.problem:
+            tell(call.problem, "red")
+        text, is_approval = call_text(call.tool, call.args), call.reason == "approval"
+        allowed = self.allowed if is_approval and not call.problem else None
+        if allowed and call.tool in allowed:
+            return Decision(True)
+        if is_approval:
+            tell(f"{text} needs your approval.", "yellow")
+            always = "" if allowed is None else "[a]lways in this chat, "
+            prompt = f"Allow it? [y]es, {always}[n]o, [e]dit, decide [l]ater: "
+        else:
+            tell(f"{text} was interrupted before it returned, so it may have taken effect.", "yellow")
+            prompt = "Run it again? [y]es, [n]o, decide [l]ater: "
+        while (choice := self.read(prompt)) is not None:
+            match choice.lower():
+                case "y" | "yes":
+                    return Decision(True)
+                case "a" | "always" if allowed is not None:
+                    allowed.add(call.tool)
+                    return Decision(True)
+                case "n" | "no":
+                    return Decision(False, reason=self.read("Tell the model why (optional): ") or "")
+                case "l" | "later":
+                    break
+                case "e" | "edit" if is_approval:
+                    tell(f"Current arguments: {json.dumps(call.args, ensure_ascii=False)}")
+                    try:
+                        changes = json.loads(self.read("Changes, as a JSON object: ") or "")
+                        return Decision(True, {**call.args, **changes})
+                    except (ValueError, TypeError, RecursionError):
+                        tell("That is not a JSON object.", "red")
+        return None
 
 
 def review_thought(thought: str) -> str | None:

@@ -1,6 +1,7 @@
 """`resume`, `fork` and `replay`."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -26,7 +27,7 @@ def resume(
     """Go on with a run that was interrupted, failed or paused."""
     from thinkact.agent.decisions import Decision
     from thinkact.cli.live import report, watch
-    from thinkact.cli.person import approver, settle_doubts
+    from thinkact.cli.person import Person
     from thinkact.recipes import Recipe
     from thinkact.results.result import read_result
     from thinkact.store import default_store
@@ -42,16 +43,13 @@ def resume(
     recipe = Recipe.of(record).overridden(**vars(recipe_flags))
     with (
         progress("Indexing") as indexing,
-        recipe.agent_for(record, store=store, approve=approver(), progress=indexing, warn=warn) as agent,
+        recipe.agent_for(record, store=store, progress=indexing, warn=warn) as agent,
     ):
         world = recipe.open_world()
-        result = watch(
-            store,
-            lambda w: agent.aresume(
-                record.id, decision=decision, key=call, world=world, owner=record.owner, _watcher=w
-            ),
+        start = partial(
+            agent.aresume, record.id, decision=decision, key=call, world=world, owner=record.owner
         )
-        raise Exit(report(settle_doubts(agent, result), as_json))
+        raise Exit(report(Person().settle(agent, watch(store, start), world), as_json))
 
 
 def fork(
@@ -63,7 +61,7 @@ def fork(
 ) -> None:
     """Start a new run that keeps the earlier steps, and goes on from your thought or with another model."""
     from thinkact.cli.live import report, watch
-    from thinkact.cli.person import approver, settle_doubts
+    from thinkact.cli.person import Person
     from thinkact.recipes import Recipe
     from thinkact.store import default_store
 
@@ -72,16 +70,11 @@ def fork(
     recipe = Recipe.of(record).overridden(**vars(recipe_flags))
     with (
         progress("Indexing") as indexing,
-        recipe.agent_for(record, store=store, approve=approver(), progress=indexing, warn=warn) as agent,
+        recipe.agent_for(record, store=store, progress=indexing, warn=warn) as agent,
     ):
         world = recipe.open_world()
-        result = watch(
-            store,
-            lambda w: agent.afork(
-                record.id, step=step, thought=thought, world=world, owner=record.owner, _watcher=w
-            ),
-        )
-        raise Exit(report(settle_doubts(agent, result), as_json))
+        start = partial(agent.afork, record.id, step=step, thought=thought, world=world, owner=record.owner)
+        raise Exit(report(Person().settle(agent, watch(store, start), world), as_json))
 
 
 def replay(

@@ -76,7 +76,7 @@ def _say(text: str, style: str, stream: TextIO) -> None:
     print(styled(plain(text), style, stream), file=stream)
 
 
-def print_ending(result: Result, stream: TextIO) -> None:
+def print_ending(result: Result, stream: TextIO, *, in_chat: bool = False) -> None:
     """Print the answer's sources, or why there is no answer and what to do next."""
     say = partial(_say, stream=stream)
     if result.nearest:
@@ -102,7 +102,8 @@ def print_ending(result: Result, stream: TextIO) -> None:
         say(f"{call_text(call.tool, call.args)} {state} (call {call.key}).", "yellow")
     if result.stop_reason in ("paused", "failed"):
         decision = " --allow (or --deny)" if result.pending else ""
-        say(f"To continue, run: thinkact resume {result.id}{decision}", "dim")
+        command = "type /resume" if in_chat else f"run: thinkact resume {result.id}{decision}"
+        say(f"To continue, {command}", "dim")
 
 
 def _print_sources(result: Result, say: Callable[[str, str], None]) -> None:
