@@ -34,6 +34,8 @@ class Obedient(ChatServer):
             if "fail once" in str(body["messages"]) and not self.has_failed:
                 self.has_failed = True
                 return Fault(402, "No credit.")
+            if said := str(body["messages"]).partition("Then say: ")[2].partition("'")[0]:
+                return Turn(said)
             return Turn("9:30" if HOURS in text else "Done." if "quietly" in str(body["messages"]) else text)
         if text.startswith("hold"):
             self.released.wait(60)
@@ -41,12 +43,14 @@ class Obedient(ChatServer):
         if text.startswith("call "):
             _, name, arguments = text.split(" ", 2)
             return Turn(f"I need {name}.", [(name, json.loads(arguments))])
+        if text.startswith("say "):
+            return Turn(text.removeprefix("say "))
         if text.startswith("When"):
             return Turn("I search.", [("search", {"query": text})])
         return Fault(402, "No credit.") if text == "fail" else Turn("Hello.")
 
 
-def arguments(model, home):
+def arguments(model, home, checked=False):
     (docs := Path(home, "docs")).mkdir(exist_ok=True)
     (docs / "hours.md").write_text(HOURS)
     tools = Path(__file__).with_name("shop.py")
@@ -58,7 +62,7 @@ def arguments(model, home):
         str(tools),
         "--docs",
         str(docs),
-        "--no-check-answers",
+        "--check-answers" if checked else "--no-check-answers",
     ]
 
 
@@ -67,10 +71,10 @@ def environment(model, home):
 
 
 class Served(contextlib.ExitStack):
-    def __init__(self, model, home, *flags, key=KEY):
+    def __init__(self, model, home, *flags, key=KEY, checked=False):
         super().__init__()
         self.model, self.home, self.log = model, home, home / "log"
-        command = [*COMMAND, *arguments(model, home), "--port", "0", *flags]
+        command = [*COMMAND, *arguments(model, home, checked), "--port", "0", *flags]
         self.process = subprocess.Popen(
             command,
             env=environment(model, home)

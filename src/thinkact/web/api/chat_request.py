@@ -60,6 +60,7 @@ class _ContentPart(BaseModel):
 class _ChatMessage(BaseModel):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
     content: list[_ContentPart] = []
+    refusal: str | None = None
 
     @field_validator("content", mode="before")
     @classmethod
@@ -71,6 +72,15 @@ class _ChatMessage(BaseModel):
         text = "\n".join(part.text for part in self.content if part.is_text and part.text).strip()
         echoed = _ECHOED_REASONING.match(text) if self.role == "assistant" else None
         return text[echoed.end() :].strip() if echoed else text
+
+
+class _JsonSchema(BaseModel):
+    value: Json = Field({"type": "object"}, alias="schema")
+
+
+class _ResponseFormat(BaseModel):
+    type: Literal["text", "json_object", "json_schema"] = "text"
+    json_schema: _JsonSchema | None = None
 
 
 class _StreamOptions(BaseModel):
@@ -95,6 +105,7 @@ class Chat:
     system: str
     earlier: list[ChatTurn]
     last: ChatTurn
+    output: Json | None
 
 
 class ChatRequest(BaseModel):
@@ -108,18 +119,27 @@ class ChatRequest(BaseModel):
     user: str | None = None
     safety_identifier: str | None = None
     metadata: Json | None = None
-    response_format: Json | None = None
+    response_format: _ResponseFormat | None = None
     tool_choice: Any = None
 
     @property
     def session(self) -> Any:
         return (self.metadata or {}).get("session")
 
+    @property
+    def output(self) -> Json | None:
+        """The JSON schema of the answer, or None for text."""
+        if not (wanted := self.response_format) or wanted.type == "text":
+            return None
+        if wanted.type == "json_schema" and not wanted.json_schema:
+            raise InputError("response_format has the type json_schema, so it needs the field json_schema.")
+        return (wanted.json_schema and wanted.json_schema.value) or {"type": "object"}
+
     def chat(self, owner: str | None) -> Chat:
         """Split the messages into turns, one per user message, so an abandoned question is not asked."""
         if self.tool_choice not in (None, "auto", "none"):
             raise InputError("The agent calls its own tools, and never a client's. Leave out tool_choice.")
-        if (self.response_format or {}).get("type", "text") != "text":
+        if self.output:
             raise InputError("The agent answers in text. Leave out response_format.")
         asked = max((n for n, message in enumerate(self.messages) if message.role == "user"), default=None)
         system, turns = list[str](), list[ChatTurn]()
@@ -128,7 +148,7 @@ class ChatRequest(BaseModel):
                 turns.append(_turn(message, f"messages.{number}", is_question=number == asked))
             elif message.role in ("system", "developer"):
                 system.append(message.text)
-            elif message.role == "assistant" and (text := message.text):
+            elif message.role == "assistant" and (text := message.text or message.refusal):
                 turns = turns or [ChatTurn(_NO_QUESTION)]
                 turns[-1].reply = f"{turns[-1].reply}\n\n{text}".strip()
         if asked is None or turns[-1].reply or self.messages[-1].role in ("tool", "function"):
@@ -138,7 +158,7 @@ class ChatRequest(BaseModel):
         earlier = [turn for turn in turns[:-1] if turn.question or turn.reply]
         for turn in earlier:
             turn.question = turn.question or "(An empty message.)"
-        return Chat(owner, "\n\n".join(filter(None, system)), earlier, turns[-1])
+        return Chat(owner, "\n\n".join(filter(None, system)), earlier, turns[-1], self.output)
 
 
 def _turn(message: _ChatMessage, place: str, *, is_question: bool) -> ChatTurn:

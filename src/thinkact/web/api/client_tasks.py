@@ -6,9 +6,12 @@ from collections import deque
 from typing import Any
 
 from thinkact.agent import Agent
+from thinkact.core.errors import Mistake, ModelError
 from thinkact.core.model import Message, Request
+from thinkact.core.steps import as_text
 from thinkact.formats.prompt_text import inert
 from thinkact.results.result import Result
+from thinkact.tools.answer_type import answer_type
 from thinkact.web.api.chat_request import Chat
 from thinkact.web.api.run_queue import RunJob
 
@@ -56,14 +59,20 @@ class ClientTasks:
 
     async def answer(self, chat: Chat, job: RunJob) -> Result[Any]:
         """Ask the model once, with no tools. Nothing is stored, so a deleted run leaves no quoted copy."""
-        asked = Message("user", inert(f"{chat.system}\n\n{chat.last.question}".strip()))
+        form = f"Reply only with JSON that fits this schema: {as_text(chat.output)}" if chat.output else ""
+        asked = Message("user", inert(f"{chat.system}\n\n{chat.last.question}\n\n{form}".strip()))
+        typed = answer_type(chat.output)
         job.watcher.start(job.run_id, ())
         began, agent = time.monotonic(), self._agent
         reply = await agent.model.complete(Request((asked,), max_tokens=agent.settings.max_tokens))
+        try:
+            answer = typed.read(reply.text) if typed else reply.text.strip()
+        except Mistake as mistake:
+            raise ModelError(f"The model's reply does not fit response_format. {mistake}") from None
         return Result(
             id=job.run_id,
             question=chat.last.question,
-            answer=reply.text.strip(),
+            answer=answer,
             stop_reason="refused" if reply.finish == "refusal" else "answered",
             grounded=False,
             citations=[],

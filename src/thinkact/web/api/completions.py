@@ -19,6 +19,7 @@ from thinkact.core.errors import InputError, ModelError, ThinkactError
 from thinkact.core.model import Json
 from thinkact.core.threads import in_thread
 from thinkact.results.result import Result
+from thinkact.web.api.answer_stream import AnswerStream
 from thinkact.web.api.chat_index import ChatIndex, Fingerprint
 from thinkact.web.api.chat_request import Chat, ChatRequest
 from thinkact.web.api.client_tasks import ClientTasks
@@ -61,7 +62,7 @@ class Completions:
         async with self._retries.attached(sent, work) as (job, attempt):
             # All that is still to come from the client is a disconnect.
             leaving = asyncio.ensure_future(receive())
-            replying = asyncio.create_task(_reply(asked, job, send))
+            replying = asyncio.create_task(_reply(asked, job, self._stream(), send))
             try:
                 await asyncio.wait([leaving, replying], return_when=asyncio.FIRST_COMPLETED)
                 if replying.done():
@@ -80,7 +81,7 @@ class Completions:
             raise InputError("A session needs a user, or anyone could join it by its name. Also send `user`.")
         chat = asked.chat(owner)
         sent = Submission(
-            digest(owner, asked.session, [one.model_dump() for one in asked.messages]),
+            digest(owner, asked.session, [one.model_dump() for one in asked.messages], chat.output),
             owner,
             asked.session,
             headers.get("idempotency-key") or headers.get("x-idempotency-key"),
@@ -89,10 +90,11 @@ class Completions:
         )
         if self._tasks.is_task(chat, marked=bool(headers.get("x-thinkact-task"))):
             return sent, partial(self._tasks.answer, chat)
-        return sent, partial(self._answer, chat, asked.session, Fingerprint.of(chat))
+        return sent, partial(self._answer, asked, chat, Fingerprint.of(chat))
 
-    async def _answer(self, chat: Chat, session: str | None, mark: Fingerprint, job: RunJob) -> Result[Any]:
-        agent, reply = self._config.agent, ""
+    async def _answer(self, asked: ChatRequest, chat: Chat, mark: Fingerprint, job: RunJob) -> Result[Any]:
+        agent, session, reply = self._config.agent, asked.session, ""
+        job.watcher.deltas = bool(asked.stream and self._config.streams_answers and not chat.output)
         await self._end_abandoned(mark.history)
         after = None if session else self._index.find(mark)
         if after and not await agent.store.call(agent.store.exists, after.id):
@@ -110,12 +112,21 @@ class Completions:
         try:
             result = await self._retries.run_once(job, chat.owner, start)
             if job.clients and result.stop_reason != "failed":
-                self._tasks.note_reply(chat, reply := reply_text(result))
+                stream = self._stream()
+                for event in job.events:
+                    stream.feed(event)
+                reply = stream.whole(
+                    "".join(_said(asked, result).values())
+                )  # as the client will send it back
+                self._tasks.note_reply(chat, reply)
             return result
         finally:
             del self._unanswered[job]
             if job.events:
                 self._index.add(mark, reply, job.run_id, after, job.events)
+
+    def _stream(self) -> AnswerStream:
+        return AnswerStream(prose_answers=self._config.prose_answers)
 
     async def _end_abandoned(self, history: str) -> None:
         """The turn before may be finishing a call, whose result the model should see."""
@@ -129,17 +140,16 @@ def _number(headers: Headers, name: str) -> int | None:
     return int(whole) if whole.isdecimal() and len(whole) < 10 else None
 
 
-async def _reply(asked: ChatRequest, job: RunJob, send: Send) -> None:
+async def _reply(asked: ChatRequest, job: RunJob, answer: AnswerStream, send: Send) -> None:
     if await job.event(0) is None:
         await job.result()  # the run did not begin, and a status can still say why
     head = {"id": f"chatcmpl-{job.run_id}", "created": int(time.time()), "model": MODEL_NAME}
     if asked.stream:
-        with_usage = bool(asked.stream_options and asked.stream_options.include_usage)
         headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-        stream = StreamingResponse(_chunks(job, head, with_usage), 200, headers, "text/event-stream")
+        stream = StreamingResponse(_chunks(asked, job, answer, head), 200, headers, "text/event-stream")
         await stream.stream_response(send)
     else:
-        whole = json_response(head | await _whole(job))
+        whole = json_response(head | await _whole(asked, job))
         await send({"type": "http.response.start", "status": 200, "headers": whole.raw_headers})
         await send({"type": "http.response.body", "body": whole.body})
 
@@ -149,18 +159,25 @@ def _check_name(name: str) -> None:
         raise HTTPException(404, f'The model "{name[:100]}" does not exist. The only one is "{MODEL_NAME}".')
 
 
-async def _whole(job: RunJob) -> Json:
+def _said(asked: ChatRequest, result: Result[Any]) -> dict[str, str]:
+    """A client parses the content of a typed reply, so any other words go in `refusal`."""
+    if not asked.output:
+        return {"content": reply_text(result)}
+    if result.answer is None:
+        return {"refusal": reply_text(result)}
+    return {"content": json_bytes(result.to_json()["answer"]).decode()}
+
+
+async def _whole(asked: ChatRequest, job: RunJob) -> Json:
     result = await _ending(job)
     reasoning = "".join(map(reasoning_of, job.events))
-    message = {"role": "assistant", "content": reply_text(result), **_reasoning(reasoning.strip())}
+    message = {"role": "assistant", "content": None, **_said(asked, result), **_reasoning(reasoning.strip())}
     choice = {"index": 0, "message": message, "finish_reason": _FINISHES.get(result.stop_reason, "length")}
     fields = {"usage": _usage(result), "thinkact": reply_fields(result)}
     return {"object": "chat.completion", "choices": [choice], **fields}
 
 
-async def _chunks(job: RunJob, head: Json, with_usage: bool) -> AsyncIterator[bytes]:
-    """The answer comes in one piece, since it is not the answer until it has been checked."""
-
+async def _chunks(asked: ChatRequest, job: RunJob, answer: AnswerStream, head: Json) -> AsyncIterator[bytes]:
     def chunk(delta: Json, finish: str | None = None, **fields: Any) -> bytes:
         choices = [{"index": 0, "delta": delta, "finish_reason": finish}]
         return _line({**head, "object": "chat.completion.chunk", "choices": choices, **fields})
@@ -179,6 +196,8 @@ async def _chunks(job: RunJob, head: Json, with_usage: bool) -> AsyncIterator[by
         index += 1
         if text := reasoning_of(event):
             yield chunk(_reasoning(text))
+        if text := answer.feed(event):
+            yield chunk({"content": text})
     try:
         result = await _ending(job)
     except Exception as error:
@@ -186,9 +205,9 @@ async def _chunks(job: RunJob, head: Json, with_usage: bool) -> AsyncIterator[by
             logging.getLogger("thinkact").exception("Run %s met an error.", job.run_id)
         yield _line(error_body(error)[1])
         return
-    yield chunk({"content": reply_text(result)})
+    yield chunk({field: answer.rest(text) for field, text in _said(asked, result).items()})
     yield chunk({}, _FINISHES.get(result.stop_reason, "length"), thinkact=reply_fields(result))
-    if with_usage:
+    if asked.stream_options and asked.stream_options.include_usage:
         yield chunk({}, choices=[], usage=_usage(result))
     yield b"data: [DONE]\n\n"
 

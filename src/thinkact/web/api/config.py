@@ -14,12 +14,16 @@ if TYPE_CHECKING:
     from thinkact.documents import Library
 
 
-@dataclass(frozen=True)
+_ONE_ANSWER = (None, "react", "react-dense", "react-sparse", "act")  # the strategies that choose among none
+
+
+@dataclass
 class ServerConfig:
     agent: Agent[Any]
     recipe: Recipe
     tools: list[Any]  # the recipe's, as the agent has them
     queue: RunQueue
+    streams_answers: bool = False  # nothing can withhold what the model writes; known after `warm_up`
 
     @property
     def library(self) -> "Library | None":
@@ -33,6 +37,16 @@ class ServerConfig:
         tools: dict[str, Tool] = await gather_tools([as_tool(item) for item in self.tools])
         for tool in tools.values():
             await tool.prepare()
+        settings = self.agent._config.chosen
+        is_unchecked = "check_answers" in settings.given and not settings.check_answers
+        is_checked = any(tool.check_step for tool in tools.values()) and not is_unchecked
+        self.streams_answers = not is_checked and self.recipe.strategy in _ONE_ANSWER
+
+    @property
+    def prose_answers(self) -> bool:
+        """Whether a reply with no label is an answer, as it is with native tools."""
+        settings = self.agent._config.chosen
+        return settings.format == "native" if "format" in settings.given else self.agent.model.native_tools
 
     def covers(self, record: Record) -> bool:
         """Tell whether a run uses only this server's tools and documents. The store holds others too."""

@@ -25,12 +25,19 @@ def reply_text(result: Result[Any]) -> str:
     documents = {part.source for step in result.steps for call in step.calls for part in call.evidence or ()}
 
     def cited(citations: Iterable[Citation], indent: str = "") -> list[str]:
-        shown = (one for one in citations if one.source in documents or not one.step)
-        lines = (f'{indent}- {_line(one.source)}: "{_line(one.quote)[:_QUOTED]}"' for one in shown)
+        lines = (f'{indent}- {_line(one.source)}: "{_line(one.quote)[:_QUOTED]}"' for one in citations)
         return list(dict.fromkeys(lines))
 
-    if not (lines := cited(result.citations)):
+    # What a tool did, and small talk, read best with nothing after them.
+    from_documents = documents or any(not one.step for one in result.citations)
+    if (
+        not (from_documents and result.claims)
+        or result.not_found
+        or (result.withheld and not result.citations)
+    ):
         return as_text(result.answer)
+    if not (lines := cited(result.citations)):
+        return f"{as_text(result.answer)}{SOURCES}None. This answer does not come from the documents."
     if result.claims[1:]:
         lines = []
         for claim in result.claims:
