@@ -188,3 +188,31 @@ def test_at_a_terminal_a_call_that_timed_out_is_put_to_the_person(server, tools)
 def test_a_piped_question_that_is_not_text_gets_a_message(server):
     ended = thinkact("ask", "-", input="Café?", env={"PYTHONIOENCODING": "ascii:strict"})
     assert (ended.returncode, "not ascii text" in ended.stderr, server.bodies) == (2, True, [])
+
+
+def test_a_question_to_the_user_is_answered_at_the_terminal_in_a_chat_or_later(server):
+    def turn(body):
+        last = body["messages"][-1]
+        asks = Turn(calls=[("ask_user", {"question": "Which region?"})])
+        return Turn(f"It is {last['content']}") if last["role"] == "tool" else asks
+
+    server.script = turn
+    assert at_a_terminal("ask", "Sum it.", "--ask-user", keys="North\n").stdout == "It is North\n"
+    chat = thinkact("chat", "--ask-user", input="Sum it.\nSouth\nAgain.\n")
+    assert (chat.stdout, chat.returncode) == ("Which region?\nIt is South\nWhich region?\n", 3)
+    assert thinkact("chat", "--continue", input="East\n").stdout == "It is East\n"
+    paused = thinkact("ask", "Sum it.", "--ask-user")
+    assert (paused.returncode, "Which region?" in paused.stderr, "--reply" in paused.stderr) == (
+        3,
+        True,
+        True,
+    )
+    assert thinkact("resume", "last", "--reply", "West").stdout == "It is West\n"
+
+
+@pytest.mark.parametrize("flag", ["--max-steps", "--budget-tokens"])
+def test_a_run_that_stopped_at_a_limit_says_how_to_go_on_and_does(server, flag):
+    server.script += [MARS, Turn("a guess"), Turn("6.417e23 kg")]
+    stopped = thinkact("ask", "Mars?", "--tools", PLANETS, flag, 1)
+    assert (stopped.returncode, f" {flag} N" in stopped.stderr) == (3, True)
+    assert as_json("resume", "last", flag, 9000)["answer"] == "6.417e23 kg"

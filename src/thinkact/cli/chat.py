@@ -6,10 +6,10 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from thinkact.agent import Agent
-from thinkact.cli.live import report, watch
+from thinkact.cli.live import print_answer, report, watch
 from thinkact.cli.person import Person, is_present, read_line
 from thinkact.cli.terminal import is_terminal, plain, tell
-from thinkact.cli.transcript import print_ending
+from thinkact.cli.transcript import print_ending, question_of
 from thinkact.core.errors import InputError, ThinkactError
 from thinkact.core.record import Record
 from thinkact.results.result import Result, read_result
@@ -39,11 +39,13 @@ class Chat:
             # The store is the history, so that a deleted run leaves no copy of its question.
             runs = reversed(agent.store.records(_REMEMBERED, owner=self._owner))
             self._editor = LineEditor([run.question for run in runs if not run.evaluation], _COMMANDS)
-        self._person = Person(self._editor.reply if self._editor else read_line, allowed=set())
+        self._person = Person(self._editor.reply if self._editor else read_line, in_chat=True)
 
     def talk(self) -> int:
         """Take turns until the person leaves, and return the exit status of the last one."""
         tell("Ask a question. Type /help for the commands, or press Ctrl-D to leave.")
+        if self._last and (question := question_of(self._last)):
+            tell(question, "yellow")
         read = self._editor.message if self._editor else read_line
         while True:
             try:
@@ -62,13 +64,16 @@ class Chat:
     def _take(self, line: str) -> None:
         agent, last = self._agent, self._last
         name, rest = command.groups("") if (command := _COMMAND.fullmatch(line)) else ("", "")
-        if not name:
+        if not name and last and question_of(last):
+            self._turn(partial(agent.aresume, last.id, reply=line))
+        elif not name:
             self._turn(partial(agent.arun, line, after=self._after))
         elif name not in _COMMANDS or name in ("/help", "/exit"):
             unknown = [] if name in _COMMANDS else [f"There is no command {name}."]
             tell("\n".join([*unknown, *(f"{one:10}{does}" for one, does in _COMMANDS.items()), _KEYS]))
         elif name == "/new":
-            self._last, self._after, self._person.allowed = None, None, set()
+            self._last = self._after = None
+            self._person.allowed.clear()
             tell("This is a new conversation.")
             if rest:
                 self._take(rest)
@@ -99,6 +104,8 @@ class Chat:
     def _turn(self, start: Callable[..., Awaitable[Result]]) -> None:
         result = watch(self._agent.store, partial(start, owner=self._owner))
         self._last = result = self._person.settle(self._agent, result)
-        self._status = report(result, as_json=False, in_chat=True)
+        if question := question_of(result):
+            print_answer(question, rendered=True)
+        self._status = 3 if question else report(result, as_json=False, in_chat=True)
         if result.stop_reason != "failed":
             self._after = result.id

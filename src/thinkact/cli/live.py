@@ -9,8 +9,15 @@ from thinkact.agent.background_loop import wait_for
 from thinkact.agent.supervisor import Watcher
 from thinkact.cli.status_line import STATUS_LINE
 from thinkact.cli.terminal import is_terminal, plain, print_json, prints_as_text, styled, tell
-from thinkact.cli.transcript import STATUSES, action_label, indent_of, print_ending, print_labelled
-from thinkact.core.steps import as_text, call_text
+from thinkact.cli.transcript import (
+    STATUSES,
+    action_label,
+    action_text,
+    indent_of,
+    print_ending,
+    print_labelled,
+)
+from thinkact.core.steps import as_text
 from thinkact.results import events
 from thinkact.results.result import Result, read_result
 from thinkact.store import RunStore
@@ -43,7 +50,7 @@ class LiveTrace:
             case events.Thought(scope=scope, text=text):
                 self._line(scope, "Thought", text)
             case events.Action(scope=scope, tool=tool, args=args, automatic=automatic):
-                self._line(scope, action_label(automatic), call_text(tool, args))
+                self._line(scope, action_label(automatic), action_text(tool, args))
             case events.Observation(scope=scope, text=text, failed=failed):
                 shown = text if len(text) <= _OBSERVATION_SHOWN else f"{text[:_OBSERVATION_SHOWN]} …"
                 self._line(scope, "Error" if failed else "Observation", shown)
@@ -81,16 +88,21 @@ def watch(store: RunStore, start: Callable[..., Awaitable[Result]]) -> Result:
         return replace(stored, pending=[])  # the person wants to stop, and not to be asked
 
 
+def print_answer(answer: object, *, rendered: bool) -> None:
+    if rendered and isinstance(answer, str) and is_terminal(sys.stdout):
+        from thinkact.cli.markdown import print_markdown
+
+        print_markdown(answer)
+    else:
+        print(plain(as_text(answer)), flush=True)
+
+
 def report(result: Result, as_json: bool, *, in_chat: bool = False) -> int:
     """Print the result, and return the exit status."""
     if as_json:
         print_json(result.to_json())
-    elif in_chat and isinstance(result.answer, str) and is_terminal(sys.stdout):
-        from thinkact.cli.markdown import print_markdown
-
-        print_markdown(result.answer)
     elif result.answer is not None:
-        print(plain(as_text(result.to_json()["answer"])), flush=True)
+        print_answer(result.to_json()["answer"], rendered=in_chat)
     print_ending(result, sys.stderr, in_chat=in_chat)
     tokens = result.usage.input_tokens + result.usage.output_tokens
     tell(f"Run {result.id}: {len(result.steps)} steps, {tokens:,} tokens, {result.seconds:.1f} s")

@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from thinkact.agent import Agent
@@ -39,33 +39,43 @@ class Person:
     """Is asked while a run is paused, so that Ctrl-C never leaves a thread that reads the keyboard."""
 
     read: Callable[[str], str | None] = read_line
-    allowed: set[str] | None = None  # in a chat, the tools that need no more approval
+    in_chat: bool = False  # there the next message is the reply to a question
+    allowed: set[str] = field(default_factory=set)  # the tools that need no more approval in the chat
 
     def settle(self, agent: Agent, result: Result, world: World | None = None) -> Result:
         """Ask about each call that waits, and go on, for as long as the person answers."""
         resume = partial(agent.aresume, result.id, world=world, owner=result.owner)
         while is_present() and result.pending:
-            call = result.pending[0]
+            call = min(result.pending, key=lambda one: one.reason == "question")
             try:
-                if not (decision := self._decision(call)):
+                if call.reason == "question" and (reply := self._reply(call)):
+                    result = watch(agent.store, partial(resume, reply=reply, key=call.key))
+                elif call.reason != "question" and (decision := self._decision(call)):
+                    result = watch(agent.store, partial(resume, decision=decision, key=call.key))
+                else:
                     break
-                result = watch(agent.store, partial(resume, decision=decision, key=call.key))
             except UnfitArguments as error:
                 tell(str(error), "red")
             except KeyboardInterrupt:
                 break
         return result
 
+    def _reply(self, call: Pending) -> str | None:
+        if self.in_chat:
+            return None
+        tell(call.args["question"], "yellow")
+        return self.read("Your reply, or Enter to reply later: ")
+
     def _decision(self, call: Pending) -> Decision | None:
         if call.problem:
             tell(call.problem, "red")
         text, is_approval = call_text(call.tool, call.args), call.reason == "approval"
-        allowed = self.allowed if is_approval and not call.problem else None
-        if allowed and call.tool in allowed:
+        may_last = self.in_chat and is_approval and not call.problem
+        if may_last and call.tool in self.allowed:
             return Decision(True)
         if is_approval:
             tell(f"{text} needs your approval.", "yellow")
-            always = "" if allowed is None else "[a]lways in this chat, "
+            always = "[a]lways in this chat, " if may_last else ""
             prompt = f"Allow it? [y]es, {always}[n]o, [e]dit, decide [l]ater: "
         else:
             tell(f"{text} was interrupted before it returned, so it may have taken effect.", "yellow")
@@ -74,8 +84,8 @@ class Person:
             match choice.lower():
                 case "y" | "yes":
                     return Decision(True)
-                case "a" | "always" if allowed is not None:
-                    allowed.add(call.tool)
+                case "a" | "always" if may_last:
+                    self.allowed.add(call.tool)
                     return Decision(True)
                 case "n" | "no":
                     return Decision(False, reason=self.read("Tell the model why (optional): ") or "")

@@ -1,9 +1,10 @@
 """`resume`, `fork` and `replay`."""
 
 import json
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -15,6 +16,9 @@ from thinkact.core.errors import InputError
 def resume(
     run_id: options.RunId,
     recipe_flags: options.ReplacementFlags,
+    budget: options.BudgetFlags,
+    reply: Annotated[str | None, Option("--reply", help="Answer the question that the run asked.")] = None,
+    max_steps: Annotated[int | None, Option("--max-steps", min=1, help="A higher limit, to go on.")] = None,
     allow: Annotated[bool, Option("--allow", help="Allow the calls that wait.")] = False,
     deny: Annotated[bool, Option("--deny", help="Deny the calls that wait.")] = False,
     reason: Annotated[str, Option("--reason", help="Why they are denied, for the model.")] = "",
@@ -24,7 +28,8 @@ def resume(
     call: Annotated[str | None, Option("--call", metavar="KEY", help="Decide only this call.")] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Go on with a run that was interrupted, failed or paused."""
+    """Go on with a run that was interrupted, failed, paused or stopped at a limit."""
+    from thinkact.agent.changes import as_changed
     from thinkact.agent.decisions import Decision
     from thinkact.cli.live import report, watch
     from thinkact.cli.person import Person
@@ -38,16 +43,25 @@ def resume(
     decision = Decision(allow, _arguments(args), reason) if allow or deny else None
     store = default_store()
     record = store.record(run_id)
-    if record.finished:
+    limits: dict[str, Any] = {"max_steps": max_steps} if max_steps else {}
+    if raised := {name: value for name, value in vars(budget.chosen()).items() if value is not None}:
+        limits["budget"] = replace(as_changed(record, store.entries(record.id)).settings.budget, **raised)
+    if record.finished and not (limits or reply is not None):
         raise Exit(report(read_result(record, store.entries(record.id)), as_json))
     recipe = Recipe.of(record).overridden(**vars(recipe_flags))
     with (
         progress("Indexing") as indexing,
-        recipe.agent_for(record, store=store, progress=indexing, warn=warn) as agent,
+        recipe.agent_for(record, store=store, progress=indexing, warn=warn, **limits) as agent,
     ):
         world = recipe.open_world()
         start = partial(
-            agent.aresume, record.id, decision=decision, key=call, world=world, owner=record.owner
+            agent.aresume,
+            record.id,
+            decision=decision,
+            reply=reply,
+            key=call,
+            world=world,
+            owner=record.owner,
         )
         raise Exit(report(Person().settle(agent, watch(store, start), world), as_json))
 

@@ -1,6 +1,7 @@
 """Steps and results as text."""
 
 import json
+import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, TextIO
@@ -8,6 +9,7 @@ from typing import Any, TextIO
 from thinkact.cli.terminal import plain, styled
 from thinkact.core.entry import Entry
 from thinkact.core.kinds import LATE, MODEL, TOOL
+from thinkact.core.model import Json
 from thinkact.core.scope import Scope
 from thinkact.core.steps import Citation, Step, call_text
 from thinkact.results.exchanges import exchanges
@@ -28,6 +30,24 @@ _STOPS = {
     "loop": "Stopped because the model kept repeating itself.",
     "budget": "Stopped because the budget ran out.",
 }
+_RAISE = {"max_steps": "--max-steps N", "budget": "--budget-tokens N (or another budget)"}
+_WAITS = {
+    "approval": "waits for approval",
+    "doubt": "was interrupted, and may have taken effect",
+    "question": "waits for your reply",
+}
+
+
+def question_of(result: Result) -> str | None:
+    """Return the question to the user that the run waits on, if there is one."""
+    return next((str(call.args["question"]) for call in result.pending if call.reason == "question"), None)
+
+
+def action_text(tool: str, args: Json) -> str:
+    """Write a call, with any code as an indented block."""
+    if tool == "run_python" and list(args) == ["code"]:
+        return f"{tool}\n{textwrap.indent(str(args['code']).strip(), '  ')}"
+    return call_text(tool, args)
 
 
 def action_label(automatic: bool) -> str:
@@ -62,7 +82,7 @@ def print_steps(steps: Sequence[Step], stream: TextIO, only: int | None = None) 
         if step.replaced_thought is not None:
             line("Note", f"A person wrote this thought in place of: {step.replaced_thought}")
         for call in step.calls:
-            line(action_label(step.automatic), call_text(call.tool, call.args))
+            line(action_label(step.automatic), action_text(call.tool, call.args))
             print_steps(call.steps, stream)
             if call.observation is not None:
                 line("Error" if call.error else "Observation", call.observation)
@@ -94,14 +114,11 @@ def print_ending(result: Result, stream: TextIO, *, in_chat: bool = False) -> No
     elif result.error:
         say(result.error, "yellow" if result.stop_reason == "paused" else "red")
     for call in result.pending:
-        state = (
-            "waits for approval"
-            if call.reason == "approval"
-            else "was interrupted, and may have taken effect"
-        )
-        say(f"{call_text(call.tool, call.args)} {state} (call {call.key}).", "yellow")
-    if result.stop_reason in ("paused", "failed"):
-        decision = " --allow (or --deny)" if result.pending else ""
+        say(f"{call_text(call.tool, call.args)} {_WAITS[call.reason]} (call {call.key}).", "yellow")
+    if result.stop_reason in _RAISE:
+        say(f"To continue, run: thinkact resume {result.id} {_RAISE[result.stop_reason]}", "dim")
+    elif result.stop_reason in ("paused", "failed"):
+        decision = ' --reply "TEXT"' if question_of(result) else " --allow (or --deny)" * bool(result.pending)
         command = "type /resume" if in_chat else f"run: thinkact resume {result.id}{decision}"
         say(f"To continue, {command}", "dim")
 

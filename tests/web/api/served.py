@@ -62,6 +62,7 @@ def arguments(model, home, checked=False):
         str(tools),
         "--docs",
         str(docs),
+        "--ask-user",
         "--check-answers" if checked else "--no-check-answers",
     ]
 

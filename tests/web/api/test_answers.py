@@ -2,7 +2,9 @@
 
 import json
 
+import openai
 import pytest
+from pydantic import BaseModel
 
 from tests.web.api.served import HOURS, Served
 from thinkact.results.events import Delta, Notice
@@ -94,3 +96,33 @@ def test_each_sentence_has_its_source_or_is_said_to_have_none(served):
     assert (
         said("Parking costs 7 euros.") == "\n\nSources:\nNone. This answer does not come from the documents."
     )
+
+
+class Hours(BaseModel):
+    day: str
+    opens: list[int]
+
+
+def parsed(served, *said):
+    messages = [{"role": "user", "content": one} if isinstance(one, str) else one for one in said]
+    reply = served.openai.chat.completions.parse(model="thinkact", messages=messages, response_format=Hours)
+    return reply.choices[0].message
+
+
+def test_the_openai_client_parses_a_typed_answer_which_has_no_sources_after_it(served):
+    hours = Hours(day="Sundays", opens=[9, 30])
+    asked = f"{WHEN} Then say: {hours.model_dump_json()}"
+    assert parsed(served, asked).parsed == hours
+    options = {"messages": [{"role": "user", "content": asked}], "response_format": Hours}
+    with served.openai.chat.completions.stream(model="thinkact", **options) as stream:
+        assert stream.get_final_completion().choices[0].message.parsed == hours
+    reply = served.ask('say ```json\n{"a": 1}\n```', response_format={"type": "json_object"})
+    assert reply.choices[0].message.content == '{"a": 1}'
+
+
+def test_a_typed_request_with_no_answer_is_never_given_prose_to_parse(served):
+    with pytest.raises(openai.LengthFinishReasonError):
+        parsed(served, 'say {"day": 7}')
+    asked = 'call ask_user {"question": "Which day?"}'
+    waiting = parsed(served, asked)
+    assert (waiting.parsed, waiting.refusal) == (None, "Which day?")

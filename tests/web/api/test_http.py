@@ -185,7 +185,12 @@ def user(content):
         ({"messages": [{"role": "assistant", "content": "Hi."}]}, "must be the user's"),
         (user("Hi.") | {"n": 2}, "n: "),
         (user("Hi.") | {"tool_choice": "required"}, "its own tools"),
-        (user("Hi.") | {"response_format": {"type": "json_object"}}, "answers in text"),
+        (user("Hi.") | {"response_format": {"type": "json_schema"}}, "needs the field"),
+        (
+            user("Hi.")
+            | {"response_format": {"type": "json_schema", "json_schema": {"schema": {"type": 7}}}},
+            "not valid",
+        ),
         (user("Hi.") | {"user": "x" * 999}, "over the limit"),
         (user("Hi.") | {"metadata": {"session": 7}, "stream": True}, "named by text"),
         (user("Hi.") | {"metadata": {"session": "chat"}}, "A session needs a user"),

@@ -8,15 +8,14 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from thinkact.agent.files import ClientTurn
+from thinkact.agent.history import NO_QUESTION, UNANSWERED
 from thinkact.core.errors import InputError
 from thinkact.core.model import Json
 from thinkact.web.api.json_bodies import validated
 from thinkact.web.api.replies import SOURCES
 
 _MAX_MESSAGES = 10_000
-_NO_QUESTION = "(The chat begins.)"  # before a greeting, since some models refuse to speak first
 _UNREAD_FILE = "[A file was sent that could not be read.]"
-_STOPPED = "I was stopped before I answered. I will not go on with that unless I am asked to."
 # Some clients send a reply's reasoning back at the start of its text.
 _ECHOED_REASONING = re.compile(r'<(think|thinking|details(?= type="reasoning"))\b.*?(?:</\1>|\Z)', re.DOTALL)
 
@@ -96,7 +95,7 @@ class ChatTurn:
     reply: str = ""
 
     def for_agent(self) -> ClientTurn:
-        return ClientTurn(self.question, self.reply.partition(SOURCES)[0] or _STOPPED, self.files)
+        return ClientTurn(self.question, self.reply.partition(SOURCES)[0] or UNANSWERED, self.files)
 
 
 @dataclass(frozen=True)
@@ -105,7 +104,7 @@ class Chat:
     system: str
     earlier: list[ChatTurn]
     last: ChatTurn
-    output: Json | None
+    output: Json | None = None
 
 
 class ChatRequest(BaseModel):
@@ -139,8 +138,6 @@ class ChatRequest(BaseModel):
         """Split the messages into turns, one per user message, so an abandoned question is not asked."""
         if self.tool_choice not in (None, "auto", "none"):
             raise InputError("The agent calls its own tools, and never a client's. Leave out tool_choice.")
-        if self.output:
-            raise InputError("The agent answers in text. Leave out response_format.")
         asked = max((n for n, message in enumerate(self.messages) if message.role == "user"), default=None)
         system, turns = list[str](), list[ChatTurn]()
         for number, message in enumerate(self.messages):
@@ -149,7 +146,7 @@ class ChatRequest(BaseModel):
             elif message.role in ("system", "developer"):
                 system.append(message.text)
             elif message.role == "assistant" and (text := message.text or message.refusal):
-                turns = turns or [ChatTurn(_NO_QUESTION)]
+                turns = turns or [ChatTurn(NO_QUESTION)]
                 turns[-1].reply = f"{turns[-1].reply}\n\n{text}".strip()
         if asked is None or turns[-1].reply or self.messages[-1].role in ("tool", "function"):
             raise InputError("The last message must be the user's.")

@@ -28,6 +28,7 @@ from thinkact.web.api.json_bodies import digest, error_body, json_bytes, json_re
 from thinkact.web.api.replies import reasoning_of, reply_fields, reply_text
 from thinkact.web.api.retries import Retries, Submission
 from thinkact.web.api.run_queue import RunJob, Work
+from thinkact.web.api.user_questions import UserQuestions
 
 MODEL_NAME = "thinkact"
 _FINISHES = {"answered": "stop", "paused": "stop", "refused": "content_filter"}
@@ -44,6 +45,7 @@ class Completions:
             "owned_by": "thinkact",
         }
         self._retries, self._index, self._tasks = Retries(config), ChatIndex(), ClientTasks(config.agent)
+        self._questions = UserQuestions(config)
         self._unanswered: dict[RunJob, str] = {}  # the chats under way, by `Fingerprint.unanswered`
 
     async def models(self, request: Request) -> Response:
@@ -90,9 +92,12 @@ class Completions:
         )
         if self._tasks.is_task(chat, marked=bool(headers.get("x-thinkact-task"))):
             return sent, partial(self._tasks.answer, chat)
-        return sent, partial(self._answer, asked, chat, Fingerprint.of(chat))
+        may_be_retry = bool(sent.idempotency_key or sent.retry_count)
+        return sent, partial(self._answer, asked, chat, Fingerprint.of(chat), may_be_retry)
 
-    async def _answer(self, asked: ChatRequest, chat: Chat, mark: Fingerprint, job: RunJob) -> Result[Any]:
+    async def _answer(
+        self, asked: ChatRequest, chat: Chat, mark: Fingerprint, may_be_retry: bool, job: RunJob
+    ) -> Result[Any]:
         agent, session, reply = self._config.agent, asked.session, ""
         job.watcher.deltas = bool(asked.stream and self._config.streams_answers and not chat.output)
         await self._end_abandoned(mark.history)
@@ -104,13 +109,15 @@ class Completions:
             chat.last.question,
             files=chat.last.files,
             session=session,
+            output=chat.output,
             after=after.id if after else None,
             _client_turns=[turn.for_agent() for turn in chat.earlier],
             _system=(chat.system or None) if session else chat.system,
         )
         self._unanswered[job] = mark.unanswered
         try:
-            result = await self._retries.run_once(job, chat.owner, start)
+            replied = await self._questions.replied(job, chat, session, may_be_retry=may_be_retry)
+            result = replied or await self._retries.run_once(job, chat.owner, start)
             if job.clients and result.stop_reason != "failed":
                 stream = self._stream()
                 for event in job.events:
@@ -123,7 +130,7 @@ class Completions:
         finally:
             del self._unanswered[job]
             if job.events:
-                self._index.add(mark, reply, job.run_id, after, job.events)
+                self._index.add(mark, reply, job.begun_id, after, job.events)
 
     def _stream(self) -> AnswerStream:
         return AnswerStream(prose_answers=self._config.prose_answers)
@@ -143,7 +150,7 @@ def _number(headers: Headers, name: str) -> int | None:
 async def _reply(asked: ChatRequest, job: RunJob, answer: AnswerStream, send: Send) -> None:
     if await job.event(0) is None:
         await job.result()  # the run did not begin, and a status can still say why
-    head = {"id": f"chatcmpl-{job.run_id}", "created": int(time.time()), "model": MODEL_NAME}
+    head = {"id": f"chatcmpl-{job.begun_id}", "created": int(time.time()), "model": MODEL_NAME}
     if asked.stream:
         headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
         stream = StreamingResponse(_chunks(asked, job, answer, head), 200, headers, "text/event-stream")

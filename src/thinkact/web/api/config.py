@@ -26,6 +26,10 @@ class ServerConfig:
     streams_answers: bool = False  # nothing can withhold what the model writes; known after `warm_up`
 
     @property
+    def asks_user(self) -> bool:
+        return any(getattr(tool, "asks_user", False) for tool in self.tools)
+
+    @property
     def library(self) -> "Library | None":
         from thinkact.documents import Library
 

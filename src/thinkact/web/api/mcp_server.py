@@ -32,12 +32,15 @@ from thinkact.core.model import Json
 from thinkact.core.threads import in_thread
 from thinkact.language.sentences import excerpt
 from thinkact.language.words import keywords
+from thinkact.results.result import Result
 from thinkact.web.api.auth import MAX_REQUEST_BYTES, replayed
+from thinkact.web.api.chat_request import Chat, ChatTurn
 from thinkact.web.api.config import ServerConfig
 from thinkact.web.api.json_bodies import digest, json_bytes, validated
 from thinkact.web.api.replies import error_message, reasoning_of, reply_fields, reply_text
 from thinkact.web.api.retries import Retries, Submission
-from thinkact.web.api.run_queue import RunInterrupted
+from thinkact.web.api.run_queue import RunInterrupted, RunJob
+from thinkact.web.api.user_questions import UserQuestions
 
 _SHOWN = 2000  # characters of each hit
 _ISSUED_SESSION = re.compile("mcp-[0-9a-f]{32}")
@@ -46,7 +49,7 @@ _ISSUED_SESSION = re.compile("mcp-[0-9a-f]{32}")
 class _AskArguments(BaseModel):
     question: str
     session: str | None = Field(
-        None, description="To follow up an answer, the session that came with it. Otherwise leave it out."
+        None, description="To follow up an answer or reply to a question, the session that came with it."
     )
 
 
@@ -57,7 +60,7 @@ class _SearchArguments(BaseModel):
 
 class McpTools:
     def __init__(self, config: ServerConfig) -> None:
-        self._config, self._retries = config, Retries(config)
+        self._config, self._retries, self._questions = config, Retries(config), UserQuestions(config)
         self._stdio_client = secrets.token_hex(16)
         self._requests: dict[tuple[str, object], list[asyncio.Timeout]] = {}  # by client and request id
         self._searches = asyncio.Semaphore(4)
@@ -118,7 +121,13 @@ class McpTools:
         session = await self._session(asked.session, client)
         start = partial(self._config.agent.arun, asked.question, session=session or _new_session())
         sent = Submission(digest(client, session, asked.question), session=session)
-        work = partial(self._retries.run_once, owner=None, start=start)
+
+        async def work(job: RunJob) -> Result[Any]:
+            replied = await self._questions.replied(
+                job, Chat(None, "", [], ChatTurn(asked.question)), session
+            )
+            return replied or await self._retries.run_once(job, None, start)
+
         async with self._cancellable(client, context), self._retries.attached(sent, work) as (job, attempt):
             index = 0
             while event := await job.event(index):

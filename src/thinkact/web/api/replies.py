@@ -17,6 +17,8 @@ _FIELDS = "id answer stop_reason error grounded not_found withheld citations cla
 def reply_text(result: Result[Any]) -> str:
     """Return the answer with its sources, since most clients show nothing but the text."""
     if result.pending:
+        if asked := next((call for call in result.pending if call.reason == "question"), None):
+            return str(asked.args["question"])
         states = {"approval": "waits for a person's approval", "doubt": "is in doubt, and waits for a person"}
         waits = (f"{call_text(call.tool, call.args)} {states[call.reason]}." for call in result.pending)
         return f"{' '.join(waits)} The run is {result.id}."

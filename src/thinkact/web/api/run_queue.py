@@ -49,6 +49,15 @@ class RunJob:
         returned = task.done() and not task.cancelled() and not task.exception()
         return returned and task.result().stop_reason != "failed"
 
+    @property
+    def begun_id(self) -> str:
+        """The id of the run that began. That of a reply is the run which asked, and not the job's own."""
+        return next((event.id for event in self.events if isinstance(event, Started)), self.run_id)
+
+    def skip_recorded_events(self) -> None:
+        """Give only the run's new events, since its client has had the others."""
+        self.watcher = Watcher(self._follow, deltas=self.watcher.deltas)
+
     async def event(self, index: int) -> Event | None:
         """Wait for the event with this index. Returns None if the run stops before it."""
         while index >= len(self.events) and not self.task.done():
@@ -62,7 +71,7 @@ class RunJob:
             return self.task.result()
         if not self.events:
             raise Overloaded("The request was stopped before its run began. Try again.")
-        raise RunInterrupted(f"The agent was stopped before it answered. Run {self.run_id} can be resumed.")
+        raise RunInterrupted(f"The agent was stopped before it answered. Run {self.begun_id} can be resumed.")
 
     def attach(self) -> None:
         """Count a client that waits for the result. A stop that has not yet happened is called off."""

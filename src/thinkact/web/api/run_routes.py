@@ -1,6 +1,7 @@
 """Routes to list the calls that wait, to decide them, and to go on with a run. They need the admin key."""
 
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 from starlette.exceptions import HTTPException
@@ -28,6 +29,13 @@ class _DecisionBody(BaseModel):
     reason: str = ""
 
 
+class _ResumeBody(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+    reply: str | None = None
+    key: str | None = None
+
+
 @dataclass(frozen=True)
 class RunRoutes:
     config: ServerConfig
@@ -43,18 +51,20 @@ class RunRoutes:
 
     async def decide(self, request: Request) -> Response:
         given = await parse_body(request, _DecisionBody)
-        return await self._resume(request, Decision(given.allow, given.args, given.reason), given.key)
+        return await self._resume(
+            request, decision=Decision(given.allow, given.args, given.reason), key=given.key
+        )
 
     async def resume(self, request: Request) -> Response:
-        return await self._resume(request, None, None)
+        return await self._resume(request, **dict(await parse_body(request, _ResumeBody)))
 
-    async def _resume(self, request: Request, decision: Decision | None, key: str | None) -> Response:
+    async def _resume(self, request: Request, **answer: Any) -> Response:
         """The run goes on even if the client does not wait for it."""
         record: Record = await in_thread(self._record, request.path_params["id"])
         job = self.config.queue.start(
             record.id,
             lambda job: self.config.agent.aresume(
-                record.id, decision=decision, key=key, owner=record.owner, _watcher=job.watcher
+                record.id, **answer, owner=record.owner, _watcher=job.watcher
             ),
         )
         job.attach()  # for good, so that a chat client's retry that joins and leaves does not stop it
