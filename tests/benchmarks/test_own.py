@@ -9,7 +9,7 @@ import zipfile
 import openpyxl
 import pytest
 
-from thinkact.benchmarks import Case, open_world
+from thinkact.benchmarks import Case, Source, open_world
 from thinkact.benchmarks.answer_match import ANSWERS
 from thinkact.benchmarks.own import Layout, own_benchmark, read_cases
 from thinkact.core.errors import InputError
@@ -90,13 +90,13 @@ def test_an_ambiguous_or_broken_file_gets_a_message_that_names_the_cause(tmp_pat
 
 def test_a_date_that_could_be_read_two_ways_is_pointed_out(tmp_path):
     (tmp_path / "cases.csv").write_text("question,answer\nWhen?,14/03/2021\nAnd then?,04/03/2021\n")
-    (note,) = own_benchmark(tmp_path / "cases.csv", Layout()).load(None).notes
+    (note,) = own_benchmark(tmp_path / "cases.csv", Layout()).load(Source()).notes
     assert '"04/03/2021" of case 2' in note
 
 
 def test_a_date_that_lost_its_format_is_pointed_out(tmp_path):
     (tmp_path / "cases.csv").write_text("question,answer\nHow many?,44269\nWhen did it open?,44269\n")
-    (note,) = own_benchmark(tmp_path / "cases.csv", Layout()).load(None).notes
+    (note,) = own_benchmark(tmp_path / "cases.csv", Layout()).load(Source()).notes
     assert "case 2 could be a spreadsheet's number for a date" in note
 
 

@@ -169,7 +169,7 @@ def test_the_agent_can_neither_search_nor_query_the_answers(folder, monkeypatch)
     [
         (None, {}, "Name one of"),
         ("hotpot", {}, "neither a file nor one of the benchmarks"),
-        ("cases.csv", {"data": "x"}, "are for a benchmark"),
+        ("cases.csv", {"data": "x"}, "is for a benchmark"),
         ("cases.csv", {"strategy": ["cot", "raect"]}, "Unknown strategy"),
         ("cases.csv", {"strategy": ["all"]}, "name them"),
         ("cases.csv", {"fail_under": ["80"]}, "Write 0.8, 80%"),

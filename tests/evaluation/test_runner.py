@@ -149,7 +149,9 @@ def test_a_world_that_raises_names_its_case_and_the_other_scores_are_kept():
     assert list_evaluations(agent.store)[0]["n"] == 1
 
 
-@pytest.mark.parametrize("cases", [[], ["What?"], [Case("What?")], [SUMS[0], Case("Go.", world=Safe)]])
+@pytest.mark.parametrize(
+    "cases", [[], ["What?"], [SUMS[0], Case("What?")], [SUMS[0], Case("Go.", world=Safe)]]
+)
 def test_cases_that_cannot_be_scored_are_refused(cases):
     with pytest.raises(InputError):
         evaluate(adder(), cases)

@@ -1,6 +1,7 @@
 """What every benchmark supplies: cases, a prompt, limits and a score."""
 
 import random
+import typing
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +11,7 @@ from thinkact.core.errors import InputError
 from thinkact.core.model import Json
 from thinkact.core.steps import Evidence
 from thinkact.core.task import World
+from thinkact.results.result import Result
 
 Protocol = Literal["default", "paper"]
 Progress = Callable[[int, int], None]
@@ -29,6 +31,7 @@ class Case:
     kind: str = ""  # scores are also given for each kind
     world: Json | Callable[[], World] | None = None  # a spec for `open_world`, or what makes one
     evidence: tuple[Evidence, ...] = ()  # the supporting facts, where the data names them
+    row: Mapping[str, Any] = field(default_factory=dict, kw_only=True, compare=False)  # its cells in a file
 
     @property
     def answers(self) -> tuple[str, ...]:
@@ -88,12 +91,22 @@ class Sample:
     notes: tuple[str, ...] = ()  # what a reader of the scores should know
 
 
+class Grader(typing.Protocol):
+    """Gives a case's first metric, where that takes a model or a user's code."""
+
+    async def prepare(self) -> str:
+        """Get ready, and return a digest of all that the grades depend on."""
+
+    async def grade(self, case: Case, result: Result, answer: str | None) -> float: ...
+
+
 @dataclass(frozen=True)
 class Scorer:
     metrics: tuple[str, ...]  # a case is correct when the first is 1
     score: Callable[[Case, Any, float], tuple[float, ...]]  # from the answer and the world's reward
     labels: Callable[[str], str | None] | None = None  # reads an answer, where only a few are allowed
     first_calls: bool = False  # the answer is the first step's calls, as JSON
+    grader: Grader | None = None  # then `score` gives the metrics after the first
 
 
 @dataclass(frozen=True)
@@ -128,3 +141,5 @@ def _reward(case: Case, answer: Any, reward: float) -> tuple[float, ...]:
 
 
 REWARD = Scorer(("success", "score"), _reward)
+# With no expected answers, nothing is right or wrong. These are read from the run.
+UNLABELLED = Scorer(("answered", "grounded"), lambda case, answer, reward: ())

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from thinkact.benchmarks.answer_match import ANSWERS
-from thinkact.benchmarks.benchmark import REWARD, Benchmark, Case, Sample
+from thinkact.benchmarks.benchmark import REWARD, UNLABELLED, Benchmark, Case, Scorer
+from thinkact.benchmarks.own_splits import own_sample
 from thinkact.benchmarks.question_files import Cell, Row, Table, is_sheet_error, read_table
 from thinkact.core.errors import InputError
 from thinkact.core.model import Json
@@ -32,6 +33,7 @@ _HEADERS = {
     ),
     "id": ("id|case id|question id|qid",),
     "kind": ("type|kind|category|topic",),
+    "split": ("split",),
 }
 _ASKS_FOR_A_DATE = re.compile(r"^\W*when\b|\b(?:date|deadline|(?:what|which) day)\b", re.IGNORECASE)
 
@@ -58,8 +60,10 @@ class Layout:
         return 2 * bool(self.columns("question", header)) + bool(self.columns("answer", header))
 
 
-def own_benchmark(path: Path, layout: Layout, world: str | None = None) -> Benchmark:
-    cases = read_cases(path, layout, world)
+def own_benchmark(
+    path: Path, layout: Layout, world: str | None = None, *, needs_answers: bool = True
+) -> Benchmark:
+    cases = read_cases(path, layout, world, needs_answers=needs_answers)
     notes = (
         f'The answer "{gold}" of case {case.id} could be {doubt}, so it matches only as written. '
         "Write such dates as YYYY-MM-DD."
@@ -67,9 +71,15 @@ def own_benchmark(path: Path, layout: Layout, world: str | None = None) -> Bench
         for gold in case.answers
         if (doubt := _date_ambiguity(gold, case.question))
     )
-    sample = Sample(cases, "own", tuple(islice(notes, 1)))
-    instructions = "" if world else "Give the answer in as few words as you can."
-    return Benchmark(path.name, lambda source: sample, REWARD if world else ANSWERS, instructions)
+    noted = tuple(islice(notes, 1))
+    instructions = "Give the answer in as few words as you can." if cases[0].answers else ""
+    return Benchmark(
+        path.name, lambda source: own_sample(cases, source.split, noted), usual_scorer(cases), instructions
+    )
+
+
+def usual_scorer(cases: Sequence[Case]) -> Scorer:
+    return REWARD if cases[0].world else ANSWERS if any(case.answers for case in cases) else UNLABELLED
 
 
 def _date_ambiguity(gold: str, question: str) -> str:
@@ -78,29 +88,51 @@ def _date_ambiguity(gold: str, question: str) -> str:
     return "day or month first" if AMBIGUOUS_DATE.search(gold) else ""
 
 
-def read_cases(path: Path, layout: Layout | None = None, world: str | None = None) -> list[Case]:
-    """Read a table's cases. With a `world` (`FILE.py:name`), each row goes to it and needs no answer."""
+def read_cases(
+    path: Path, layout: Layout | None = None, world: str | None = None, *, needs_answers: bool = True
+) -> list[Case]:
+    """Read a table's cases. With a `world` (`FILE.py:name`), each row goes to it and needs no answer.
+
+    Otherwise every row has an answer or none has, unless `needs_answers` is off.
+    """
     layout = layout or Layout()
     table = read_table(path, layout.rank, layout.sheet)
-    needed = {
-        role: _column(role, table, layout, path) for role in ("question", "answer")[: 1 if world else 2]
-    }
+    roles = (
+        ["question", "answer"] if not world and _has_answers(table, layout, needs_answers) else ["question"]
+    )
+    needed = {role: _column(role, table, layout, path) for role in roles}
     if len(set(needed.values())) < len(needed):
         raise InputError("The questions and the answers cannot be one column. Name two.")
     optional = {role: layout.columns(role, table.header)[:1] for role in ("id", "kind")}
     spec = _world_spec(world) if world else None
     cases = []
     for number, row in enumerate(table.rows, 1):
-        question, *answer = (_required(role, row, at, path) for role, at in needed.items())
+        question, *answer = (
+            _required(role, row, at, path)
+            for role, at in needed.items()
+            if needs_answers or role == "question" or _at(row, at)
+        )
         name, kind = (
             next((text for at in found for text in _at(row, at)), "") for found in optional.values()
         )
         cells = {title: "\n".join(_at(row, at)[:1]) for at, title in enumerate(table.header) if title}
         own = spec and {**spec, "row": cells}
-        cases.append(Case(question[0], answer[0] if answer else (), name or str(number), kind, own))
+        cases.append(
+            Case(question[0], answer[0] if answer else (), name or str(number), kind, own, row=cells)
+        )
     if not cases:
         raise InputError(f"{path} has no questions. Add a row for each below its header.")
     return cases
+
+
+def _has_answers(table: Table, layout: Layout, are_needed: bool) -> bool:
+    """A column that we do not know may hold the answers, so it does not pass for a file without any."""
+    if found := layout.columns("answer", table.header):
+        return any(_at(row, at) for row in table.rows for at in found)
+    if layout.answer:
+        return layout.answer.casefold() != "none"
+    known = {at for role in _HEADERS for at in layout.columns(role, table.header)}
+    return are_needed and any(name and at not in known for at, name in enumerate(table.header))
 
 
 def _plain(name: str) -> str:
@@ -122,6 +154,7 @@ def _column(role: str, table: Table, layout: Layout, path: Path) -> int:
     raise InputError(
         f'{path} has no "{vars(layout)[role] or role}" column. Its header reads: {names}. '
         f"Add a header row that has one, or name the column with --{role}-column."
+        + (" To run the questions without answers, give --answer-column none." if role == "answer" else "")
     )
 
 

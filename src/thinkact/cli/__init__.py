@@ -27,6 +27,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "fork": resume.fork,
     "view": serve.view,
     "serve": serve.serve,
+    "judge": eval.judge,
     "mark": runs.mark,
     "import": runs.import_run,
     "delete": runs.delete,

@@ -40,7 +40,7 @@ class DesignFlags:
     data: Annotated[Path | None, Option(metavar="PATH", help="The benchmark's file, folder or archive.")] = (
         None
     )
-    split: Annotated[str | None, Option(metavar="NAME", help="Such as train or valid_seen.")] = None
+    split: Annotated[str | None, Option(metavar="NAME", help="Such as train, dev or test.")] = None
     protocol: Annotated[
         Literal["default", "paper"], Option(help="paper: its sample, limits and wording.")
     ] = "default"
@@ -54,8 +54,16 @@ class DesignFlags:
     world: Annotated[
         str | None, Option(metavar="FILE.py:NAME", help="Makes a world from each row of FILE.")
     ] = None
+    judge: Annotated[
+        str | None, Option(metavar="MODEL", help="Let this model say which answers are right.")
+    ] = None
+    scorer: Annotated[
+        str | None, Option(metavar="FILE.py:NAME", help="Score each run with NAME(case, result).")
+    ] = None
     question_column: Annotated[str | None, Option(metavar="NAME", help="In FILE.")] = None
-    answer_column: Annotated[str | None, Option(metavar="NAME", help="In FILE.")] = None
+    answer_column: Annotated[
+        str | None, Option(metavar="NAME", help="In FILE; none if it has no answers.")
+    ] = None
     sheet: Annotated[str | None, Option(metavar="NAME", help="In FILE.")] = None
     examples: Annotated[Path | None, Option(metavar="FILE", help="The authors' exemplars, or your own.")] = (
         None
@@ -119,6 +127,20 @@ def evaluate(
     raise Exit(_show(store, report or (), fail_under or (), csv, as_json))
 
 
+def judge(
+    file: Annotated[Path, Argument(help="A table with the columns question, answer, response and correct.")],
+    model: options.Model = None,
+    as_json: options.Json = False,
+) -> None:
+    """Report how often a model, as the judge of `eval`, agrees with labels that you know to be right."""
+    from thinkact.evaluation import judge_agreement
+    from thinkact.evaluation.report_text import write_agreement
+
+    with progress("Judging", "answers") as advance:
+        report = judge_agreement(model, file, progress=advance)
+    return print_json(report) if as_json else print(plain(write_agreement(report)))
+
+
 def _command(recipe: "Recipe") -> str:
     """This one, as it would go on: from the same folder, without `--fresh`, and with no server's secrets."""
     stored = dict(zip(recipe.mcp, recipe.to_json()["mcp"], strict=True))
@@ -158,6 +180,10 @@ def _show(
         tell(f"The model gave no reply in some cases: {error}", "yellow")
     if paused := next((case["run"] for case in held_up if case["stop_reason"] == "paused"), None):
         tell(f"Some cases wait for your decision. Begin with: thinkact resume {paused}", "yellow")
+    if unlabelled := next((one["id"] for one in reports if "answered" in one["metrics"]), None):
+        tell(
+            f"Nothing is scored right or wrong. Open {unlabelled} in `thinkact view`, and mark the good runs."
+        )
     if incomplete := not all(one["complete"] for one in reports):
         tell("Not every case is scored. Run the evaluation's command again to finish the rest.", "yellow")
     complaints = [failure for gate in required for one in reports if (failure := gate.failure(one))]

@@ -88,14 +88,25 @@ def show(
 
 
 def mark(
-    run_id: options.RunId,
+    run_ids: Annotated[list[str] | None, Argument(metavar="[ID]...")] = None,
+    evaluation: Annotated[
+        str | None, Option("--evaluation", metavar="ID", help="Mark this evaluation's right cases.")
+    ] = None,
     good: Annotated[bool, Option("--good/--not-good", help="Set or remove the mark.")] = True,
 ) -> None:
-    """Mark a run as good for training."""
+    """Mark runs as good, for an agent to learn from."""
     from thinkact.store import default_store
+    from thinkact.training import marks
 
-    store = default_store()
-    store.mark(store.record(run_id).id, good=good)
+    marked = marks.mark(default_store(), *(run_ids or ()), evaluation=evaluation, good=good)
+    tell(f"{'Marked' if good else 'Unmarked'} {counted(len(marked.runs), 'run')}.")
+    for reason, ids in marked.left_out.items():
+        others = f" and {len(ids) - 1:,} more" if ids[1:] else ""
+        warn(f"export and train will leave out {ids[0]}{others}: {reason}.")
+    if any(reason.startswith("its question") for reason in marked.left_out):
+        tell(
+            "Test questions are kept out of training. To get runs to learn from, evaluate with --split train."
+        )
 
 
 def import_run(file: Annotated[Path, Argument(help="A file from 'thinkact export ID'.")]) -> None:

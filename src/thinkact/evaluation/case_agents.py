@@ -23,11 +23,11 @@ from thinkact.tools.toolbox import as_tool
 class SharedResources:
     """The model and tools that every case shares. Only the recipe travels to a Ray worker."""
 
-    def __init__(self, recipe: Recipe) -> None:
-        self.recipe = recipe
+    def __init__(self, recipe: Recipe, scorer: str = "") -> None:
+        self.recipe, self._scorer = recipe, scorer
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return SharedResources, (self.recipe,)
+        return SharedResources, (self.recipe, self._scorer)
 
     @cached_property
     def model(self) -> Model:
@@ -35,7 +35,14 @@ class SharedResources:
 
     @cached_property
     def tools(self) -> list[Any]:
-        return [as_tool(item) for item in self.recipe.toolset()]
+        return self.load_tools()
+
+    def load_tools(self, progress: Any = None, warn: Any = None) -> list[Any]:
+        """A scorer may stand in a file of tools, but is none."""
+        file, _, name = self._scorer.rpartition(":")
+        hidden = name if str(Path(file).expanduser().resolve()) in self.recipe.tools else None
+        loaded = self.recipe.toolset(progress, warn)
+        return [as_tool(item) for item in loaded if getattr(item, "__name__", "") != hidden]
 
 
 @dataclass(frozen=True)

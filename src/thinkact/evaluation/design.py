@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -12,6 +12,7 @@ from thinkact.benchmarks.own import Layout, own_benchmark
 from thinkact.core.errors import InputError
 from thinkact.core.model import Model
 from thinkact.core.options import OPTIONS
+from thinkact.evaluation.graders import ScoreFunction, graded
 from thinkact.evaluation.plans import Choices
 from thinkact.models import as_model
 from thinkact.recipes import Recipe
@@ -37,6 +38,7 @@ class Design:
     concurrency: int | None = None
     ray: str | None = None
     fresh: bool = False
+    scorer: str | ScoreFunction | None = None  # it may read state that cases share, so they run one at a time
 
 
 def read_design(target: str, options: Mapping[str, Any]) -> Design:
@@ -45,19 +47,26 @@ def read_design(target: str, options: Mapping[str, Any]) -> Design:
     if given.get("ray") and not isinstance(given.get("model", ""), str):
         raise InputError("A model object cannot be sent to Ray's workers. Give the model's name.")
     world, model = given.pop("world", None), as_model(given.pop("model", None))
+    judge = given.pop("judge", None)
     layout = Layout(*(given.pop(name, None) for name in _LAYOUT))
     own = {each.name for each in fields(Design)} - {"target", "benchmark", "recipe", "choices"}
     of_recipe = {each.name for each in fields(Recipe)} - _SET_FOR_EACH_CASE
     of_choices = {each.name for each in fields(Choices)} - {"options"}
     of_agent = {name for name, option in OPTIONS.items() if option.metadata.get("help")} - {"check_answers"}
     if unknown := sorted(given.keys() - own - of_recipe - of_choices - of_agent):
-        known = ", ".join(sorted({"world", *_LAYOUT, *own, *of_recipe, *of_choices, *of_agent}))
+        known = ", ".join(sorted({"world", "judge", *_LAYOUT, *own, *of_recipe, *of_choices, *of_agent}))
         raise InputError(f'An evaluation has no option "{unknown[0]}". Use: {known}.')
 
     def those(names: set[str]) -> dict[str, Any]:
         return {name: value for name, value in given.items() if name in names}
 
-    benchmark = _benchmark(target, layout, world, given.get("data") or given.get("split"))
+    scorer = given.get("scorer")
+    benchmark = _benchmark(target, layout, world, given.get("data"), by_own_function=scorer is not None)
+    if judge is not None or scorer is not None:
+        # Only exact match needs short answers, so the agent on a user's file keeps its own instructions.
+        instructions = benchmark.instructions if target.lower() in NAMES else ""
+        chosen = graded(benchmark.scorer, judge, scorer, given.get("tools", ()))
+        benchmark = replace(benchmark, scorer=chosen, instructions=instructions)
     recipe = Recipe(model.name, calculator=target.lower() not in NAMES and not world, **those(of_recipe))
     recipe = recipe.with_tables_of_docs() if recipe.calculator else recipe
     return Design(
@@ -80,7 +89,9 @@ def _checked(name: str, value: Any) -> Any:
     return Path(value) if name in _PATHS else value
 
 
-def _benchmark(target: str, layout: Layout, world: str | None, data: object) -> Benchmark:
+def _benchmark(
+    target: str, layout: Layout, world: str | None, data: object, *, by_own_function: bool
+) -> Benchmark:
     if target.lower() in NAMES:
         if world or any(vars(layout).values()):
             raise InputError(
@@ -90,5 +101,5 @@ def _benchmark(target: str, layout: Layout, world: str | None, data: object) -> 
     if not (path := Path(target).expanduser()).exists():
         raise InputError(f'"{target}" is neither a file nor one of the benchmarks: {", ".join(NAMES)}.')
     if data:
-        raise InputError("--data and --split are for a benchmark. Leave them out with your own file.")
-    return own_benchmark(path, layout, world)
+        raise InputError("--data is for a benchmark. Leave it out with your own file.")
+    return own_benchmark(path, layout, world, needs_answers=not by_own_function)

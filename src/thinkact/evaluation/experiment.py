@@ -15,12 +15,12 @@ from thinkact.documents import folder
 from thinkact.evaluation.case_agents import AgentMaker, SharedResources
 from thinkact.evaluation.design import Design
 from thinkact.evaluation.fingerprints import why_not_resumed
-from thinkact.evaluation.plans import WITHOUT_ACTIONS, make_plans, method, name_strategies
+from thinkact.evaluation.plans import WITHOUT_ACTIONS, grading, make_plans, method, name_strategies
 from thinkact.evaluation.runner import Job, Perform, Runner, run_locally
 from thinkact.evaluation.shared_replies import share_a_strategy
 from thinkact.recipes import Recipe
 from thinkact.store import RunStore
-from thinkact.tools.toolbox import as_tool, gather_tools
+from thinkact.tools.toolbox import gather_tools
 
 Bar = contextlib.AbstractContextManager[Callable[[int, int | None], None] | None]
 
@@ -39,7 +39,8 @@ def run_experiment(design: Design, store: RunStore, reporter: Reporter, command:
     with reporter.progress("Downloading", "bytes") as downloaded:
         sample = design.benchmark.load(Source(design.data, design.split, design.choices.protocol, downloaded))
     design, sample = _without_answers(replace(design, recipe=design.recipe.anchored()), sample)
-    benchmark, model, shared = design.benchmark, design.model, SharedResources(design.recipe)
+    benchmark, model = design.benchmark, design.model
+    shared = SharedResources(design.recipe, design.scorer if isinstance(design.scorer, str) else "")
     shared.model = model
     names = [
         Recipe(strategy=name).to_json()["strategy"]
@@ -49,20 +50,23 @@ def run_experiment(design: Design, store: RunStore, reporter: Reporter, command:
     cases, plans = make_plans(benchmark, sample, names, model, design.choices)
     with contextlib.ExitStack() as stack:
         with reporter.progress("Indexing", "bytes") as indexed:
-            shared.tools = [as_tool(item) for item in shared.recipe.toolset(indexed, reporter.warn)]
+            shared.tools = shared.load_tools(indexed, reporter.warn)
             makers = [AgentMaker(shared, plan) for plan in plans]
             for maker in makers:  # every strategy is checked before the first is run
                 stack.enter_context(maker(Job(cases[0], "", ""), store))
             wait_for(gather_tools(shared.tools))
         perform, concurrency = stack.enter_context(_performer(design.ray, model))
         conditions = [wait_for(maker.conditions(cases[0], store)) for maker in makers]
+        if grader := wait_for(grading(benchmark.scorer, cases)):
+            conditions = [one | {"grader": grader} for one in conditions]
         evaluations = store.evaluations.open(conditions, fresh=design.fresh)
         if finished := sum(evaluation.finished for evaluation in evaluations):
             reporter.tell(f"Resuming with {finished:,} finished. To start over, add --fresh.")
         elif not design.fresh and (reason := why_not_resumed(evaluations[0], store.evaluations.all())):
             reporter.warn(reason)
         stack.enter_context(store.evaluations.lock([one.id for one in evaluations], command))
-        runner = Runner(store, cases, benchmark.scorer, design.concurrency or concurrency, perform)
+        concurrency = design.concurrency or (1 if design.scorer and not design.ray else concurrency)
+        runner = Runner(store, cases, benchmark.scorer, concurrency, perform)
         for row, (evaluation, maker) in enumerate(zip(evaluations, makers, strict=True)):
             reuse_from = [
                 earlier.id

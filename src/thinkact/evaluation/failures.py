@@ -42,7 +42,7 @@ def failure_kind(case: Case, result: Result, scorer: Scorer) -> str:
         return "reasoning" if result.steps[0].calls else "gave_up"
     if kind := _BY_STOP_REASON.get(result.stop_reason):
         return kind
-    if case.world is not None:
+    if case.world is not None or _is_own(scorer):
         return "reasoning"
     answer = "" if result.answer is None else str(result.answer)
     if not answer.strip() or (scorer.labels and not scorer.labels(answer)):
@@ -67,10 +67,15 @@ def failure_kind(case: Case, result: Result, scorer: Scorer) -> str:
 
 def is_lucky(case: Case, result: Result, scorer: Scorer) -> bool:
     """Tell whether a correct answer went beyond what the agent's actions showed."""
-    free_text = not (scorer.labels or scorer.first_calls)
+    free_text = not (scorer.labels or scorer.first_calls or _is_own(scorer))
     acted = any(step.calls for step in result.steps)
     claims = not has_declined(result)  # no passage can show that there is none
     return acted and claims and not result.grounded and case.world is None and free_text
+
+
+def _is_own(scorer: Scorer) -> bool:
+    """A user's function may score something else than the answer."""
+    return scorer.metrics == ("score",)
 
 
 def _is_near(given: list[str], wanted: list[str]) -> bool:
@@ -79,7 +84,13 @@ def _is_near(given: list[str], wanted: list[str]) -> bool:
     numbers = [{word for word in side if word[-1].isdigit()} for side in (given, wanted)]
     if all(numbers) and numbers[0] - numbers[1] and numbers[1] - numbers[0]:
         return False  # "5 May 1990" is not nearly "6 May 1990"
+    given, wanted = _stems(given), _stems(wanted)
     return holds(given, wanted) or holds(wanted, given) or overlap(given, wanted) > 0.5
+
+
+def _stems(found: list[str]) -> list[str]:
+    """So that "a 6-week leave" holds "6 weeks"."""
+    return [word.removesuffix("s") or word for word in found]
 
 
 def _found_what_was_needed(case: Case, calls: Sequence[Call], scorer: Scorer) -> bool:
@@ -92,7 +103,7 @@ def _found_what_was_needed(case: Case, calls: Sequence[Call], scorer: Scorer) ->
     # An answer that the question offers, or a yes or no, shows nothing by turning up.
     if any(gold in _YES_OR_NO or holds(words(case.question), gold) for gold in golds):
         return all(opened) if opened else bool(pages)
-    return any(holds(seen, gold) for gold in golds)
+    return any(holds(_stems(seen), _stems(gold)) for gold in golds)
 
 
 def _calls(steps: Sequence[Step]) -> Iterator[Call]:

@@ -18,7 +18,13 @@ from thinkact.store.evaluations import Conditions, Evaluation
 _LARGEST_READ = 4 * 2**20  # a larger file is known by its size and time
 _PROMPT = ("instructions", "examples", "output")
 _UNRELATED = ("given", "recipe", "model", "tools", "own_tools", "hooks")
-_SPOKEN = {"cases_digest": "cases", "cases": "cases", "examples_digest": "prompt", "model": "model"}
+_SPOKEN = {
+    "cases_digest": "cases",
+    "cases": "cases",
+    "examples_digest": "prompt",
+    "model": "model",
+    "grader": "scorer",
+}
 
 
 def digest(value: object) -> str:

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from thinkact.benchmarks import Benchmark, Case, Sample
-from thinkact.benchmarks.benchmark import Protocol
+from thinkact.benchmarks.benchmark import Protocol, Scorer
 from thinkact.benchmarks.exemplars import Exemplars, built_in, read_exemplars
 from thinkact.core.errors import InputError
 from thinkact.core.model import Json, Model
 from thinkact.evaluation.fingerprints import digest
+from thinkact.evaluation.judge import Judge
 from thinkact.store.evaluations import Conditions
 
 _PAPER_LIMITS = {"temperature": 0.0, "max_tokens": 100}
@@ -99,7 +100,8 @@ def describe(benchmark: Benchmark, sample: Sample, model: Model, strategy: str) 
     identity = [
         (c.id, c.question, c.answers, c.world if isinstance(c.world, dict) else None) for c in sample.cases
     ]
-    return {
+    grader = benchmark.scorer.grader
+    described: Conditions = {
         "benchmark": benchmark.name,
         "split": sample.split,
         "protocol": "default",
@@ -112,6 +114,15 @@ def describe(benchmark: Benchmark, sample: Sample, model: Model, strategy: str) 
         "paper": {},
         "agent": {},
     }
+    if isinstance(grader, Judge):
+        described["judge"] = grader.model.name
+    return described
+
+
+async def grading(scorer: Scorer, cases: Sequence[Case]) -> str | None:
+    """Prepare the scorer's grader, if it has one, and return a digest of it and of the rows that it sees."""
+    grader = scorer.grader
+    return digest([await grader.prepare(), [repr(case.row) for case in cases]]) if grader else None
 
 
 def _exemplars(benchmark: Benchmark, method: str, model: Model, choices: Choices) -> Exemplars | None:

@@ -75,6 +75,13 @@ def _details(report: Json, label: str) -> Iterator[str]:
     outages = [case["run"] for case in report["unfinished"] if case["stop_reason"] == "failed"]
     groups = [(kind["label"], kind["runs"]) for kind in report["failures"]]
     groups += [("Right, but unsupported", report["correct_but_unsupported"])]
+    if judge := report.get("judge"):
+        words = judge["compared_with"]
+        yield f"  The judge, {judge['model']}, agrees with {words} on {judge['agreement']:.0%} of the cases."
+        groups += [
+            ("Right only by the judge", judge["accepted"]),
+            (f"Right only by {words}", judge["rejected"]),
+        ]
     groups += [("Not scored: outage", outages), ("Not scored: paused", paused)]
     width = max(len(name) for name, _ in groups)
     for name, runs in groups:
@@ -83,6 +90,16 @@ def _details(report: Json, label: str) -> Iterator[str]:
             yield f"  {name:<{width}} {len(runs):>5}  {' '.join(runs[:_RUNS_SHOWN])}{more}"
     if report["not_run"]:
         yield f"  {'Not run yet':<{width}} {report['not_run']:>5}"
+
+
+def write_agreement(report: Json) -> str:
+    rows = [["", "agreement (95%)", "wrong accepted", "right rejected"]]
+    for name in ("judge", "em", "contains"):
+        counts = (str(len(report[name][kind])) for kind in ("wrong_accepted", "right_rejected"))
+        rows.append([name, _estimate(report[name]["agreement"], report[name]["interval"]), *counts])
+    differing = " ".join([*report["judge"]["wrong_accepted"], *report["judge"]["right_rejected"]][:20])
+    title = f"{report['model']} on {report['n']:,} labelled answers, of which {report['right']:,} are right"
+    return "\n".join([title, *_align(rows), *([f"The judge differs on: {differing}"] if differing else [])])
 
 
 def write_list(evaluations: Sequence[Json]) -> str:

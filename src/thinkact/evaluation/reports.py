@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Final
 
+from thinkact.benchmarks.benchmark import UNLABELLED
 from thinkact.core.errors import InputError
 from thinkact.core.model import Json
 from thinkact.evaluation.failures import CAVEAT, KINDS
@@ -72,9 +73,23 @@ def report(store: RunStore, id: str) -> Json:
         ],
         "failures_note": CAVEAT,
         "correct_but_unsupported": [score.run for score in scores if score.lucky],
+        **({"judge": _judge(evaluation, scores)} if "judge" in evaluation.settings and scores else {}),
         "paper": evaluation.settings["paper"],
         "notes": evaluation.settings["notes"],
         "settings": evaluation.settings["agent"],
+    }
+
+
+def _judge(evaluation: Evaluation, scores: Sequence[Score]) -> Json:
+    """Where the judge and the words differ is where a person should check it."""
+    by_words = "contains" if "contains" in scores[0].metrics else "em"
+    differing = [score for score in scores if score.metrics["judge"] != score.metrics[by_words]]
+    return {
+        "model": evaluation.settings["judge"],
+        "compared_with": by_words,
+        "agreement": 1 - len(differing) / len(scores),
+        "accepted": [score.run for score in differing if score.correct],
+        "rejected": [score.run for score in differing if not score.correct],
     }
 
 
@@ -136,6 +151,10 @@ class Gate:
         found = _GATE.fullmatch(text.strip())
         if not found or (lowest := float(found[2]) / (100 if found[3] else 1)) > 1:
             raise InputError(f'--fail-under cannot be "{text}". Write 0.8, 80% or {metrics[0]}=0.8.')
+        if not found[1] and tuple(metrics) == UNLABELLED.metrics:
+            raise InputError(
+                f"These cases have no expected answers. Add them, or write {metrics[0]}={found[2]}."
+            )
         if found[1] not in (None, *metrics):
             raise InputError(f'There is no metric "{found[1]}" here. Use one of: {", ".join(metrics)}.')
         return cls(found[1] or metrics[0], lowest)

@@ -10,7 +10,7 @@ from thinkact.benchmarks.benchmark import Case, Progress, Scorer, without_gold
 from thinkact.core.bugs import attributed
 from thinkact.core.errors import ThinkactError
 from thinkact.core.threads import in_thread
-from thinkact.evaluation.scores import BEGUN, begun, counts_late, score_of
+from thinkact.evaluation.scores import BEGUN, begun, graded_score
 from thinkact.evaluation.shared_replies import Replies, replies_in
 from thinkact.results.result import Result
 from thinkact.store import RunStore
@@ -107,6 +107,6 @@ class Runner:
         except Exception as error:
             told = attributed(error)
             raise type(told)(f"Case {case.id or position + 1} (run {run}) stopped. {told}") from error
-        score = score_of(case, position, result, self.scorer, late_answers=counts_late(evaluation.settings))
+        score = await graded_score(case, position, result, self.scorer, evaluation.settings)
         await self.store.call(self.store.evaluations.save_score, evaluation.id, score)
         return score

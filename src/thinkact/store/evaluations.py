@@ -23,6 +23,8 @@ class Conditions(TypedDict):
     agent: Json  # the arguments that it was given
     examples_digest: NotRequired[str]
     recipe: NotRequired[Json]
+    judge: NotRequired[str]  # its model
+    grader: NotRequired[str]  # a digest of the judge or the user's scorer
     inputs: NotRequired[dict[str, str]]  # a digest of each part of the agent, and of its data
 
 
@@ -65,3 +67,4 @@ class Score:
     signals: Sequence[str]  # what the model was told of each attempt that failed
     usage: dict[str, int]
     seconds: float
+    labelled: bool = True  # if not, the case has no expected answer, and is neither right nor wrong

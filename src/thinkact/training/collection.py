@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from thinkact.benchmarks.benchmark import UNLABELLED
 from thinkact.benchmarks.splits import digest, published_digests
 from thinkact.core.kinds import EDIT
 from thinkact.core.record import Record
@@ -52,6 +53,8 @@ class EvaluationSplits:
             marks = {digest(score.question) for score in store.evaluations.scores(evaluation.id)}
             if split in _TRAINING or (split in _UNNAMED and evaluation.id in chosen):
                 training |= marks
+            elif split in _UNNAMED and tuple(evaluation.settings["metrics"]) == UNLABELLED.metrics:
+                continue  # with no answers it is no test, and its runs are there to be marked
             elif split in _UNNAMED:
                 self._evaluations[evaluation.id] = name = f"the evaluation {evaluation.id}"
                 own |= dict.fromkeys(marks, name)
