@@ -132,11 +132,17 @@ class RunStore(Protocol):
         prefix: str = "",
         owner: Whose = ANYONE,
         session: str | None = None,
+        verdict: str | None = None,
+        last_turns: bool = False,
     ) -> list[Record]:
         """List runs, newest first. `before` is the last id on the page before, and a limit of -1 gives all.
 
-        With a `prefix`, only the runs whose id starts with it are given.
+        With a `prefix`, only the runs whose id starts with it are given. A `verdict` is `not_found`,
+        `withheld`, or empty for neither. `last_turns` gives only the latest match of each conversation.
         """
+
+    def turns(self, run_id: str) -> list[str]:
+        """Return the ids of the run's whole conversation, in order. Where it branches, the newest goes on."""
 
     def entries(self, run_id: str, start: int = 0) -> list[Entry]:
         """Return a run's entries in the order in which they were written, without the first `start`."""

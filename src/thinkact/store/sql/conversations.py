@@ -7,6 +7,21 @@ from collections.abc import Collection, Iterator
 from thinkact.store.sql.database import Database
 from thinkact.store.sql.rows import Rows, encode
 
+_EARLIER = "SELECT id FROM runs WHERE id = (SELECT follows FROM runs WHERE id = ?)"
+# A fork of a turn follows the same run as that turn does, and is an experiment beside the conversation.
+_LATER = "SELECT id FROM runs WHERE follows = ? ORDER BY parent IS NULL DESC, number DESC LIMIT 1"
+
+
+def turns_around(database: Database, run_id: str) -> list[str]:
+    seen = {run_id}  # imported runs may name each other
+
+    def walk(sql: str, at: str) -> Iterator[str]:
+        while (rows := database.query(sql, (at,))) and (at := rows[0][0]) not in seen:
+            seen.add(at)
+            yield at
+
+    return [*reversed(list(walk(_EARLIER, run_id))), run_id, *walk(_LATER, run_id)]
+
 
 class Conversations:
     def __init__(self, database: Database) -> None:

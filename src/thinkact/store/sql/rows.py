@@ -17,6 +17,8 @@ from thinkact.store.sql.database import Database, Row
 from thinkact.store.sql.shared_lists import SharedLists
 
 encode = json.JSONEncoder(separators=(",", ":")).encode
+_BETWEEN_TERMS = re.compile(r"""[\s;"“”„«»‹›()\[\]「」『』《》、。]|(?<!\d),|,(?!\d)""")
+_AROUND_TERMS = ".:!?¿¡'‘‚`*-–—"  # within a word they belong to it, as in `3.5`
 
 
 def storable(text: str) -> str:
@@ -56,6 +58,13 @@ def packed(entry: Entry) -> PackedEntry:
 def searched(text: str) -> str:
     """Fold text for searching. A database's own `lower` knows few scripts, and no accents."""
     return storable(fold(storable(text)))
+
+
+def search_terms(search: str) -> list[str]:
+    """Return the words of a search, without the punctuation around them unless it is all that was typed."""
+    text = searched(search)
+    terms = (term.strip(_AROUND_TERMS) for term in _BETWEEN_TERMS.split(text))
+    return list(filter(None, terms)) or text.split()
 
 
 def summary_columns(summary: Summary) -> tuple[str | None, str, str]:

@@ -15,7 +15,7 @@ from thinkact.core.record import Record, Summary
 from thinkact.store.protocol import ANYONE, Whose
 from thinkact.store.sql.attachments import Attachments
 from thinkact.store.sql.batches import Batch, Batches, BatchWriter
-from thinkact.store.sql.conversations import Conversations
+from thinkact.store.sql.conversations import Conversations, turns_around
 from thinkact.store.sql.database import Database, Presence, Row, atomic, portions
 from thinkact.store.sql.evaluations import SqlEvaluations
 from thinkact.store.sql.locks import Locks
@@ -25,6 +25,7 @@ from thinkact.store.sql.rows import (
     encode,
     escaped,
     packed,
+    search_terms,
     searched,
     storable,
     summary_columns,
@@ -38,10 +39,21 @@ Filters = dict[str, list[object]]  # each test, and the values in it
 _ALL = 2**62
 _SEARCHED = "asked || ' ' || lower(id) || ' ' || answer"
 _MOST_WORDS = 50  # of a search
+_VERDICTS = {"not_found": '"not_found":true', "withheld": '"withheld":true'}  # as a summary holds them
 _RUNNING = "Run {} is already running. Wait for it, or stop its process."
 _TAKEN = (
     "Run {} was taken over or deleted while this process was out of touch with the store, so it stops here."
 )
+_IS_LAST_TURN = "NOT EXISTS (SELECT 1 FROM runs AS later WHERE later.follows = runs.id)"
+_IS_LAST_TO_MATCH = """
+id NOT IN (
+    WITH RECURSIVE earlier (run) AS (
+        SELECT follows FROM runs WHERE follows IS NOT NULL AND {}
+        UNION SELECT follows FROM earlier JOIN runs ON id = run WHERE follows IS NOT NULL
+    )
+    SELECT run FROM earlier
+)
+"""
 _INSERT_RUN = """
 INSERT INTO runs (
     id, created, parent, evaluation, good, imported, question, asked, owner, session,
@@ -260,23 +272,36 @@ class SqlStore(Database):
         prefix: str = "",
         owner: Whose = ANYONE,
         session: str | None = None,
+        verdict: str | None = None,
+        last_turns: bool = False,
     ) -> list[Record]:
         given = {
             "stop_reason = ?": stop_reason or None,
             "parent = ?": parent,
             "follows = ?": after,
             "good = ?": good,
-            "number < (SELECT number FROM runs WHERE id = ?)": before,
         }
         filters: Filters = {test: [value] for test, value in given.items() if value is not None}
-        if words := searched(search).split(maxsplit=_MOST_WORDS):
+        if words := search_terms(search)[:_MOST_WORDS]:
             filters[" AND ".join([f"{self.position_of}({_SEARCHED}, ?) > 0"] * len(words))] = [*words]
         if prefix:
             filters["id >= ? AND id < ?"] = [prefix, prefix + "\uffff"]
         if stop_reason == "":  # runs that have not stopped
             filters["stop_reason IS NULL"] = []
+        for name, mark in _VERDICTS.items() if verdict is not None else ():
+            filters[f"{self.position_of}(summary, '{mark}') {'>' if name == verdict else '='} 0"] = []
+        filters |= _belonging(owner, session)
+        if last_turns:
+            tests, values = _where(filters)
+            filters[_IS_LAST_TO_MATCH.format(tests) if filters else _IS_LAST_TURN] = values
+        if before is not None:
+            filters["number < (SELECT number FROM runs WHERE id = ?)"] = [before]
         rows = Rows(self)
-        return [self._record(rows, row) for row in self._select(filters | _belonging(owner, session), limit)]
+        return [self._record(rows, row) for row in self._select(filters, limit)]
+
+    @atomic("read")
+    def turns(self, run_id: str) -> list[str]:
+        return turns_around(self, run_id)
 
     @atomic("read")
     def entries(self, run_id: str, start: int = 0) -> list[Entry]:
