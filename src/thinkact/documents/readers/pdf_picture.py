@@ -6,13 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pypdfium2
-from rapidfuzz import fuzz
 
 from thinkact.documents.readers.pdf import PDFIUM
-from thinkact.language.words import fold
+from thinkact.documents.readers.pdf_quote import rectangles_of
 
 _LONGER_SIDE = 2000  # pixels
-_ALIKE = 80  # of 100; the reader mends hyphens and puts a table's header into its rows
 
 Box = tuple[int, int, int, int]  # left, top, width and height
 
@@ -36,7 +34,7 @@ def picture_of(path: Path, number: int, quote: str, *, drawn: bool) -> Picture |
                 page.render(scale).to_pil().save(png, "PNG", compress_level=1)
             onto = pypdfium2.PdfPosConv(page, (0, 0, width, height, 0))
             marks = []
-            for left, bottom, right, top in _rectangles(page.get_textpage(), quote):
+            for left, bottom, right, top in rectangles_of(page.get_textpage(), quote):
                 xs, ys = map(
                     sorted, zip(onto.to_bitmap(left, top), onto.to_bitmap(right, bottom), strict=True)
                 )
@@ -44,21 +42,3 @@ def picture_of(path: Path, number: int, quote: str, *, drawn: bool) -> Picture |
             return Picture(width, height, marks, png.getvalue())
     except (pypdfium2.PdfiumError, OSError):
         return None
-
-
-def _rectangles(text: pypdfium2.PdfTextPage, quote: str) -> list[tuple[float, float, float, float]]:
-    """Only letters and digits are compared."""
-    codes = (pypdfium2.raw.FPDFText_GetUnicode(text, at) for at in range(text.count_chars()))
-    held = [
-        (at, each)
-        for at, code in enumerate(codes)
-        if code < 0x110000
-        for each in fold(chr(code))
-        if each.isalnum()
-    ]
-    wanted = "".join(filter(str.isalnum, fold(quote)))
-    found = fuzz.partial_ratio_alignment(wanted, "".join(each for _, each in held), score_cutoff=_ALIKE)
-    if not wanted or not found or found.dest_start == found.dest_end:
-        return []
-    first, last = held[found.dest_start][0], held[found.dest_end - 1][0]
-    return [text.get_rect(place) for place in range(text.count_rects(first, last - first + 1))]
