@@ -5,7 +5,8 @@ from lxml import html
 from pydantic import BaseModel
 
 from tests.command import thinkact
-from thinkact import Agent, Feedback, ScriptedModel, calculate
+from thinkact import Agent, Feedback, Library, ScriptedModel, calculate
+from thinkact.html.marked_text import blocks
 from thinkact.html.page import run_page
 from thinkact.results.result import read_result
 
@@ -37,6 +38,40 @@ def test_each_source_links_to_its_quote_in_the_call_that_it_came_from():
     marked = [page.get_element_by_id(link.get("href")[1:]).text for link in links]
     assert marked == [link.findtext("q") for link in links] == [lookup(c[1]["item"])[20:-18] for c in calls]
     assert texts(page, "//div[@class='text observation']") == [lookup("kettle"), lookup("toaster")]
+
+
+def test_each_sentence_and_row_is_marked_with_its_source_or_as_having_none():
+    calls = [("lookup", {"item": "kettle"}), ("lookup", {"item": "toaster"})]
+    table = "| Item | Price |\n|---|---|\n| kettle | 42 euros |\n| toaster | 49 euros |"
+    page = page_for([calls, f"Delivery is free. They come from Ghent.\n{table}"], format="native")
+    (answer,) = page.find_class("final")
+    assert texts(answer, ".")[0].startswith("Delivery is free.[1] They come from Ghent. No source.")
+    assert texts(answer, ".//td") == ["kettle", "42 euros[2]", "toaster", "49 euros[3]"]
+    sources = [page.get_element_by_id(link[1:]).findtext(".//q") for link in answer.xpath(".//a/@href")]
+    assert sources == ["Delivery is free.", "A kettle costs 42 euros.", "A toaster costs 49 euros."]
+
+
+def test_a_withheld_answer_has_its_own_badge_and_says_why(tmp_path, monkeypatch):
+    monkeypatch.setenv("THINKACT_SEARCH", "words")
+    (tmp_path / "a.txt").write_text("The rent is 640 euros.")
+    replies = ["Action: search[rent]", *["Answer: The rent is 975 euros."] * 3]
+    page = page_for(replies, "What is the rent?", tools=[Library(tmp_path / "a.txt")])
+    assert texts(page, "//*[@class='status']") == ["Withheld"]
+    assert "a figure or name that is in none of the sources" in texts(page, "//*[@aria-label='Answer']")[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("3 rows:\na | b\n | 2\n3 | \nA note.", [["a", "b"], ["", "2"], ["3", ""]]),
+        ("|a|b|\n|:-|--:|\n|1|2|", [["a", "b"], ["1", "2"]]),
+        ("a | b\n1 | 2 | 3", []),
+        ("Either this | or that.", []),
+    ],
+)
+def test_only_lines_with_the_same_cells_become_a_table(text, rows):
+    found = [row for block in blocks(text, {}, tables=True) for row in block.rows]
+    assert [[piece.text for (piece,) in row] for row in found] == rows
 
 
 def test_votes_and_each_sample_are_shown():
@@ -94,7 +129,7 @@ def test_markup_and_marks_that_reorder_text_are_shown_as_text():
     run = agent.run(text)
     for page in (page_of(agent, run), html.fromstring(run._repr_html_())):
         assert not page.xpath("//@onclick | //script | //@src | //link")
-        shown = texts(page, "//*[@class='text question' or @class='text thought' or @class='text final']")
+        shown = texts(page, "//*[@class='text question' or @class='text thought' or @class='claim']")
         assert shown == [r"<b onclick=x>{{ 7 * 7 }}</b>\u202e\u001b"] * 3
 
 
@@ -123,7 +158,7 @@ def test_a_typed_answer_is_displayed_and_two_displays_share_no_anchor():
     replies = ["Action: lookup[kettle]", 'Answer: {"euros": 42}']
     result = Agent(ScriptedModel(replies), tools=[lookup], output=Price).run("How much?")
     first, second = (html.fromstring(result._repr_html_()) for _ in range(2))
-    assert texts(first, "//*[@class='text final']") == ['{ "euros": 42 }']
+    assert texts(first, "//*[@class='text final']") == ['{ "euros": 42[1] }']
     assert first.xpath("//mark/@id") and not set(first.xpath("//@id")) & set(second.xpath("//@id"))
 
 

@@ -5,6 +5,7 @@ import os
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from thinkact.core.errors import Bug
 from thinkact.core.files import home
@@ -24,7 +25,7 @@ def state_of(path: Path, excluded: Sequence[Path]) -> object:
 
 
 def open_path(path: Path, progress: Progress, warn: Warn, excluded: Sequence[Path]) -> Iterator[Corpus]:
-    name = hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
+    name = _name_of(path)
     if (path / folder.INDEX_MARKER).is_file():
         current = upgrade_index(path, name, warn)
         yield (built := Index(current, name, automatic=current != path))
@@ -41,7 +42,7 @@ def open_path(path: Path, progress: Progress, warn: Warn, excluded: Sequence[Pat
         files.append(file)
     try:
         if files or not archives:
-            cache = home() / "indexes" / f"{name}-{layout.FORMAT}"
+            cache = _cache_of(name)
             indexing.update(cache, files, progress, warn)
             for older in range(1, layout.FORMAT):  # it would keep text that has since been deleted
                 shutil.rmtree(cache.with_name(f"{name}-{older}"), ignore_errors=True)
@@ -51,6 +52,23 @@ def open_path(path: Path, progress: Progress, warn: Warn, excluded: Sequence[Pat
             raise indexing.NothingToRead(error.reasons, path) from None
         left_out.warn_of_reasons({reason: [reason] for reason in error.reasons}, cache, warn)
     yield from archives
+
+
+def left_out_of(path: Path) -> dict[str, list[str]]:
+    """Return why each file was left out, in whole or in part, when the path was last opened."""
+    name, files = _name_of(path), dict[str, Any]()
+    for index in (path, _cache_of(name), _cache_of(f"{name}-skipped")):
+        if (index / folder.INDEX_MARKER).is_file() and layout.stored_format(index) == layout.FORMAT:
+            files |= layout.manifest(layout.open_index(index).searcher()) or {}
+    return {file: entry["warnings"] for file, entry in sorted(files.items()) if entry["warnings"]}
+
+
+def _name_of(path: Path) -> str:
+    return hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
+
+
+def _cache_of(name: str) -> Path:
+    return home() / "indexes" / f"{name}-{layout.FORMAT}"
 
 
 def _skipped_files(built: Index, origin: Path, progress: Progress, warn: Warn) -> Iterator[Corpus]:
@@ -67,7 +85,7 @@ def _skipped_files(built: Index, origin: Path, progress: Progress, warn: Warn) -
                 gone.append(file.name)
     if gone:
         warn(f"The index {origin} lacks {left_out.first_names(gone)}. Build it again with thinkact index.")
-    cache = home() / "indexes" / f"{built.name}-skipped-{layout.FORMAT}"
+    cache = _cache_of(f"{built.name}-skipped")
     if not at_hand:
         shutil.rmtree(cache, ignore_errors=True)
         return

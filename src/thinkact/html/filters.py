@@ -15,6 +15,8 @@ from thinkact.core.steps import arguments_text
 STATUSES = {
     "running": "Running",
     "answered": "Answered",
+    "not_found": "Not found",
+    "withheld": "Withheld",
     "paused": "Paused",
     "interrupted": "Interrupted",
     "failed": "Failed",
@@ -25,6 +27,7 @@ STATUSES = {
     "refused": "Refused",
     "stopped": "Stopped",
 }
+VERDICTS = ("not_found", "withheld")
 _UNSEEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -65,6 +68,12 @@ def moment(timestamp: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(timestamp))
 
 
+def ending(stop_reason: str, verdict: object) -> str:
+    """Return the name of a run's badge. A refusal is no answer, though the run stopped as `answered`."""
+    flags = verdict if isinstance(verdict, dict) else {}
+    return next((name for name in VERDICTS if stop_reason == "answered" and flags.get(name)), stop_reason)
+
+
 def status(name: str) -> str:
     return STATUSES.get(name, name)
 
@@ -80,5 +89,5 @@ def query(fields: Json) -> str:
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
-    each.__name__: each for each in (text, count, tokens, duration, moment, status, rows, query)
+    each.__name__: each for each in (text, count, tokens, duration, moment, ending, status, rows, query)
 } | {"arguments": arguments_text}

@@ -10,7 +10,9 @@ from thinkact.core.entry import Entry
 from thinkact.core.journal import Journal, usage_of
 from thinkact.core.kinds import APPROVAL, BUDGET, DOUBT, MODEL, NOTICE, WORLD
 from thinkact.core.scope import CHANGED, Scope
-from thinkact.core.steps import Call, Citation, Pending, Step
+from thinkact.core.steps import Call, Citation, Claim, Pending, Step
+from thinkact.html.filters import text as written
+from thinkact.html.marked_text import Block, blocks
 
 _BRANCHES = {"react": "ReAct", "cot": "Chain of thought", "act": "Act", "plan-react": "Plan, then ReAct"}
 _EDITED = "Allowed with these arguments, which a person changed"
@@ -25,6 +27,10 @@ _DECISIONS = {
 class ShownRun(Protocol):
     """Names what the layout needs of a `Result`."""
 
+    @property
+    def answer(self) -> object: ...
+    @property
+    def claims(self) -> Sequence[Claim]: ...
     @property
     def steps(self) -> Sequence[Step]: ...
     @property
@@ -43,14 +49,8 @@ class ShownCall:
     waits: bool
     marks: dict[tuple[int, int], str] = field(default_factory=dict)  # a quote's span -> its anchor
 
-    def pieces(self) -> Iterator[tuple[str, str | None]]:
-        """Cut the observation so that each quote is a piece of its own, with its anchor."""
-        text, done = self.call.observation or "", 0
-        for (start, end), anchor in sorted(self.marks.items()):
-            yield text[done:start], None
-            yield text[start:end], anchor
-            done = end
-        yield text[done:], None
+    def blocks(self) -> Iterator[Block[str]]:
+        return blocks(self.call.observation or "", self.marks, tables=self.call.tool == "sql")
 
 
 @dataclass
@@ -86,6 +86,17 @@ class Timeline:
         self._place_notices(entries)
         shown = result.citations or result.nearest
         self.sources = [(cited, self._mark(cited, n)) for n, cited in enumerate(shown, 1)]
+
+    def answer(self) -> tuple[list[Block[Claim]], list[Claim]]:
+        """Return the answer with each claim marked where it stands, and any claims that are not in it."""
+        text, at = written(self.result.answer), 0
+        marks, apart = dict[tuple[int, int], Claim](), list[Claim]()
+        for claim in self.result.claims if self.result.citations else ():
+            if (start := text.find(claim.text, at)) < 0:
+                apart.append(claim)
+            else:
+                marks[start, (at := start + len(claim.text))] = claim
+        return list(blocks(text, marks, tables=isinstance(self.result.answer, str))), apart
 
     def _lay_out(self, steps: Sequence[Step], outer: str, anchor: str) -> list[ShownStep]:
         branches = [Scope(step.scope).parent for step in steps]
@@ -163,8 +174,8 @@ def _source_match(call: Call, cited: Citation) -> int:
     """How well the call fits the citation's source, for when several of a step's calls hold the quote."""
     if call.evidence is not None:
         return sum(part.source == cited.source for part in call.evidence)
-    written = [f"{call.tool}(", *(f"{name}={value!r}" for name, value in call.args.items())]
-    return 0 if call.error else sum(text in cited.source for text in written)
+    parts = [f"{call.tool}(", *(f"{name}={value!r}" for name, value in call.args.items())]
+    return 0 if call.error else sum(text in cited.source for text in parts)
 
 
 def _heading(branch: Scope) -> str:

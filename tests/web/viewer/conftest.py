@@ -7,6 +7,7 @@ from pathlib import Path
 import httpx2
 import pytest
 
+from tests.documents.samples import pdf, write
 from tests.servers import ChatServer, Turn
 from thinkact.recipes import Recipe
 from thinkact.store import Store, default_path
@@ -14,6 +15,7 @@ from thinkact.web.viewer.server import Viewer
 
 SHOP = str(Path(__file__).with_name("shop.py"))
 MODEL = "openai:test-model"
+PHONE = {"width": 360, "height": 640}
 _QUIET = ("background-networking", "component-update", "sync", "quic")
 _PATIENCE = 60_000  # milliseconds; only a failing test waits this long
 
@@ -45,6 +47,38 @@ def store():
 def shop_run(service, store):
     """Makes a run as `thinkact ask --tools shop.py` does."""
     return Recipe(MODEL, [SHOP], calculator=True).agent(store=store).run
+
+
+FILLER = "".join(f"## Part {n}\nNothing of note stands in this part.\n\n" for n in range(200))
+LINES = [
+    *(f"Clause {n} is of no interest." for n in range(45)),
+    "The boiler has a guar-",
+    "antee of 12 years.",
+]
+
+
+@pytest.fixture
+def notes(tmp_path, monkeypatch):
+    monkeypatch.setenv("THINKACT_SEARCH", "words")
+    files = {
+        "handbook.md": f"# Handbook\n{FILLER}## Leave\nStaff get 25 days of <b>leave</b> `<i>`.\n\n{FILLER}",
+        "boiler.pdf": pdf(["A cover."], LINES),
+        "locked.pdf": pdf(["Secret."], encrypted=True),
+    }
+    return write(tmp_path / "notes", files)
+
+
+def librarian(body):
+    last = body["messages"][-1]
+    if last["role"] != "tool":
+        return Turn(calls=[("search", {"query": last["content"]})])
+    return Turn(re.search(r"\d+ (?:days|years)", last["content"])[0])
+
+
+@pytest.fixture
+def asked(service, store, notes):
+    service.script = librarian
+    return Recipe(MODEL, docs=[str(notes)]).agent(store=store, warn=lambda message: None).run
 
 
 @pytest.fixture

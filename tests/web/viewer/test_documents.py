@@ -3,77 +3,20 @@
 import re
 import threading
 
+import openpyxl
 import pytest
+from lxml import html
 from playwright.sync_api import expect
 
-from tests.command import SMALL_MODEL
 from tests.documents.samples import pdf, write
+from tests.documents.test_pdf_quotes import wrapped
+from tests.documents.test_printed_pages import GRID
 from tests.servers import Fault, Turn
-from tests.web.viewer.conftest import MODEL, at
-from tests.web.viewer.test_flows import region
+from tests.web.viewer.conftest import PHONE, at
+from tests.web.viewer.test_flows import ask, region
 from thinkact import Agent, ScriptedModel
 from thinkact.documents import readers
 from thinkact.recipes import Recipe
-
-FILLER = "".join(f"## Part {n}\nNothing of note stands in this part.\n\n" for n in range(200))
-LINES = [
-    *(f"Clause {n} is of no interest." for n in range(45)),
-    "The boiler has a guar-",
-    "antee of 12 years.",
-]
-
-
-@pytest.fixture
-def notes(tmp_path, monkeypatch):
-    monkeypatch.setenv("THINKACT_SEARCH", "words")
-    files = {
-        "handbook.md": f"# Handbook\n{FILLER}## Leave\nStaff get 25 days of <b>leave</b> `<i>`.\n\n{FILLER}",
-        "boiler.pdf": pdf(["A cover."], LINES),
-        "locked.pdf": pdf(["Secret."], encrypted=True),
-    }
-    return write(tmp_path / "notes", files)
-
-
-def librarian(body):
-    last = body["messages"][-1]
-    if last["role"] != "tool":
-        return Turn(calls=[("search", {"query": last["content"]})])
-    return Turn(re.search(r"\d+ (?:days|years)", last["content"])[0])
-
-
-@pytest.fixture
-def asked(service, store, notes):
-    service.script = librarian
-    return Recipe(MODEL, docs=[str(notes)]).agent(store=store, warn=lambda message: None).run
-
-
-def ask(page, question, label="Question"):
-    page.get_by_label(label, exact=True).fill(question)
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("heading", level=1)).to_have_text(question)
-
-
-def test_a_conversation_is_held_and_its_turns_are_linked(page, view, service, notes):
-    service.script = librarian
-    page.goto(view(docs=[str(notes)]))
-    ask(page, "How much leave?")
-    ask(page, "And the boiler guarantee?", "Follow-up question")
-    expect(region(page, "Answer")).to_contain_text("12 years")
-    said = [message["content"] for message in service.bodies[-1]["messages"]]
-    assert said.index("25 days") < said.index("And the boiler guarantee?")
-    region(page, "Earlier in the conversation").get_by_role("link", name="How much leave? 25 days").click()
-    expect(region(page, "Answer")).to_contain_text("25 days")
-    region(page, "Follow-ups").get_by_role("link", name="And the boiler guarantee?").click()
-    expect(region(page, "Answer")).to_contain_text("12 years")
-
-
-def test_a_real_model_holds_a_conversation(page, view, store, notes):
-    page.goto(view(model=SMALL_MODEL, strategy="standard"))
-    ask(page, "What is the capital of France?")
-    expect(region(page, "Answer")).to_contain_text("Paris")
-    ask(page, "And the capital of Italy?", "Follow-up question")
-    expect(region(page, "Answer")).to_contain_text("Rome")
-    expect(region(page, "Earlier in the conversation")).to_contain_text("Paris")
 
 
 def test_a_source_opens_its_document_at_the_quote(page, view, asked):
@@ -124,8 +67,100 @@ def test_only_what_is_indexed_now_is_served(client, asked, notes, tmp_path):
     assert "no longer says this" in web.get(f"/runs/{leave}/sources/1").text
     (notes / "boiler.pdf").rename(tmp_path / "outside.pdf")
     (notes / "boiler.pdf").symlink_to(tmp_path / "outside.pdf")
-    assert "no longer among the documents" in web.get(f"/runs/{boiler}/sources/1").text
+    assert re.search("no longer among the documents.*12 years", web.get(f"/runs/{boiler}/sources/1").text)
     assert web.get(f"/runs/{boiler}/sources/1/page.png").status_code == 404
+
+
+def cited(store, notes, query, answer):
+    """The address of the first source of a run that searched, and then gave this answer."""
+    model = ScriptedModel([f"Action: search[{query}]", f"Answer: {answer}"])
+    run = Recipe(docs=[str(notes)]).agent(model=model, store=store, warn=lambda message: None).run(query)
+    return f"/runs/{run.id}/sources/1"
+
+
+def test_a_row_of_a_pdfs_table_is_marked_and_can_be_enlarged_on_a_phone(page, view, store, notes):
+    write(notes, {"parts.pdf": wrapped(GRID)})
+    page.set_viewport_size(PHONE)
+    page.goto(at(view(), cited(store, notes, "The price of Box 23", "Box 23 costs 3.50.")))
+    mark, sheet = page.locator(".sheet rect"), page.get_by_role("img", name="The cited page")
+    expect(mark).to_be_in_viewport(ratio=1)
+    # Other rows end in the same words, and the cited sentence is only that end.
+    assert "Box 23; " in page.locator("mark").inner_text()
+    assert mark.bounding_box()["height"] < sheet.bounding_box()["height"] * 54 / 842  # a row, in points
+    page.get_by_role("button", name="Enlarge").click()
+    assert sheet.bounding_box()["width"] > 3 * PHONE["width"]
+    expect(mark).to_be_in_viewport()
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+SHEET = "Item,Price\nTent,90\nStove,35\n"
+LEASE, RENT = ["The lease runs for a year."], ["The rent is 640 euros."]
+TERMS = "# Terms\n## {}\nThe rent is 640 euros.\n"
+MOVES = {
+    "a new row": ("a.csv", SHEET, "a.csv", SHEET.replace("Tent", "Lamp,8\nTent"), "a.csv, row 4"),
+    "a cover page": ("a.pdf", pdf(LEASE, RENT), "a.pdf", pdf(["A cover."], LEASE, RENT), "a.pdf, page 3"),
+    "a new heading": ("a.md", TERMS.format("Rent"), "a.md", TERMS.format("Costs"), 'a.md, section "Costs"'),
+    "a new name": (
+        "a.md",
+        TERMS.format("Rent"),
+        "old/b.md",
+        TERMS.format("Rent"),
+        'old/b.md, section "Rent"',
+    ),
+}
+
+
+@pytest.mark.parametrize("move", MOVES)
+def test_an_old_source_opens_at_the_quotes_new_place(client, store, notes, move):
+    old, before, new, after, place = MOVES[move]
+    query, answer = ("Stove price", "35") if before == SHEET else ("The rent", "640 euros")
+    source = cited(store, write(notes, {old: before}), query, answer)
+    (notes / old).unlink()
+    write(notes, {new: after})
+    shown = html.fromstring(client().get(source).text)
+    assert shown.findtext(".//h1/bdi") == f"notes/{place}"
+    assert answer in shown.findtext(".//mark") and shown.xpath("//*[@data-quote]")
+    assert bool(shown.xpath("//svg/rect")) == new.endswith(".pdf")
+
+
+def test_a_changed_figure_is_not_found_in_a_longer_one_or_in_another_file(client, store, notes):
+    source = cited(store, write(notes, {"a.csv": SHEET}), "Stove price", "35")
+    write(notes, {"a.csv": SHEET.replace("35", "350"), "copy.csv": SHEET})
+    shown = html.fromstring(client().get(source).text)
+    assert "no longer says this: Item: Stove; Price: 35" in shown.text_content()
+    assert shown.xpath("//*[@data-quote]/text()") == ["Item: Stove; Price: 350"]
+
+
+def test_a_source_outlives_the_renaming_of_its_folder(client, asked, notes):
+    source = f"/runs/{asked('How much leave?').id}/sources/1"
+    renamed = notes.rename(notes.with_name("papers"))
+    assert re.search("notes has been moved.*--docs.*25 days", client().get(source).text)
+    assert "25 days" in html.fromstring(client(docs=[str(renamed)]).get(source).text).findtext(".//mark")
+
+
+def test_files_left_out_are_counted_once_kept_current_and_shown_with_the_answer(page, view, asked, notes):
+    book = openpyxl.Workbook()
+    for sheet in (book.active, book.create_sheet()):
+        sheet.append(["Sum", "=1+1"])  # neither has a value, which gives the one file two reasons
+    book.save(notes / "sums.xlsx")
+    run, summary = asked("How much leave?").id, page.locator("#left-out summary")
+    for address in (view(), view(docs=[str(notes)])):
+        page.goto(at(address, f"/runs/{run}"))
+        expect(summary).to_contain_text("2 files")
+    assert page.locator("#left-out").text_content().count("have no value") == 2
+    (notes / "locked.pdf").unlink()
+    expect(summary).to_contain_text("1 file")
+
+
+def test_a_querys_rows_are_a_table_and_its_source_is_that_step(page, view, store, notes):
+    query = "SELECT item, price FROM a"
+    model = ScriptedModel([f"Action: sql[{query}]", "Answer: The stove costs 35."])
+    recipe = Recipe(docs=[str(write(notes, {"a.csv": SHEET}))]).with_tables_of_docs()
+    run = recipe.agent(model=model, store=store, warn=lambda message: None).run("What does a stove cost?")
+    page.goto(at(view(), f"/runs/{run.id}"))
+    expect(page.locator(".observation td")).to_have_text(["Tent", "90", "Stove", "35"])
+    region(page, "Sources").get_by_role("link").click()
+    expect(page.locator("tr:has(mark:target) mark")).to_have_text(["Stove", "35"])
 
 
 def test_indexing_and_the_files_left_out_are_shown(page, view, service, notes, monkeypatch):
@@ -144,7 +179,7 @@ def test_a_model_that_is_being_retried_is_shown(page, view, service):
     back = threading.Event()
     service.script = lambda body: Turn("Paris") if back.is_set() else Fault(503, "Overloaded.")
     page.goto(view())
-    ask(page, "The capital of France?")
+    ask(page, "The capital of France?", "Question")
     expect(page.locator("#activity")).to_contain_text("is not ready")
     back.set()
     expect(region(page, "Answer")).to_contain_text("Paris")

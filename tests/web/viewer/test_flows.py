@@ -4,13 +4,16 @@ import re
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.web.viewer.conftest import SHOP, at, shopkeeper
-from thinkact import Agent, ScriptedModel, calculate
+from thinkact import Agent, ScriptedModel, calculate, tool
 from thinkact.core.entry import Entry
+from thinkact.core.steps import NOT_FOUND
 
 # Each reply is a line of standard input.
 DRIVER = """
@@ -31,6 +34,12 @@ def button(page, name):
 
 def status(page):
     return page.locator(".heading .status")
+
+
+def ask(page, question, label="Follow-up question"):
+    page.get_by_label(label, exact=True).fill(question)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", level=1)).to_have_text(question)
 
 
 def test_a_question_is_asked_and_its_citation_leads_to_the_marked_quote(page, view, service):
@@ -129,6 +138,11 @@ def test_a_thought_is_edited_by_keyboard_and_compared_with_its_parent(page, view
 def test_a_call_is_allowed_with_other_arguments_or_denied_with_a_reason(page, view, shop_run, home):
     address = view(tools=[SHOP])
     page.goto(at(address, f"/runs/{shop_run('Order a kettle.').id}"))
+    page.get_by_label("Reason for denying").press("Enter")
+    assert (
+        page.locator("form[aria-busy], html[data-settling]").count() == 0
+        and button(page, "Deny").is_visible()
+    )
     page.get_by_label("Reason for denying").fill("We have one.")
     page.keyboard.press("Enter")
     expect(region(page, "Answer")).to_contain_text("denied this call, so it was not run. We have one.")
@@ -174,6 +188,62 @@ def test_without_the_runs_tools_a_decision_is_recorded_and_the_command_is_given(
     expect(page.get_by_text(f"thinkact fork {run.id} --step 1 --thought")).to_be_visible()
     assert ((home / "loads.txt").read_text(), (home / "orders.txt").exists()) == ("loaded\n", False)
     assert shop_run.__self__.resume(run.id).answer == "Ordered a kettle."
+
+
+def test_an_error_goes_once_the_run_has_been_finished_elsewhere(page, view, store):
+    def pay() -> str:
+        """Pay the bill."""
+        return "Paid."
+
+    agent = Agent(
+        ScriptedModel(["Action: pay[]", "Answer: Paid."]), tools=[tool(approval=True)(pay)], store=store
+    )
+    run = agent.run("Pay.")
+    page.goto(at(view(), f"/runs/{run.id}"))
+    button(page, "Allow").click()
+    expect(page.locator("#problem")).to_contain_text("does not have: pay")
+    agent.resume(run.id)
+    expect(status(page)).to_have_text("Answered")
+    assert page.locator("#problem").count() == 0
+
+
+@pytest.mark.parametrize("tools", [[SHOP], []], ids=["resumed", "only recorded"])
+def test_of_tabs_that_decide_at_once_one_wins_and_the_others_are_told(client, shop_run, store, tools):
+    run, web = shop_run("Order a kettle."), client(tools=tools)
+
+    def decide(word):
+        return web.post(f"/runs/{run.id}/decide", data={"call": run.pending[0].key, "decision": word})
+
+    with ThreadPoolExecutor(4) as tabs:
+        replies = list(tabs.map(decide, ["allow", "deny"] * 2))
+    assert sorted(reply.status_code for reply in replies) == [200, 409, 409, 409]
+    assert sum("was not used" in reply.text for reply in replies) == 3
+
+
+def test_a_decision_that_came_too_late_is_still_explained_when_its_form_has_gone(page, view, shop_run):
+    run = shop_run("Order a kettle.")
+    page.goto(at(view(tools=[SHOP]), f"/runs/{run.id}"))
+    page.route(
+        "**/decide",
+        lambda route: (shop_run.__self__.resume(run.id, decision=True), route.continue_()),
+        times=1,
+    )
+    button(page, "Deny").click()
+    expect(status(page)).to_have_text("Answered")
+    expect(page.get_by_text("Your decision was not used")).to_be_visible()
+
+
+def test_a_run_that_found_nothing_is_not_shown_or_listed_as_answered(page, view, store):
+    Agent(ScriptedModel(["Answer: Lisbon"]), store=store).run("The capital of Portugal?")
+    Agent(ScriptedModel([f"Answer: {NOT_FOUND}"]), store=store).run("The capital of Atlantis?")
+    page.goto(view())
+    rows = page.get_by_role("list", name="Runs").get_by_role("link")
+    page.get_by_label("Outcome").select_option("Answered")
+    expect(rows).to_have_text([re.compile("Portugal")])
+    page.get_by_label("Outcome").select_option("Not found")
+    expect(rows).to_have_text([re.compile(r"Not found\s+The capital of Atlantis")])
+    rows.click()
+    expect(status(page)).to_have_text("Not found")
 
 
 def test_a_call_in_doubt_is_not_repeated_unless_a_person_says_so(page, view, shop_run, home, store):

@@ -1,8 +1,9 @@
 """What the forms do. Each answers with the next page. No field names a file, a model or an address."""
 
 import json
+import threading
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from urllib.parse import parse_qsl
 
@@ -11,9 +12,10 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from thinkact.agent.decisions import Decision
-from thinkact.core.errors import InputError, ThinkactError, UnfitArguments
+from thinkact.core.errors import Busy, InputError, ThinkactError, UnfitArguments
 from thinkact.core.journal import Journal
 from thinkact.core.model import Json
+from thinkact.core.record import Record
 from thinkact.core.steps import Pending
 from thinkact.core.threads import in_thread
 from thinkact.results.result import waiting_calls
@@ -25,6 +27,7 @@ from thinkact.web.viewer.runs import find_run
 
 Form = dict[str, str]
 _LARGEST_FORM = 8_000_000
+_TOO_LATE = "Your decision was not used, because another tab or program had already gone on with the run."
 
 
 def form_endpoint(action: Callable[[Request, Form], str]) -> Callable[[Request], Awaitable[Response]]:
@@ -50,6 +53,7 @@ class Actions:
     store: RunStore
     agents: Agents
     runner: BackgroundRuns
+    _locks: dict[str, threading.Lock] = field(default_factory=dict)  # by run, for tabs that act at once
 
     def ask(self, request: Request, form: Form) -> str:
         if not form.get("question"):
@@ -57,8 +61,11 @@ class Actions:
         return self.runner.start(partial(self.agents.ask, form["question"], form.get("strategy") or None))
 
     def follow(self, request: Request, form: Form) -> str:
-        record = find_run(self.store, request)
-        return self.runner.start(partial(self.agents.follow_up, record, form.get("question", "")))
+        """Continue the conversation from its end, whichever turn the page shows."""
+        shown = find_run(self.store, request).id
+        with self._lock(self.store.turns(shown)[0]):
+            last = self.store.record(self.store.turns(shown)[-1])
+            return self.runner.start(partial(self.agents.follow_up, last, form.get("question", "")))
 
     def fork(self, request: Request, form: Form) -> str:
         record, step = find_run(self.store, request), form.get("step", "")
@@ -84,9 +91,18 @@ class Actions:
 
     def decide(self, request: Request, form: Form) -> str:
         """Resume the run with the decision. If the viewer cannot run it, only record the decision."""
-        record = find_run(self.store, request)
-        waiting = waiting_calls(Journal(self.store.entries(record.id)), settled_too=True)
-        call = next((call for call in waiting if call.key == form.get("call")), None)
+        with self._lock(run_id := find_run(self.store, request).id):
+            self._decide(self.store.record(run_id), form)
+        return run_id
+
+    def _lock(self, run_id: str) -> threading.Lock:
+        return self._locks.setdefault(run_id, threading.Lock())
+
+    def _decide(self, record: Record, form: Form) -> None:
+        journal, key = Journal(self.store.entries(record.id)), form.get("call", "")
+        if record.running or key in journal:
+            raise Busy(_TOO_LATE)
+        call = next((call for call in waiting_calls(journal, settled_too=True) if call.key == key), None)
         if call is None:
             raise InputError("That call no longer waits for a decision.")
         if form.get("decision") not in ("allow", "deny"):
@@ -96,15 +112,14 @@ class Actions:
         decision = Decision(allow, args, "" if allow else form.get("reason", ""))
         if self.agents.blocker(record):
             self.agents.decide(record, call.key, decision)
-            return record.id
+            return
         try:
             self.runner.start(partial(self.agents.resume, record, decision, call.key))
-        except UnfitArguments:
+        except (UnfitArguments, Busy):
             raise
         except ThinkactError as error:  # such as tools or a key that only the run's own program has
             self.agents.decide(record, call.key, decision)
-            self.runner.problems[record.id] = f"Your decision is recorded. {error}"
-        return record.id
+            self.runner.note_problem(record.id, f"Your decision is recorded. {error}")
 
 
 def _changed_arguments(call: Pending, text: str | None) -> Json | None:

@@ -1,25 +1,37 @@
 """The agents that the viewer may build. All the code that they run was named on its own command line."""
 
 import contextlib
-from collections.abc import AsyncIterator, Callable
+import os
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from thinkact.agent import Agent
 from thinkact.agent.changes import as_changed
 from thinkact.agent.decisions import Decision, decide
 from thinkact.agent.supervisor import Watcher
 from thinkact.core import activity
-from thinkact.core.errors import InputError
+from thinkact.core.errors import Busy, InputError
 from thinkact.core.record import Record
 from thinkact.core.task import Tool, World
 from thinkact.core.threads import in_thread
-from thinkact.documents import Library
 from thinkact.models import load_model
 from thinkact.recipes import Recipe
 from thinkact.store import RunStore
 from thinkact.strategies.registry import NAMES
 from thinkact.tools.toolbox import as_tool, gather_tools
 from thinkact.web.viewer.documents import INDEXING, ViewerDocuments
+
+_SOURCES = ("tools", "docs", "tables", "wiki", "mcp")
+_FLAGS = ("model", "embed", *_SOURCES)
+_TRUST = ("trust_mcp", "trust_mcp_hints", "trust_mcp_tool")  # given for some servers, and so for no others
+
+
+class NextTurn(NamedTuple):
+    recipe: Recipe
+    model: str
+    before: list[str]  # what the turn before it used, and it will not
+    blocker: str | None
 
 
 class Agents:
@@ -33,7 +45,9 @@ class Agents:
 
     def blocker(self, record: Record) -> str | None:
         """Return the reason why this viewer may not go on with the run, or None if it may."""
-        recipe = self._recipe_for(record)
+        return self._blocker(record, self._recipe_for(record))
+
+    def _blocker(self, record: Record, recipe: Recipe) -> str | None:
         if unnamed := sorted(recipe.code - self.own.code):
             return f"The run loads code that was not named when the viewer was started: {', '.join(unnamed)}."
         if not record.settings.strategy_is_built_in and not recipe.strategy:
@@ -46,18 +60,39 @@ class Agents:
         return self._recipe_for(record).model or self.model
 
     def docs_for(self, record: Record) -> list[str]:
-        return self._recipe_for(record).docs
+        return [*self._recipe_for(record).to_json()["docs"]]
 
-    def can_follow_up(self, record: Record) -> bool:
-        return record.finished and not (record.running or record.settings.in_world or self.blocker(record))
+    def moved(self, paths: Sequence[str]) -> str | None:
+        """Return the way on, if a file or a folder is no longer where it was."""
+        if not (gone := _missing(paths)):
+            return None
+        return (
+            f"{gone[0]} has been moved or deleted. Start the viewer with --docs or --tables at its new place."
+        )
+
+    def next_turn(self, record: Record) -> NextTurn:
+        """A new turn is a new question, so the viewer's flags come before those of the turn before it."""
+        stored, own = Recipe.of(record), self.own
+        recipe = self._recipe_for(record).overridden(**{name: getattr(own, name) for name in _FLAGS})
+        if own.mcp:
+            recipe = replace(recipe, **{name: getattr(own, name) for name in _TRUST})
+        was, now = stored.to_json() | {"model": record.settings.model}, recipe.to_json()
+        now["model"] = self.model if own.model else now["model"]
+        before = [was["model"]] if was["model"] != now["model"] else []
+        before += [item for name in _SOURCES for item in was[name] if item not in now[name]]
+        blocker = self._blocker(record, recipe) or self.moved([*recipe.docs, *recipe.tables])
+        return NextTurn(recipe, now["model"], before, blocker)
 
     async def follow_up(self, record: Record, question: str, watcher: Watcher) -> None:
-        if not self.can_follow_up(record):
-            raise InputError(self.blocker(record) or "Wait for the run to end before you follow it up.")
+        turn = self.next_turn(record)
+        if turn.blocker or record.settings.in_world:
+            raise InputError(turn.blocker or "A run in a world has no follow-ups.")
+        if record.running:
+            raise Busy("The last turn is still running. Wait for its answer, and then ask again.")
         given = (
             {"instructions": record.settings.instructions} if "instructions" in record.settings.given else {}
         )
-        recipe = await in_thread(self._recipe_for(record).with_tables_of_docs)
+        recipe = await in_thread(turn.recipe.with_tables_of_docs)
         async with self._tools(recipe) as tools:
             agent = recipe.agent(tools=tools.values(), store=self._store, **given)
             await agent.arun(question, after=record.id, owner=record.owner, _watcher=watcher)
@@ -94,6 +129,10 @@ class Agents:
             recipe = replace(recipe, docs_tables=any(spec.name == "sql" for spec in record.settings.tools))
         if not recipe.model or recipe.has_model_object:
             recipe = replace(recipe, model=self.model)
+        if _missing(recipe.docs):
+            recipe = recipe.overridden(docs=self.own.docs)
+        if _missing(recipe.tables):
+            recipe = recipe.overridden(tables=self.own.tables)
         # A server's secrets are not stored, but the viewer's own command line has them.
         with_secrets = dict(zip(self.own.to_json()["mcp"], self.own.mcp, strict=True))
         servers = [with_secrets.get(server, server) for server in recipe.mcp]
@@ -103,9 +142,9 @@ class Agents:
     async def _continuing(
         self, record: Record, model: str | None
     ) -> AsyncIterator[tuple[Agent, World | None]]:
-        if reason := self.blocker(record):
-            raise InputError(reason)
         recipe = self._recipe_for(record).overridden(model=model)
+        if reason := self.blocker(record) or self.moved([*recipe.docs, *recipe.tables]):
+            raise InputError(reason)
         entries = await self._store.call(self._store.entries, record.id)
         wanted = [spec.name for spec in as_changed(record, entries).settings.tools]
         async with self._tools(recipe) as tools:
@@ -123,12 +162,12 @@ class Agents:
         toolset = await in_thread(recipe.toolset, activity.reporter(INDEXING), self._warn)
         sources = [as_tool(item) for item in toolset]
         try:
-            tools = await gather_tools(sources)
-            for source in sources:
-                if isinstance(source, Library) and recipe.docs == self.own.docs:
-                    self.documents.note(source)
-            yield tools
+            yield await gather_tools(sources)
         finally:
             for source in sources:
                 if not isinstance(source, Tool):
                     await source.aclose()
+
+
+def _missing(paths: Sequence[str]) -> list[str]:
+    return [path for path in paths if not os.path.exists(os.path.expanduser(path))]  # noqa: PTH110, PTH111

@@ -10,6 +10,7 @@ from thinkact.agent.supervisor import Watcher
 from thinkact.core.activity import LISTENER, Activity
 from thinkact.core.errors import InputError, ThinkactError
 from thinkact.results.events import Delta, Event, Started
+from thinkact.store import RunStore
 from thinkact.web.viewer.responses import explain
 
 Job = Callable[[Watcher], Awaitable[object]]
@@ -18,8 +19,9 @@ _SECONDS_TO_STOP = 5
 
 
 class BackgroundRuns:
-    def __init__(self) -> None:
-        self.problems: dict[str, str] = {}  # by run: why it could not go on
+    def __init__(self, store: RunStore) -> None:
+        self._store = store
+        self._problems: dict[str, tuple[object, str]] = {}  # by run: its state, and why it could not go on
         self._drafts: dict[str, tuple[str, str]] = {}  # by run: a scope, and the reply being written there
         self._running: dict[str, asyncio.Task[None]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -48,6 +50,19 @@ class BackgroundRuns:
         return list(
             {now.text: now for task, now in self._waiting.copy().items() if task not in others}.values()
         )
+
+    def problem(self, run_id: str) -> str | None:
+        """Return why the run could not go on here, unless it has since gone on in any process."""
+        state, text = self._problems.get(run_id, (None, None))
+        return text if text and state == self._state(run_id) else None
+
+    def note_problem(self, run_id: str, text: str) -> None:
+        with contextlib.suppress(ThinkactError):  # the store itself may be the problem
+            self._problems[run_id] = self._state(run_id), text
+
+    def _state(self, run_id: str) -> object:
+        record = self._store.record(run_id)
+        return self._store.count_entries(run_id), record.status, record.summary
 
     def is_running(self, run_id: str) -> bool:
         return run_id in self._running
@@ -103,7 +118,7 @@ class BackgroundRuns:
             if isinstance(event, Started):
                 run_id = event.id
                 self._running[run_id] = task
-                self.problems.pop(run_id, None)
+                self._problems.pop(run_id, None)
                 started.set_result(run_id)
             elif isinstance(event, Delta):
                 # Samples are written side by side; the first to speak is shown.
@@ -122,7 +137,7 @@ class BackgroundRuns:
         except BaseException as error:  # even a tool's SystemExit must not stop the other runs' loop
             problem = explain(error)
             if run_id:
-                self.problems[run_id] = problem
+                await self._store.call(self.note_problem, run_id, problem)
             elif isinstance(error, ThinkactError):
                 started.set_exception(error)
         finally:

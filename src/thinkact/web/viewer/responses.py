@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from thinkact.core.bugs import attributed
-from thinkact.core.errors import InputError
+from thinkact.core.errors import Busy, InputError
 from thinkact.html.page import environment
 
 TEMPLATES = environment("thinkact.web.viewer")
@@ -42,6 +42,8 @@ def error_page(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         status = error.status_code
         message = "There is no page at this address." if error.detail == "Not Found" else error.detail
+    elif isinstance(error, Busy):
+        status, message = 409, str(error)
     else:
         status, message = 400 if isinstance(error, InputError) else 500, explain(error)
     if request.method == "POST":

@@ -3,15 +3,16 @@
 import hashlib
 from dataclasses import dataclass
 from itertools import zip_longest
-from typing import NamedTuple
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from thinkact.agent.conversation import Conversation
 from thinkact.core.errors import InputError
+from thinkact.core.model import Json
 from thinkact.core.record import Record
-from thinkact.html.filters import STATUSES
+from thinkact.html.filters import STATUSES, VERDICTS
 from thinkact.html.page import raw_by_step
 from thinkact.html.timeline import Timeline
 from thinkact.results.exchanges import exchanges
@@ -20,7 +21,8 @@ from thinkact.store import RunStore
 from thinkact.strategies.registry import NAMES
 from thinkact.web.viewer.agents import Agents
 from thinkact.web.viewer.background_runs import BackgroundRuns
-from thinkact.web.viewer.documents import is_from_a_document
+from thinkact.web.viewer.documents import ViewerDocuments
+from thinkact.web.viewer.quotes import from_documents
 from thinkact.web.viewer.responses import render, unchanged
 from thinkact.web.viewer.scores import score_label_of
 
@@ -29,7 +31,13 @@ _OUTCOMES = {
     **{name: label for name, label in STATUSES.items() if name not in ("running", "interrupted")},
     "unfinished": "Running or interrupted",
 }
-_MOST_SHOWN = 20
+_OUTCOME_FILTERS: dict[str, Json] = {
+    "": {},
+    "unfinished": {"stop_reason": ""},
+    "answered": {"stop_reason": "answered", "verdict": ""},
+    **{name: {"stop_reason": "answered", "verdict": name} for name in VERDICTS},
+}
+_TURNS_AROUND = 25  # on each side of the one that is open
 
 
 def find_run(store: RunStore, request: Request) -> Record:
@@ -57,18 +65,19 @@ class RunPages:
         records = self.store.records(
             PAGE_SIZE + 1,
             search=asked["search"],
-            stop_reason={"": None, "unfinished": ""}.get(asked["outcome"], asked["outcome"]),
             good=bool(asked["good"]) or None,
             before=before,
+            last_turns=True,
+            **_OUTCOME_FILTERS.get(asked["outcome"], {"stop_reason": asked["outcome"]}),
         )
-        activities, documents = self.runner.activities(), self.agents.documents
+        activities, documents = self.runner.activities(), self._documents()
         states = [(record.id, record.status, record.good) for record in records]
         version = fingerprint(states, activities, documents.left_out, documents.problem)
         return unchanged(request, version) or render(
             request,
             "runs.html",
             version=version,
-            records=records[:PAGE_SIZE],
+            rows=[(record, _questions(record)) for record in records[:PAGE_SIZE]],
             more=len(records) > PAGE_SIZE,
             before=before,
             asked=asked,
@@ -81,24 +90,37 @@ class RunPages:
     def run(self, request: Request) -> Response:
         record = find_run(self.store, request)
         forks = self.store.records(PAGE_SIZE, parent=record.id)
-        problem = self.runner.problems.get(record.id)
-        activities, later = self.runner.activities(record.id), self.store.records(PAGE_SIZE, after=record.id)
-        related = [(each.id, each.status) for each in (*forks, *later)]
-        version = fingerprint(self._progress(record), problem, related, activities)
+        problem, activities = self.runner.problem(record.id), self.runner.activities(record.id)
+        ids = self.store.turns(record.id)
+        place, last = ids.index(record.id), self.store.record(ids[-1])
+        branches = [one for one in self.store.records(PAGE_SIZE, after=record.id) if one.id not in ids]
+        related = [(each.id, each.status) for each in (*forks, *branches)]
+        next_turn, documents = self.agents.next_turn(last), self._documents()
+        state = self._progress(record), self._progress(last), next_turn.blocker, documents.left_out
+        version = fingerprint(state, problem, ids, related, activities)
         if response := unchanged(request, version):
             return response
         entries = self.store.entries(record.id)
-        timeline, docs = Timeline(read_result(record, entries), entries), self.agents.docs_for(record)
+        result, first = read_result(record, entries), max(0, place - _TURNS_AROUND)
+        timeline, docs = Timeline(result, entries), self.agents.docs_for(record)
+        earlier, later = ids[first:place], ids[place + 1 : place + 1 + _TURNS_AROUND]
         return render(
             request,
             "run.html",
             version=version,
             record=record,
             timeline=timeline,
-            openable=[cited for cited, _ in timeline.sources if docs and is_from_a_document(entries, cited)],
-            earlier=earlier_turns(self.store, record),
-            later=later,
-            can_follow_up=self.agents.can_follow_up(record),
+            openable=[
+                one for one, _ in timeline.sources if docs and from_documents(record, result, entries, one)
+            ],
+            left_out=documents.left_out_of(docs),
+            earlier=self._turns(earlier),
+            later=self._turns(later),
+            before=ids[:first],
+            after=ids[place + 1 + len(later) :],
+            unstored=max(0, len(_questions(record)) - 1 - place),
+            branches=branches,
+            next_turn=next_turn,
             activities=activities,
             forks=forks,
             parent=self._parent(record),
@@ -139,6 +161,15 @@ class RunPages:
             request, "comparison.html", version=version, sides=sides, shared=shared, pairs=pairs[shared:]
         )
 
+    def _documents(self) -> ViewerDocuments:
+        """They are watched only while a page is open."""
+        if (documents := self.agents.documents).is_due:
+            self.runner.start_task(documents.index)
+        return documents
+
+    def _turns(self, ids: list[str]) -> list[tuple[Record, Timeline]]:
+        return [(record, self._timeline(record, "")) for record in map(self.store.record, ids)]
+
     def _progress(self, record: Record) -> object:
         """It changes whenever the run does, and costs little. A journal only grows."""
         entries = self.store.count_entries(record.id)
@@ -161,15 +192,7 @@ class RunPages:
         )
 
 
-class EarlierTurns(NamedTuple):
-    turns: list[Record]  # the oldest first
-    more: int  # turns before those, or in no run of this store
-
-
-def earlier_turns(store: RunStore, record: Record) -> EarlierTurns:
-    turns: list[Record] = []
-    wanted, after = len(record.settings.history), record.settings.after
-    while after and len(turns) < min(wanted, _MOST_SHOWN) and store.exists(after):
-        turns.append(store.record(after))
-        after = turns[-1].settings.after
-    return EarlierTurns(turns[::-1], wanted - len(turns))
+def _questions(record: Record) -> list[str]:
+    """Those of the conversation up to this run."""
+    earlier = Conversation(history=record.settings.history).with_system_message("").history
+    return [*(turn.question for turn in earlier), record.question]

@@ -42,11 +42,11 @@ class Viewer(Listener):
     ) -> None:
         # Runs write through a connection of their own, so that a slow search does not hold them up.
         agents = Agents(recipe, open_store(store), warn)
-        listening, self._runner = listen("127.0.0.1", port, _DEFAULT_PORT), BackgroundRuns()
-        auth = TokenMiddleware(_app(open_store(store), agents, self._runner), listening.getsockname()[1])
+        shown = open_store(store)
+        listening, self._runner = listen("127.0.0.1", port, _DEFAULT_PORT), BackgroundRuns(shown)
+        auth = TokenMiddleware(_app(shown, agents, self._runner), listening.getsockname()[1])
         self.address = auth.address
-        if recipe.docs:
-            self._runner.start_task(agents.documents.index)
+        self._runner.start_task(agents.documents.index)
         super().__init__(auth, listening)
 
     async def stop_runs(self) -> None:

@@ -14,7 +14,7 @@ from thinkact.core.steps import Citation
 from thinkact.results.result import read_result
 from thinkact.store import RunStore
 from thinkact.web.viewer.agents import Agents
-from thinkact.web.viewer.documents import Located, locate, pages_shown
+from thinkact.web.viewer.quotes import Located, from_documents, locate
 from thinkact.web.viewer.responses import render
 from thinkact.web.viewer.runs import find_run
 
@@ -31,7 +31,9 @@ class SourcePages:
     agents: Agents
 
     def source(self, request: Request) -> Response:
-        record, cited, located = self._find(request)
+        record, cited, located, problem = self._find(request)
+        if not located:
+            return render(request, "source.html", record=record, cited=cited, located=None, problem=problem)
         middle, count = request.query_params.get("at", ""), len(located.page.passages)
         at = min(int(middle), count - 1) if middle.isdecimal() and len(middle) < 10 else located.passage
         shown = range(max(0, at - _AROUND), min(count, at + _AROUND + 1))
@@ -42,37 +44,39 @@ class SourcePages:
             cited=cited,
             number=request.path_params["number"],
             located=located,
-            picture=None if middle else _picture(cited, located, drawn=False),
+            picture=None if middle else _picture(located, drawn=False),
             shown=shown,
             earlier=max(0, shown.start - _AROUND - 1) if shown.start else None,
             later=shown.stop + _AROUND if shown.stop < count else None,
         )
 
     def picture(self, request: Request) -> Response:
-        _, cited, located = self._find(request)
-        if not (picture := _picture(cited, located, drawn=True)):
+        located = self._find(request)[2]
+        if not (located and (picture := _picture(located, drawn=True))):
             raise HTTPException(404)
         return Response(picture.png, media_type="image/png")
 
-    def _find(self, request: Request) -> tuple[Record, Citation, Located]:
+    def _find(self, request: Request) -> tuple[Record, Citation, Located | None, str]:
+        """The last value says why the documents cannot be searched, if they cannot."""
         record, number = find_run(self.store, request), request.path_params["number"]
         entries = self.store.entries(record.id)
         result = read_result(record, entries)
         sources = result.citations or result.nearest
-        if not 1 <= number <= len(sources) or not (docs := self.agents.docs_for(record)):
+        cited = sources[number - 1] if 1 <= number <= len(sources) else None
+        quoted = cited and from_documents(record, result, entries, cited)
+        if not quoted or not (docs := self.agents.docs_for(record)):
             raise HTTPException(404)
-        cited = sources[number - 1]
         try:
-            return record, cited, locate(docs, pages_shown(entries, cited), cited)
+            return record, quoted.cited, locate(docs, quoted), ""
         except InputError as error:
-            raise HTTPException(404, str(error)) from error
+            return record, quoted.cited, None, self.agents.moved(docs) or str(error)
 
 
-def _picture(cited: Citation, located: Located, *, drawn: bool) -> "Picture | None":
+def _picture(located: Located, *, drawn: bool) -> "Picture | None":
     if not (
-        located.file and located.file.suffix.lower() == ".pdf" and (page := _PDF_PAGE.findall(cited.source))
+        located.file and located.file.suffix.lower() == ".pdf" and (page := _PDF_PAGE.findall(located.source))
     ):
         return None
     from thinkact.documents.readers.pdf_picture import picture_of
 
-    return picture_of(located.file, int(page[-1]), cited.quote if located.span else "", drawn=drawn)
+    return picture_of(located.file, int(page[-1]), located.marked, drawn=drawn)

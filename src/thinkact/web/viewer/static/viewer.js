@@ -70,7 +70,7 @@ async function request(address, options) {
   const response = await fetch(address, options).catch(() => {
     throw new Error(UNREACHABLE);
   });
-  if (!response.ok) throw new Error(await reasonOf(response));
+  if (!response.ok) throw new Error(await reasonOf(response), { cause: response.status });
   return response;
 }
 
@@ -86,7 +86,9 @@ async function refresh(version = "") {
       const atEnd = scrollY > 0 && innerHeight + scrollY >= root.scrollHeight - 8;
       const following = atEnd && find("#working") && !find("form.editor");
       update(find("main"), find("main", parse(html)));
-      if (following) scrollTo(0, root.scrollHeight);
+      // A reader who watches the steps is kept with them, and is then taken to the answer.
+      if (following && find("#working")) find("#working").scrollIntoView({ block: "nearest" });
+      else if (following) find(".heading").scrollIntoView();
     }
   } catch (error) {
     problem = error.message;
@@ -143,7 +145,7 @@ async function send(form, button) {
   const alert = find("[role=alert]", form);
   const busy = find("[data-busy]", form);
   const label = busy?.textContent;
-  alert.textContent = "";
+  alert.textContent = find("#conflict").textContent = "";
   form.setAttribute("aria-busy", "true");
   if (busy) busy.textContent = busy.dataset.busy;
   const release = () => {
@@ -160,7 +162,8 @@ async function send(form, button) {
     await refresh();
     holdButtons(DOUBLE_CLICK);
   } catch (error) {
-    alert.textContent = error.message;
+    // What another tab did first may take this form off the page, and its message with it.
+    (error.cause === 409 && form.id !== "follow" ? find("#conflict") : alert).textContent = error.message;
   }
   release();
 }
@@ -191,6 +194,16 @@ function closeEditor(form) {
   form.remove();
 }
 
+function showQuote() {
+  find("[data-quote]")?.scrollIntoView({ block: "center", inline: "start" });
+}
+
+function enlarge() {
+  const enlarged = find(".sheet").classList.toggle("enlarged");
+  find("#enlarge").textContent = enlarged ? "Shrink" : "Enlarge";
+  showQuote();
+}
+
 async function loadPrompt(details) {
   const slot = find("[data-keep]", details);
   if (!slot.firstChild) slot.textContent = "Loading…";
@@ -219,6 +232,10 @@ document.addEventListener("keydown", (event) => {
   if (event.isComposing || event.keyCode === 229) return; // Enter ends a word in an input method
   if (key === "Escape" && target.closest(".editor")) {
     closeEditor(target.closest(".editor"));
+  } else if (key === "Escape" && target.matches("textarea, input:not([type=search])")) {
+    target.blur();
+  } else if (key === "Enter" && target.name === "reason" && !target.value.trim()) {
+    event.preventDefault();
   } else if (key === "Enter" && !event.shiftKey && target.matches("[data-enter-submits]")) {
     event.preventDefault();
     if (!event.repeat) find("button.primary", target.form).click();
@@ -233,6 +250,7 @@ document.addEventListener("click", (event) => {
   const { target } = event;
   if (event.detail > 1 && target.closest("form[method=post] button")) event.preventDefault();
   else if (target.closest("#theme")) switchTheme();
+  else if (target.closest("#enlarge, .sheet")) enlarge();
   else if (target.matches("[data-edit]")) openEditor(target);
   else if (target.matches("[data-cancel]")) closeEditor(target.form);
 });
@@ -260,10 +278,13 @@ document.addEventListener("change", ({ target }) => {
   refresh();
 });
 
+// Back may bring a page up with the menus as they were left, beside the figures that it was loaded with.
+addEventListener("pageshow", () => find("#choose")?.reset());
+
 document.addEventListener("toggle", ({ target }) => target.open && target.dataset.load && loadPrompt(target), true);
 
 document.addEventListener("DOMContentLoaded", () => {
-  find("[data-quote]")?.scrollIntoView({ block: "center" });
+  showQuote();
   if (!location.hash && find("#earlier")) find(".heading").scrollIntoView();
   if (!find("main").dataset.version) return;
   keepDoing(() => refresh(find("main").dataset.version), () => (find("#working") ? 300 : 1000));
