@@ -2,9 +2,9 @@
 
 import csv
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
 
 from thinkact.documents import limits
 
@@ -26,7 +26,7 @@ def sniff(text: str, rank: HeaderRank = lambda names: 0) -> tuple[str, int]:
 
     def fit(separator: str) -> tuple[int, int]:
         """Return the best header that it gives, then how many rows it cuts alike."""
-        rows = list(islice(lenient_rows(sample, separator), _SAMPLED_ROWS))
+        rows = list(islice(lenient_rows(lambda: [sample], separator), _SAMPLED_ROWS))
         if separator == "," and _is_one_column_of_numbers(sample):
             rows = [[",".join(cells)] for cells in rows]
         widths = Counter(len(cells) for cells in rows if len(cells) > 1)
@@ -42,24 +42,34 @@ def _is_one_column_of_numbers(sample: str) -> bool:
     return "," not in header and all(_NUMBER.fullmatch(line) for line in lines if "," in line)
 
 
-def lenient_rows(text: str, separator: str) -> Iterator[list[str]]:
+def lenient_rows(blocks: Callable[[], Iterable[str]], separator: str) -> Iterator[list[str]]:
+    """Yield the rows of a text that `blocks` gives, each time that it is called, in runs of whole lines."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_BYTES))
-    text = text.replace('\\"', '""') if _ESCAPED_QUOTE.search(text) else text
-    lines = [f"{line}\n" for line in text.split("\n")]
-    if lines[0].startswith("```"):  # as it was copied from a chat
-        lines = ["\n" if line.startswith("```") else line for line in lines]
-    done = 0
-    while done < len(lines):
-        start = done
-        rest = (lines[at] for at in range(start, len(lines)))
-        reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
+    lines, again, taken = _lines(blocks), deque[str](), list[str]()
+
+    def remembered() -> Iterator[str]:
+        while line := again.popleft() if again else next(lines, ""):
+            taken.append(line)
+            yield line
+
+    while True:
         try:
-            for cells in reader:
-                done = start + reader.line_num
+            for cells in csv.reader(remembered(), delimiter=separator, skipinitialspace=True, strict=True):
+                taken.clear()
                 yield [" ".join(cell.split()) for cell in cells]
+            return
         except csv.Error:
             # A stray quote must not swallow the rows after it.
-            line = lines[done] if lines[done].count('"') % 2 == 0 else lines[done].replace('"', "")
+            line = taken[0] if taken[0].count('"') % 2 == 0 else taken[0].replace('"', "")
+            again.extendleft(taken[:0:-1])
+            taken.clear()
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-            done += 1
             yield [" ".join(cell.split()) for cell in cells]
+
+
+def _lines(blocks: Callable[[], Iterable[str]]) -> Iterator[str]:
+    has_escapes = any(map(_ESCAPED_QUOTE.search, blocks()))
+    texts = (block.replace('\\"', '""') if has_escapes else block for block in blocks())
+    lines = (f"{line}\n" for text in texts for line in text.removesuffix("\n").split("\n"))
+    is_fenced = (first := next(lines, "\n")).startswith("```")  # as it was copied from a chat
+    return ("\n" if is_fenced and line.startswith("```") else line for line in chain([first], lines))

@@ -3,8 +3,6 @@
 import re
 import unicodedata
 
-import chardet
-
 from thinkact.documents.limits import Unreadable
 from thinkact.language.words import well_formed
 
@@ -24,6 +22,12 @@ _CONTROL = re.compile(
 
 
 def text_of(data: bytes) -> str:
+    return data.decode(encoding_of(data), "replace")
+
+
+def encoding_of(data: bytes) -> str:
+    import chardet
+
     found = chardet.detect(
         data.translate(_HARMLESS),
         max_bytes=len(data) or 1,
@@ -35,7 +39,7 @@ def text_of(data: bytes) -> str:
         raise Unreadable("it is not text")
     if found["confidence"] < _LEAST_CONFIDENCE:
         raise Unreadable("its encoding is unclear; save it as UTF-8")
-    return data.decode(found["encoding"], "replace")
+    return str(found["encoding"])
 
 
 def decode(data: bytes) -> str:

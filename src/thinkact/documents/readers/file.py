@@ -5,18 +5,21 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
 
 from thinkact.documents import limits
 from thinkact.documents.pages import Page, Passage
+from thinkact.documents.readers.encoding import encoding_of, tidied
 from thinkact.language.words import well_formed
 
 # By content, since browsers unpack a download and leave its name.
 _PACKERS = {rb"\x1f\x8b\x08": "gzip", rb"BZh\d(1AY&SY|\x17rE8P)": "bz2", rb"\xfd7zXZ\x00": "lzma"}
 # Wikimedia names the parts of a dump `….xml-p1p41242.bz2`.
 _ENDING = re.compile(r"(\.[a-z][a-z0-9]*)(?:-p\d+p\d+)?(?:\.(?:gz|bz2|xz))?$", re.IGNORECASE)
+_BLOCK = 2**18  # bytes or characters
 
 Part = tuple[str, str, tuple[str, ...]]  # its place in the file, its text, and the headings above it
 
@@ -50,13 +53,31 @@ class File:
                 yield io.BufferedReader(_Metered(unpacked, packed, self.on_read), 2**16)
 
     def read_bytes(self) -> bytes:
+        return b"".join(self._blocks())
+
+    def _blocks(self) -> Iterator[bytes]:
         limits.check_size(self.path.stat().st_size, limits.TEXT_BYTES)
-        blocks, size = [], 0
+        size = 0
         with self.open() as stream:
-            while block := stream.read(limits.MB):
-                blocks.append(block)
+            while block := stream.read(_BLOCK) + stream.readline(_BLOCK):
                 limits.check_size(size := size + len(block), limits.TEXT_BYTES)
-        return b"".join(blocks)
+                yield block
+
+    def text_blocks(self) -> Iterator[str]:
+        """Yield what `decode` gives of the file, in blocks of whole lines."""
+        with self.open() as stream, io.TextIOWrapper(stream, self._encoding, "replace") as text:
+            while block := text.read(_BLOCK) + text.readline():
+                yield tidied(block)
+
+    @cached_property
+    def _encoding(self) -> str:
+        """Beyond the file's start, only lines that are not ASCII say anything of it."""
+        blocks = self._blocks()
+        sample = next(blocks, b"")
+        for block in blocks:
+            if len(sample) < 3 * _BLOCK and not block.isascii() and b"\0" not in sample:  # as UTF-16 has
+                sample += b"".join(line for line in block.splitlines(True) if not line.isascii())
+        return encoding_of(sample)
 
     def page(self, title: str, parts: Iterable[Part]) -> Page:
         """Return the whole file as one page. Its file name finds it too."""

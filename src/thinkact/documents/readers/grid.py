@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
@@ -30,10 +30,13 @@ class Table:
     rows: list[Row]
     above: list[Row] = field(default_factory=list)  # its title, and other lines before the header
     below: list[Row] = field(default_factory=list)  # notes
-    summaries: set[int] = field(
-        default_factory=set
-    )  # the numbers of rows that the workbook shows to be totals
+    summaries: set[int] = field(default_factory=set)  # the rows that the workbook shows to be totals
     decimal_mark: str = ""
+    places: list[int] = field(default_factory=list)  # of its columns, on the sheet
+    with_spilled: "Callable[[Table], Iterator[Row]] | None" = None  # if `rows` are only those in memory
+
+    def all_rows(self) -> Iterator[Row]:
+        return self.with_spilled(self) if self.with_spilled else iter(self.rows)
 
     @property
     def title(self) -> str:
@@ -276,6 +279,7 @@ def squared(table: Table, covered: Covered) -> Table:
             texts = [row.texts[at] if at < len(row.texts) else "" for at in kept]
             table.rows[place] = Row(row.number, cells, texts, row.marked)
     table.columns = [names[at] if at < len(names) else "" for at in kept]
+    table.places = kept
     return table
 
 

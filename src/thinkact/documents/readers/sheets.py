@@ -1,8 +1,11 @@
 """The tables of a CSV file or a workbook, for both search and SQL."""
 
 import re
+import sqlite3
 from collections.abc import Iterator
+from contextlib import closing
 from importlib import import_module
+from itertools import islice
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
@@ -11,12 +14,12 @@ from thinkact.documents.pages import Page
 from thinkact.documents.readers.archive import OLE
 from thinkact.documents.readers.cells import Sheet
 from thinkact.documents.readers.delimited import lenient_rows, sniff
-from thinkact.documents.readers.encoding import decode
 from thinkact.documents.readers.file import File, Part
 from thinkact.documents.readers.grid import Table, tables_on
 from thinkact.documents.readers.html import HtmlReader
 from thinkact.documents.readers.html_table import OpenTable
 from thinkact.documents.readers.outline import Outline, row_text
+from thinkact.documents.readers.spill import Spill
 
 _MARKUP = re.compile(r"\s*<(?:!doctype|\?xml|html|head|meta|style|body|div|table)\b", re.IGNORECASE)
 
@@ -24,10 +27,12 @@ _MARKUP = re.compile(r"\s*<(?:!doctype|\?xml|html|head|meta|style|body|div|table
 def read_tables(path: Path, notes: list[str] | None = None) -> Iterator[Table]:
     """Yield the visible tables of a CSV file or a workbook, and add what is wrong with it to `notes`.
 
+    A table's `all_rows` can be read only until the last table has been yielded.
     Raises `limits.Unreadable` with the cause, to which the caller adds the file's name.
     """
-    with limits.explained():
-        yield from _tables(File(path, path.name, [] if notes is None else notes), with_hidden=False)
+    file = File(path, path.name, [] if notes is None else notes)
+    with limits.explained(), closing(sqlite3.connect("")) as scratch:  # a temporary file
+        yield from _tables(file, with_hidden=False, spill=Spill(scratch))
 
 
 def read(file: File) -> Iterator[Page]:
@@ -44,9 +49,11 @@ def read(file: File) -> Iterator[Page]:
     yield file.page("", [*parts, *remarks])
 
 
-def _tables(file: File, *, with_hidden: bool, remarks: list[Part] | None = None) -> Iterator[Table]:
+def _tables(
+    file: File, *, with_hidden: bool, remarks: list[Part] | None = None, spill: Spill | None = None
+) -> Iterator[Table]:
     cells = characters = 0
-    for sheet in sheets_of(file):
+    for sheet in _sheets(file, spill):
         if sheet.hidden and not with_hidden:
             if sheet.rows:
                 file.notes.append(
@@ -69,10 +76,11 @@ def _tables(file: File, *, with_hidden: bool, remarks: list[Part] | None = None)
             characters += sum(map(len, table.columns)) * len(table.rows) // 4
             limits.check_size(characters, 2 * limits.TEXT_BYTES, "its text")
             limits.check_expansion(characters // 4, file.path.stat().st_size)
+            table.with_spilled = spill.rows_of if spill and spill.is_used else None
             yield table
 
 
-def sheets_of(file: File) -> Iterator[Sheet]:
+def _sheets(file: File, spill: Spill | None) -> Iterator[Sheet]:
     """Yield the sheets. The content decides the format, as programs export text under a workbook's name."""
     with file.path.open("rb") as stream:
         head = stream.read(8)
@@ -80,10 +88,10 @@ def sheets_of(file: File) -> Iterator[Sheet]:
         yield from import_module(f"{__package__}.xls").sheets(file)
     elif head.startswith(b"PK\x03\x04") or (head.startswith(b"PK") and file.kind not in (".csv", ".tsv")):
         yield from import_module(f"{__package__}.{'ods' if _is_ods(file) else 'xlsx'}").sheets(file)
-    elif _MARKUP.match(text := decode(file.read_bytes())):
-        yield from _web_page(text)
+    elif _MARKUP.match(opening := next(file.text_blocks(), "")):
+        yield from _web_page("".join(file.text_blocks()))
     else:
-        yield _delimited(text)
+        yield _delimited(file, opening, spill)
 
 
 def _is_ods(file: File) -> bool:
@@ -111,10 +119,11 @@ class _TablesOnly(HtmlReader):
         self.sheets.append(table.sheet)
 
 
-def _delimited(text: str) -> Sheet:
-    separator, start = sniff(text)
-    limits.check_count(text.count(separator), limits.CELLS, "cells")
+def _delimited(file: File, opening: str, spill: Spill | None) -> Sheet:
+    separator, start = sniff(opening)
+    limits.check_count(sum(block.count(separator) for block in file.text_blocks()), limits.CELLS, "cells")
     sheet = Sheet("", decimal_mark="," if separator == ";" else "")  # that is why it has semicolons
-    for number, texts in enumerate(lenient_rows(text[start:], separator), 1):
+    rows = enumerate(islice(lenient_rows(file.text_blocks, separator), bool(start), None), 1)
+    for number, texts in spill.kept(rows) if spill else rows:
         sheet.add(number, list(texts), texts)
     return sheet

@@ -3,11 +3,12 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import cached_property
-from typing import Literal, NamedTuple
+from functools import cached_property, lru_cache
+from itertools import chain, islice, repeat
+from typing import Literal, NamedTuple, TypeVar
 
 from thinkact.documents.tables.values import (
     Amount,
@@ -20,10 +21,13 @@ from thinkact.documents.tables.values import (
     read_duration,
 )
 
+T = TypeVar("T")
 Value = str | Number | None
 
 _NOTHING = re.compile(r"[-–—−?*.]{0,3}|[$€£] ?-|n/?a|n\.a\.|k\.a\.|null|none|nan|tb[adc]|#[\w/]+[!?]?", re.I)
 _TRUTHS = {"true": 1, "false": 0}
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_BATCH = 20_000  # cells
 _FITTING = 0.7  # of a column's cells must have a type, for it to be the column's
 
 
@@ -38,7 +42,9 @@ class Column:
 
 class TypedColumn(NamedTuple):
     column: Column
-    values: list[Value]
+    at: int  # the place in a row of the cell that it is read from
+    read: Callable[["Cell"], Value]
+    are_years: bool
 
 
 class Cell(NamedTuple):
@@ -58,36 +64,62 @@ class Cell(NamedTuple):
         return Amount(exact, exact, unit)
 
 
+class _Parsed(NamedTuple):
+    amount: Amount | None
+    day: Day | None
+    hours: float | None
+
+
+@lru_cache(4096)
+def _parsed(cell: Cell) -> _Parsed:
+    amount = cell.amount
+    return _Parsed(amount, None if amount else read_day(cell.text), read_duration(cell.text))
+
+
+def _kind(cell: Cell) -> Hashable:
+    """All that a column's type, format and warnings depend on. One cell stands for all of its kind."""
+    text, (amount, day, hours) = cell.text, _parsed(cell)
+    return (
+        (bool(text), bool(_NOTHING.fullmatch(text)), is_code(text), text.lower() in _TRUTHS),
+        (cell.is_copy, cell.is_duration, bool(_YEAR.fullmatch(text))),
+        amount and (amount.by_point is None, amount.by_comma is None, amount.ambiguous, amount.unit),
+        day and (day.ambiguous, *(one and (one < "2000", _is_ahead(cell, one)) for one in day)),
+        day and _has_short_year(cell),
+        hours is not None and (hours >= 24, text.count(":")),
+    )
+
+
 def typed_columns(
-    names: Sequence[str], cells: Iterable[Sequence[Cell]], likely_mark: str = ""
+    headings: Sequence[str], rows: Iterator[Sequence[Cell]], mark: str = ""
 ) -> list[TypedColumn]:
-    """Give each column of `cells` a type. One whose number or date format is unclear follows the others.
+    """Give each column a type. One whose number or date format is unclear follows the others, or `mark`.
 
     A column of mixed units, or with some cells of another type, gets a second column that keeps them.
     """
-    sources = [_Cells(name, own, is_first=name == names[0]) for name, own in zip(names, cells, strict=True)]
-    numeric, dated = ([source for source in sources if source.type == kind] for kind in ("NUMBER", "DATE"))
-    mark = decimal_mark(amount for source in numeric for amount in source.amounts.values())
-    order = _order(day for source in dated for day in source.days.values())
-    return [filled for source in sources for filled in source.filled(mark, likely_mark, order)]
+    firsts: list[dict[Hashable, Cell]] = [{} for _ in headings]
+    counts = [Counter[Cell]() for _ in headings]
+    while batch := list(islice(rows, 1 + _BATCH // len(headings))):
+        for first, count, cells in zip(firsts, counts, zip(*batch, strict=True), strict=True):
+            for cell, times in Counter(cells).items():
+                count[first.setdefault(_kind(cell), cell)] += times
+    sources = [_Cells(name, at, counts[at]) for at, name in enumerate(headings)]
+    usual_mark = decimal_mark(one for own in sources if own.type == "NUMBER" for one in own.each(own.amounts))
+    order = _order(day for own in sources if own.type == "DATE" for day in own.each(own.days))
+    return [filled for source in sources for filled in source.filled(usual_mark, mark, order)]
 
 
 class _Cells:
-    def __init__(self, name: str, cells: Sequence[Cell], *, is_first: bool) -> None:
-        self._name, self._cells, self._is_first = name, cells, is_first
-        self._counts = {cell: n for cell, n in Counter(cells).items() if not _NOTHING.fullmatch(cell.text)}
+    def __init__(self, name: str, at: int, counts: Mapping[Cell, int]) -> None:
+        self._name, self._at = name, at
+        self._counts = {cell: n for cell, n in counts.items() if not _NOTHING.fullmatch(cell.text)}
+        parsed = {cell: _parsed(cell) for cell in self._counts}
+        self.amounts = {cell: one.amount for cell, one in parsed.items() if one.amount}
+        self.days = {cell: one.day for cell, one in parsed.items() if one.day}
+        self.durations = {cell: one.hours for cell, one in parsed.items() if one.hours is not None}
+        self._are_years = bool(self.amounts) and all(_YEAR.fullmatch(cell.text) for cell in self.amounts)
 
-    @cached_property
-    def amounts(self) -> dict[Cell, Amount]:
-        return {cell: amount for cell in self._counts if (amount := cell.amount)}
-
-    @cached_property
-    def days(self) -> dict[Cell, Day]:
-        return {cell: day for cell in self._counts if (day := read_day(cell.text))}
-
-    @cached_property
-    def durations(self) -> dict[Cell, float]:
-        return {cell: hours for cell in self._counts if (hours := read_duration(cell.text)) is not None}
+    def each(self, values: Mapping[Cell, T]) -> Iterator[T]:
+        return chain.from_iterable(repeat(value, self._counts[cell]) for cell, value in values.items())
 
     @cached_property
     def type(self) -> Literal["NUMBER", "DATE", "DURATION", "BOOLEAN", "TEXT"]:
@@ -106,58 +138,55 @@ class _Cells:
 
     def filled(self, mark: str, likely_mark: str, order: str) -> Iterator[TypedColumn]:
         if self.type == "NUMBER":
-            yield from self._as_numbers(decimal_mark(self.amounts.values()) or mark, likely_mark)
+            yield from self._as_numbers(decimal_mark(self.each(self.amounts)) or mark, likely_mark)
         elif self.type == "DATE":
-            yield from self._as_dates(_order(self.days.values()) or order)
+            yield from self._as_dates(_order(self.each(self.days)) or order)
         elif self.type == "DURATION":
             unsure = all(cell.text.count(":") == 1 and not cell.is_duration for cell in self.durations)
             warning = f"If {self._name} has minutes and seconds, it is in minutes." if unsure else ""
-            yield from self._with_untyped_cells(
-                Column(self._name, "NUMBER", "hours", warning=warning), self.durations
-            )
+            column = Column(self._name, "NUMBER", "hours", warning=warning)
+            yield from self._with_untyped_cells(column, "hours", lambda cell: _parsed(cell).hours)
         elif self.type == "BOOLEAN":
-            truths = {cell: _TRUTHS[cell.text.lower()] for cell in self._counts}
-            yield self._holding(Column(self._name, "BOOLEAN"), truths)
+            yield self._holding(Column(self._name, "BOOLEAN"), lambda cell: _TRUTHS.get(cell.text.lower()))
         else:
             yield self._as_text()
-
-    @property
-    def _is_label(self) -> bool:
-        return self._is_first or all(re.fullmatch(r"(?:19|20)\d\d", cell.text) for cell in self.amounts)
 
     def _count(self, cells: Iterable[Cell]) -> int:
         return sum(self._counts[cell] for cell in cells)
 
-    def _holding(self, column: Column, values: Mapping[Cell, Value]) -> TypedColumn:
-        return TypedColumn(column, list(map(values.get, self._cells)))
+    def _holding(self, column: Column, read: Callable[[Cell], Value]) -> TypedColumn:
+        return TypedColumn(column, self._at, read, self._are_years)
 
     def _as_text(self, warning: str = "") -> TypedColumn:
-        return TypedColumn(
-            Column(self._name, "TEXT", warning=warning), [cell.text or None for cell in self._cells]
-        )
+        return self._holding(Column(self._name, "TEXT", warning=warning), lambda cell: cell.text or None)
 
     def _as_numbers(self, mark: str, likely_mark: str) -> Iterator[TypedColumn]:
         name, amounts = self._name, self.amounts
-        read = {
-            cell: amount.value(
+        # A merged year or number in the first column labels its rows, but an amount is there once.
+        is_label = not self._at or self._are_years
+
+        def read(cell: Cell) -> Value:
+            if not (amount := _parsed(cell).amount) or (cell.is_copy and not is_label):
+                return None
+            return amount.value(
                 mark or likely_mark or ("," if amount.continental and "." in cell.text else ".")
             )
-            for cell, amount in amounts.items()
-        }
+
+        def unit(cell: Cell) -> Value:
+            return amount.unit or None if (amount := _parsed(cell).amount) else None
+
         unsure = None if mark else next((cell for cell, amount in amounts.items() if amount.ambiguous), None)
-        guess = f"In {name}, {unsure.text} is read as {read[unsure]}." if unsure else ""
-        # A merged year or number in the first column labels its rows, but an amount is there once.
-        if copies := [cell for cell in read if cell.is_copy and not self._is_label]:
-            read |= dict.fromkeys(copies)
+        guess = f"In {name}, {unsure.text} is read as {read(unsure)}." if unsure else ""
+        if not is_label and any(cell.is_copy for cell in amounts):
             guess = f"{guess} In {name}, a merged cell counts once, in its first row.".strip()
         column = Column(name, "NUMBER", warning=guess)
         units = sorted({amount.unit for amount in amounts.values()} - {""})
         if len(units) <= 1:
-            yield from self._with_untyped_cells(replace(column, unit="".join(units)), read)
+            yield from self._with_untyped_cells(replace(column, unit="".join(units)), "amount", read)
             return
         warning = f"{guess} {name} mixes {', '.join(units[:5])}: see {name}_unit.".strip()
-        yield from self._with_untyped_cells(replace(column, warning=warning), read)
-        yield self._holding(Column(f"{name}_unit", "TEXT"), {c: a.unit for c, a in amounts.items() if a.unit})
+        yield from self._with_untyped_cells(replace(column, warning=warning), "amount", read)
+        yield self._holding(Column(f"{name}_unit", "TEXT"), unit)
 
     def _as_dates(self, order: str) -> Iterator[TypedColumn]:
         if not order and (unsure := next((cell for cell, day in self.days.items() if day.ambiguous), None)):
@@ -166,31 +195,53 @@ class _Cells:
                 f"month comes first in {unsure.text}."
             )
             return
-        read = {
-            cell: (order == "month" and day.month_first) or day.day_first or day.month_first
-            for cell, day in self.days.items()
-        }
-        short = {cell: day for cell, day in read.items() if day and not re.search(r"\d{4}", cell.text)}
-        ahead = {cell: day for cell, day in short.items() if day > date.today().isoformat()}
-        # Beside dates of the last century, such as births, none lies in the future.
-        if ahead and any(day < "2000" for day in short.values()):
-            read |= {cell: f"19{day[2:]}" for cell, day in ahead.items()}
-        warning = "".join(
-            f"In {self._name}, {cell.text} is read as {read[cell]}." for cell in list(ahead)[:1]
-        )
-        yield from self._with_untyped_cells(Column(self._name, "DATE", warning=warning), read)
 
-    def _with_untyped_cells(self, column: Column, read: Mapping[Cell, Value]) -> Iterator[TypedColumn]:
+        def written(cell: Cell) -> str:
+            day = _parsed(cell).day
+            return (
+                day and ((order == "month" and day.month_first) or day.day_first or day.month_first)
+            ) or ""
+
+        # Beside dates of the last century, such as births, none lies in the future.
+        are_past = any(_has_short_year(cell) and written(cell) < "2000" for cell in self.days)
+
+        def read(cell: Cell) -> Value:
+            day = written(cell)
+            return f"19{day[2:]}" if are_past and _is_ahead(cell, day) else day or None
+
+        ahead = [cell for cell in self.days if _is_ahead(cell, written(cell))]
+        warning = "".join(f"In {self._name}, {cell.text} is read as {read(cell)}." for cell in ahead[:1])
+        yield from self._with_untyped_cells(Column(self._name, "DATE", warning=warning), "day", read)
+
+    def _with_untyped_cells(
+        self, column: Column, part: Literal["amount", "day", "hours"], read: Callable[[Cell], Value]
+    ) -> Iterator[TypedColumn]:
         """SQLite would count a word as 0, and as more than any number."""
-        name, untyped = self._name, {cell: cell.text for cell in self._counts if cell not in read}
-        if not untyped:
+
+        def untyped(cell: Cell) -> Value:
+            return (
+                cell.text
+                if getattr(_parsed(cell), part) is None and not _NOTHING.fullmatch(cell.text)
+                else None
+            )
+
+        name, count = self._name, self._count(filter(untyped, self._counts))
+        if not count:
             yield self._holding(column, read)
             return
-        left_out = f"{name} leaves out {self._count(untyped):,} of its cells as no {column.type.lower()}"
+        left_out = f"{name} leaves out {count:,} of its cells as no {column.type.lower()}"
         yield self._holding(
             replace(column, warning=f"{column.warning} {left_out}: see {name}_text.".strip()), read
         )
         yield self._holding(Column(f"{name}_text", "TEXT"), untyped)
+
+
+def _has_short_year(cell: Cell) -> bool:
+    return not re.search(r"\d{4}", cell.text)
+
+
+def _is_ahead(cell: Cell, day: str) -> bool:
+    return _has_short_year(cell) and day > date.today().isoformat()
 
 
 def _order(days: Iterable[Day]) -> str:

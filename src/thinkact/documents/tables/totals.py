@@ -1,8 +1,10 @@
 """Which rows of a table sum up other rows, and so would count twice in a sum."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 from thinkact.documents.tables.values import Number
@@ -34,53 +36,64 @@ class Totals:
     doubtful: set[int] = field(default_factory=set)  # among those or not, they may be the other kind
 
 
-def find_totals(lines: Sequence[Line], declared: Collection[int] = ()) -> Totals:
+Lines = Callable[[], Iterator[Line]]  # gives a table's rows anew, since they may not fit in memory
+
+
+def find_totals(down: Lines, up: Lines, declared: set[int]) -> Totals:
     """`declared` are the places that the workbook's own formulas or tables show to be totals."""
-    declared = set(declared) if 2 * len(declared) <= len(lines) else set()  # or it is a running total
-    below, above = (_best_reading(order, declared) for order in (lines, lines[::-1]))
+    below, above = _best_reading(down, up, declared), _best_reading(up, down, declared)
     found = max(below, above, key=lambda one: (len(one.places - one.doubtful), len(one.places)))
     found.places |= declared
+
+    def rest(lines: Lines) -> Iterator[Line]:
+        return (line for line in lines() if line.place not in found.places)
+
     # A table may have its subtotals on one side of their rows, and its total on the other.
-    rest = [line for line in (lines[::-1] if found is below else lines) if line.place not in found.places]
-    if found.places and len(rest) > 2:
-        other = _Reading(rest, set(), trusting=False).totals()
-        found.places |= (other.places - other.doubtful) & {rest[-1].place}
-    ends = (line for line in (lines[0], lines[-1]) if line.is_labelled and any(line.numbers))
+    along, against = (down, up) if found is below else (up, down)
+    if found.places and len(last := list(islice(rest(along), 3))) > 2:
+        other = _Reading(set(), trusting=False).totals(rest(against))
+        found.places |= (other.places - other.doubtful) & {last[0].place}
+    ends = (line for line in (next(down()), next(up())) if line.is_labelled and any(line.numbers))
     found.doubtful |= {line.place for line in ends} - found.places
     return found
 
 
-def _best_reading(lines: Sequence[Line], declared: set[int]) -> Totals:
+def _best_reading(lines: Lines, backwards: Lines, declared: set[int]) -> Totals:
     """Rows that add up are totals, whatever they are called, if such rows close every section."""
-    chain = _Reading(lines, declared, trusting=True).totals()
+    chain = _Reading(declared, trusting=True).totals(lines())
     if not chain.places:
         return chain
-    careful = _Reading(lines, declared, trusting=False).totals()
-    is_chain = len(chain.places) > 1 and lines[-1].place in chain.places and careful.places <= chain.places
+    careful = _Reading(declared, trusting=False).totals(lines())
+    is_closed = next(backwards()).place in chain.places
+    is_chain = len(chain.places) > 1 and is_closed and careful.places <= chain.places
     return chain if is_chain and chain.places != careful.places - careful.doubtful else careful
 
 
 class _Reading:
     """One pass over the rows, in which a total follows the rows that it sums."""
 
-    def __init__(self, lines: Sequence[Line], declared: set[int], *, trusting: bool) -> None:
-        self._lines, self._declared, self._trusting = lines, declared, trusting
-        self._data: list[Line] = []
-        self._sums = [0.0] * len(lines[0].numbers)
+    def __init__(self, declared: set[int], *, trusting: bool) -> None:
+        self._declared, self._trusting = declared, trusting
+        self._count, self._latest = 0, deque[Line](maxlen=20)  # of the rows of data
+        self._sums: list[float] = []
         self._starts = [(0, self._sums)]  # how many rows of data there were, and their sums
         self._found = Totals()
 
-    def totals(self) -> Totals:
-        for at, line in enumerate(self._lines):
-            if line.place in self._declared or self._is_total(line, self._lines[at + 1 : at + 3]):
+    def totals(self, lines: Iterator[Line]) -> Totals:
+        following = list(islice(lines, 2))
+        self._sums += [0.0] * len(following[0].numbers)
+        while following:
+            line, *following = *following, *islice(lines, 1)
+            if line.place in self._declared or self._is_total(line, following):
                 self._found.places.add(line.place)
                 self._starts = [
                     *self._starts[:1],
                     *self._starts[1:][-_MOST_STARTS:],
-                    (len(self._data), self._sums),
+                    (self._count, self._sums),
                 ]
             else:
-                self._data.append(line)
+                self._count += 1
+                self._latest.append(line)
                 self._sums = [
                     total + (cell or 0) for total, cell in zip(self._sums, line.numbers, strict=True)
                 ]
@@ -88,7 +101,7 @@ class _Reading:
 
     def _is_total(self, line: Line, following: Sequence[Line]) -> bool:
         for start, before in reversed(self._starts):
-            if not (count := len(self._data) - start):
+            if not (count := self._count - start):
                 continue
             sums = [now - then for now, then in zip(self._sums, before, strict=True)]
             if _matches(line, sums, _ROUNDED) and self._sums_up(line, sums, start, is_last=not following):
@@ -98,7 +111,7 @@ class _Reading:
         return False
 
     def _sums_up(self, line: Line, sums: list[float], start: int, *, is_last: bool) -> bool:
-        count, exact = len(self._data) - start, _matches(line, sums, _EXACT)
+        count, exact = self._count - start, _matches(line, sums, _EXACT)
         pairs = [(cell, total) for cell, total in zip(line.numbers, sums, strict=True) if cell is not None]
         if line.is_labelled:
             return count > 1 or bool(exact)
@@ -124,7 +137,7 @@ class _Reading:
         pairs = [(cell, total / count) for cell, total in zip(line.numbers, sums, strict=True) if cell]
         if not pairs or any(abs(cell - mean) > _half_a_digit(cell) for cell, mean in pairs):
             return False
-        is_beside_a_total = self._starts[-1][0] == len(self._data) or any(
+        is_beside_a_total = self._starts[-1][0] == self._count or any(
             _matches(one, sums, _EXACT) for one in following
         )
         if not (following or is_beside_a_total) and any(
@@ -135,7 +148,7 @@ class _Reading:
 
     def _looks_apart(self, line: Line, start: int) -> bool:
         """It lacks a label that its rows have, or adds a word to one, as `North Total` does."""
-        rows = self._data[max(start, len(self._data) - 20) :]
+        rows = list(self._latest)[start - self._count :]
         for at, label in enumerate(line.labels):
             others = [row.labels[at] for row in rows]
             if label is None and None not in others:
