@@ -22,17 +22,20 @@ def index(
     from dataclasses import asdict
 
     from thinkact.documents import folder
-    from thinkact.documents.library import existing
     from thinkact.documents.search import embedding, indexing, layout
     from thinkact.documents.search.index import Index
     from thinkact.documents.search.models import SearchModels
+    from thinkact.documents.tables import table_files
 
     if isinstance(found := layout.stored_format(out.expanduser()), int) and found > layout.FORMAT:
         raise InputError(f"The index {out} was made by a newer thinkact. Upgrade, or choose another --out.")
     models = SearchModels()
-    files = [file for path in map(existing, paths) for file in folder.documents(path)]
+    found_paths = list(map(folder.existing, paths))
+    files = [file for path in found_paths for file in folder.documents(path)]
     with terminal.progress("Indexing") as progress:
         report = indexing.update(out.expanduser(), files, progress, terminal.warn)
+        with indexing.locked(out.expanduser(), terminal.warn):
+            table_files.keep_in_index(found_paths, out.expanduser(), terminal.warn)
         embedding.update(Index(out.expanduser(), ""), models, embed, progress, terminal.warn)
     if as_json:
         terminal.print_json({"index": str(out), **asdict(report)})

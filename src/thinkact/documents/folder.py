@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from thinkact.core.errors import InputError
 from thinkact.documents import limits
 from thinkact.documents.readers import READERS, refusal
 from thinkact.documents.readers.file import File
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 INDEX_MARKER = "thinkact-index.json"
+INDEX_TABLES = "tables"  # in a built index; it holds a numbered folder for each path that was indexed
 _HIDDEN_PREFIXES = (".", "~$", "__MACOSX")  # `~$` is Word's lock file
 _HIDDEN_ON_WINDOWS, _HIDDEN_ON_MACOS = 0x2, 0x8000
 # Nobody expects these to be searched: code, settings, sound, video, fonts, icons and databases.
@@ -25,6 +27,15 @@ _NO_DOCUMENTS = frozenset(
 _NO_DOCUMENT_NAMES = ("Makefile", "Dockerfile", "Icon\r")
 
 Rules = list[tuple[Path, "GitIgnoreSpec"]]
+
+
+def existing(path: str | os.PathLike[str]) -> Path:
+    found = Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111  (a link keeps its name)
+    if not os.fspath(path) or not os.path.exists(found):  # noqa: PTH110
+        raise InputError(f'There is no file or folder "{path}". Check the path of the documents.')
+    if not found.is_dir() and not found.is_file():
+        raise InputError(f"{path} is a pipe or a device, which cannot be indexed. Save it as a file first.")
+    return found
 
 
 def documents(path: Path) -> list[File]:

@@ -11,6 +11,7 @@ from thinkact.core.errors import Bug
 from thinkact.core.files import home
 from thinkact.documents import folder, left_out
 from thinkact.documents.pages import Corpus, Progress, Warn
+from thinkact.documents.readers import READERS
 from thinkact.documents.readers.file import File
 from thinkact.documents.search import indexing, layout
 from thinkact.documents.search.index import Index
@@ -30,6 +31,11 @@ def open_path(path: Path, progress: Progress, warn: Warn, excluded: Sequence[Pat
         current = upgrade_index(path, name, warn)
         yield (built := Index(current, name, automatic=current != path))
         yield from _skipped_files(built, path, progress, warn)
+        has_sheets = any(READERS.get(File(Path(file), "").kind) == "sheets" for file in built.files)
+        if has_sheets and not (path / folder.INDEX_TABLES).is_dir():
+            warn(
+                f"The index {path} is too old to hold tables. To query them, build it again with thinkact index."
+            )
         return
     files, archives = [], []
     for file in folder.without(folder.documents(path), excluded):

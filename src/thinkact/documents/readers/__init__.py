@@ -11,26 +11,28 @@ from thinkact.documents.readers.file import File
 # Each reader's version and endings. Raise the version when what the reader gives changes, also through a
 # module that it shares: its files are then read again.
 _READERS = {
-    "asciidoc": (2, ".adoc .asciidoc"),
-    "docx": (2, ".docx .docm .dotx"),
+    "asciidoc": (3, ".adoc .asciidoc"),
+    "docx": (3, ".docx .docm .dotx"),
     "dump": (0, ".xml"),
     "epub": (2, ".epub"),
-    "html": (2, ".html .htm .xhtml"),
+    "html": (3, ".html .htm .xhtml"),
     "jsonl": (0, ".jsonl .ndjson"),
     "mail": (2, ".eml .mbox"),
-    "markdown": (2, ".md .markdown .mdx"),
+    "markdown": (3, ".md .markdown .mdx"),
     "notebook": (2, ".ipynb"),
     "ocr": (3, ".png .jpg .jpeg .tif .tiff .webp .bmp"),
-    "odf": (2, ".odt .ott .odp"),
-    "pdf": (3, ".pdf"),
+    "odf": (3, ".odt .ott .odp"),
+    "pdf": (4, ".pdf"),
     "pptx": (2, ".pptx .pptm .ppsx"),
-    "rst": (3, ".rst"),
-    "rtf": (2, ".rtf"),
-    "sheets": (3, ".csv .tsv .xlsx .xlsm .xls .ods"),
+    "rst": (4, ".rst"),
+    "rtf": (3, ".rtf"),
+    "sheets": (4, ".csv .tsv .xlsx .xlsm .xls .ods"),
     "text": (1, ".txt .text .log"),
     "zim": (1, ".zim"),
 }
 READERS = {ending: name for name, (_, endings) in _READERS.items() for ending in endings.split()}
+_FINDING_TABLES = ("asciidoc", "docx", "html", "markdown", "odf", "pdf", "rst", "rtf")
+WITH_TABLES = {ending for ending, name in READERS.items() if name in _FINDING_TABLES} - {".odp"}
 _TO_CONVERT = {
     **dict.fromkeys((".doc", ".pages", ".wpd", ".wps", ".gdoc"), "DOCX"),
     **dict.fromkeys((".numbers", ".xlsb", ".gsheet"), "XLSX"),

@@ -8,12 +8,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from thinkact.documents import limits
 from thinkact.documents.pages import Page, Passage
 from thinkact.documents.readers.encoding import encoding_of, tidied
 from thinkact.language.words import well_formed
+
+if TYPE_CHECKING:
+    from thinkact.documents.readers.grid import Table
 
 # By content, since browsers unpack a download and leave its name.
 _PACKERS = {rb"\x1f\x8b\x08": "gzip", rb"BZh\d(1AY&SY|\x17rE8P)": "bz2", rb"\xfd7zXZ\x00": "lzma"}
@@ -34,6 +37,7 @@ class File:
     read_again: bool = False  # what kept it from being read whole may be gone next time
     depth: int = 0  # how many messages it is attached within
     on_read: Callable[[int], None] = lambda position: None
+    tables: list["Table"] = field(default_factory=list)  # those that its reader found among the text
 
     @property
     def kind(self) -> str:

@@ -32,7 +32,8 @@ class Table:
     below: list[Row] = field(default_factory=list)  # notes
     summaries: set[int] = field(default_factory=set)  # the rows that the workbook shows to be totals
     decimal_mark: str = ""
-    places: list[int] = field(default_factory=list)  # of its columns, on the sheet
+    place: str = ""  # in a document, its pages or its section
+    on_sheet: list[int] = field(default_factory=list)  # the places of its columns
     with_spilled: "Callable[[Table], Iterator[Row]] | None" = None  # if `rows` are only those in memory
 
     def all_rows(self) -> Iterator[Row]:
@@ -279,7 +280,7 @@ def squared(table: Table, covered: Covered) -> Table:
             texts = [row.texts[at] if at < len(row.texts) else "" for at in kept]
             table.rows[place] = Row(row.number, cells, texts, row.marked)
     table.columns = [names[at] if at < len(names) else "" for at in kept]
-    table.places = kept
+    table.on_sheet = kept
     return table
 
 

@@ -178,7 +178,9 @@ class HtmlReader:
             self._tables.pop()
 
     def take_table(self, table: OpenTable) -> None:
-        if text := "\n".join(table.lines()):
+        lines, tables = table.read()
+        self.outline.tables.add(tables, self.outline.place)
+        if text := "\n".join(lines):
             self._add(text, self._tables[:-1])
 
     def data(self, text: str) -> None:
@@ -238,6 +240,8 @@ class HtmlReader:
                 )
             else:
                 self._add(unwrap(text), self._tables)
+            if not (self._tables and self._tables[-1].in_cell):
+                self.outline.tables.pass_over(text)
         self._bold = True
 
     def _add(self, text: str, around: list[OpenTable]) -> None:

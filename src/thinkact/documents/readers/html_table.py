@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from thinkact.documents import limits
 from thinkact.documents.readers.archive import as_count
 from thinkact.documents.readers.cells import Merge, Sheet
+from thinkact.documents.readers.grid import Table
 from thinkact.documents.readers.table_lines import table_lines
 
 _WIDEST_SPAN = 1000  # HTML's own limit
@@ -73,7 +74,7 @@ class OpenTable:
         self._settled += len(own)
         self._taken.clear()
 
-    def lines(self) -> list[str]:
+    def read(self) -> tuple[list[str], list[Table]]:
         rows = self.sheet.rows
         if self.is_infobox or not any(row.number in self._headers and len(row.texts) > 1 for row in rows):
             self._headers.clear()

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from thinkact.documents.pages import Page, Passage
 from thinkact.documents.readers.file import File, Part
+from thinkact.documents.readers.found_tables import FoundTables
 
 _LONGEST_HEADING = 150
 _WIKI_HEADING = re.compile(r"(={2,6})\s*(.+?)\s*\1")
@@ -18,7 +19,7 @@ _APPENDICES = set("references,notes,external links,see also,further reading,cita
 
 class Outline:
     def __init__(self, title: str = "") -> None:
-        self.title = title
+        self.title, self.tables = title, FoundTables()
         self._sections: list[tuple[str, list[str]]] = [("", [])]
         self._has_body = False  # of the last section
         self._open: dict[int, str] = {}  # the heading in force at each level
@@ -44,6 +45,10 @@ class Outline:
             self._sections[-1][1].append(text)
             self._has_body = True
 
+    @property
+    def place(self) -> str:
+        return _place(self._sections[-1][0])
+
     def sections(self) -> Iterator[tuple[str, str]]:
         return ((heading, "\n".join(lines)) for heading, lines in self._sections if lines)
 
@@ -52,11 +57,12 @@ class Outline:
 
     def parts(self) -> list[Part]:
         return [
-            (heading and f'section "{heading}"', text, above)
+            (_place(heading), text, above)
             for (heading, text), above in zip(self.sections(), self._headings(), strict=True)
         ]
 
     def document(self, file: File) -> Page:
+        file.tables = self.tables.finished()
         return file.page(self.title, self.parts() or [("", self.title, ())])
 
     def article(self, url: str, file_name: str = "", ambiguous: bool = False) -> Page:
@@ -82,6 +88,10 @@ class Outline:
             ambiguous=ambiguous or bool(sections and _MAY_REFER.match(sections[0][1])),
             headings=tuple(trail for _, trail in kept),
         )
+
+
+def _place(heading: str) -> str:
+    return heading and f'section "{heading}"'
 
 
 def wiki_outline(title: str, lines: Iterable[str]) -> Outline:

@@ -14,6 +14,7 @@ from thinkact.documents.pages import Page
 from thinkact.documents.readers import ocr
 from thinkact.documents.readers.archive import ENCRYPTED
 from thinkact.documents.readers.file import File
+from thinkact.documents.readers.found_tables import FoundTables
 from thinkact.documents.readers.pdf_page import drawing_of
 from thinkact.documents.readers.printed.pages import Drawing, Layout, layout_of, texts_of
 from thinkact.language.words import well_formed
@@ -44,7 +45,8 @@ def read(file: File) -> Iterator[Page]:
             layouts = list(_layouts(document, file, scans, damaged))
         finally:
             document.close()
-    texts = texts_of(layouts)
+    texts = texts_of(layouts, found := FoundTables())
+    file.tables = found.finished()
     if scans and not any(texts):
         raise MissingExtra(ocr.PURPOSE, "ocr")
     for numbers, why in ((scans, "scanned pages need the ocr extra"), (damaged, "damaged pages are skipped")):

@@ -48,7 +48,7 @@ class Spill:
             end = min(row.number + SAMPLE, following.number) if following else row.number + SAMPLE
             for number, stored in self._scratch.execute(query, (row.number, end)):
                 whole = json.loads(stored)
-                texts = [whole[at] if at < len(whole) else "" for at in table.places]
+                texts = [whole[at] if at < len(whole) else "" for at in table.on_sheet]
                 if any(texts) and texts != table.columns:
                     yield Row(number, list(texts), texts)
 

@@ -1,35 +1,43 @@
-"""A table set in a document, as lines that can each be read and quoted alone."""
+"""A table set in a document, as lines that can each be read and quoted alone, and as rows to be queried."""
 
 from collections.abc import Collection
 
 from thinkact.documents import limits
 from thinkact.documents.readers.cells import Row, Sheet
-from thinkact.documents.readers.grid import Covered, column_names, fill_merged, header_top, spread
+from thinkact.documents.readers.grid import Covered, Table, column_names, fill_merged, header_top, spread
 from thinkact.documents.readers.header import filled, header_place, kind_of, share_of_names
 from thinkact.documents.readers.outline import row_text
 
 
-def table_lines(sheet: Sheet, declared: Collection[int] = (), names: list[str] | None = None) -> list[str]:
-    """Write a table as lines. `declared` are its header rows, and `names` carries columns over pages."""
+def table_lines(
+    sheet: Sheet, declared: Collection[int] = (), names: list[str] | None = None
+) -> tuple[list[str], list[Table]]:
+    """Return the lines, and a table for each header.
+
+    `declared` are the header rows, and `names` carries columns over pages.
+    """
     covered, rows = fill_merged(sheet), sheet.rows
     names = [] if names is None else names
     headers = _declared(rows, declared, covered) if declared else _guessed(rows, covered, bool(names))
-    lines, size, place = [], 0, 0
+    lines, size, place, tables = [], 0, 0, [Table("", list(names), [])]
     while place < len(rows):
         row = rows[place]
         if place in headers:
             names[:] = column_names(rows[place : headers[place] + 1], covered)
             place = headers[place]
             lines.append(row_text((), list(dict.fromkeys(names))))
+            tables.append(Table("", list(names), []))
         elif filled(row) == 1 and (row.number in covered or len(row.texts) == 1):
             lines.append(row_text((), row.texts))
+            tables[-1].rows += [] if row.number in covered else [row]
         else:
             across = covered.get(row.number, ())
             spread(row, [at for at in sorted(across) if at < len(names) and names[at] != names[at - 1]])
             lines.append(row_text(names, row.texts))
+            tables[-1].rows += [] if row.texts == names else [row]
         limits.check_size(size := size + len(lines[-1]), limits.TEXT_BYTES, "its text")
         place += 1
-    return lines
+    return lines, [table for table in tables if table.rows]
 
 
 def _declared(rows: list[Row], declared: Collection[int], covered: Covered) -> dict[int, int]:

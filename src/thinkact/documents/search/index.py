@@ -154,6 +154,12 @@ class Index:
                 return Path(name) if is_same else None
         return None
 
+    def tables_of(self, number: int) -> bytes:
+        """Return the tables that were found in a document, as JSON, or nothing if it has none."""
+        key = layout.tables_key(number)
+        hits = self._searcher.doc_freq("file", key) and self._searcher.search(term("file", key), 1).hits
+        return bytes(self._searcher.doc(hits[0][1])["stored"][0]) if hits else b""
+
     def pieces_in(self, key: str) -> Iterator[tuple[int, Piece]]:
         """Yield each piece of a page, with the position of its passage."""
         for part in self._passages(key):

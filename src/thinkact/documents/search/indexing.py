@@ -19,6 +19,7 @@ from thinkact.documents.folder import INDEX_MARKER
 from thinkact.documents.limits import OverLimit, TemporarilyUnreadable, Unreadable, explained
 from thinkact.documents.pages import Page, Passage, Progress, Warn
 from thinkact.documents.readers.file import File
+from thinkact.documents.readers.found_tables import as_json
 from thinkact.documents.search import layout
 from thinkact.language.detection import stemming_languages
 from thinkact.language.words import identifiers, searchable, title_key, without_suffix, words_within
@@ -148,6 +149,7 @@ def _update(
         with transaction(index, entries) as writer:
             for path in before.keys() - entries.keys():
                 writer.delete_documents_by_term("file", str(before[path].number))
+                writer.delete_documents_by_term("file", layout.tables_key(before[path].number))
             label = "Reading 1 file" if len(changed) == 1 else f"Reading {len(changed):,} files"
             done, total = 0, Total.of(sum(int(stamps[path][0]) for path in changed), "bytes", label)
             fresh = max((entry.number for entry in before.values()), default=0) + 1
@@ -222,6 +224,9 @@ def _add_file(writer: tantivy.IndexWriter, file: File, entry: IndexedFile) -> No
 def _read(file: File, entry: IndexedFile) -> Iterator[tantivy.Document]:
     with explained():
         yield from documents_of(readers.read(file), entry)
+    if file.tables:
+        yield tantivy.Document(file=layout.tables_key(entry.number), stored=as_json(file.tables).encode())
+        file.tables = []
     if not (entry.pages or file.notes or file.bugs):
         raise Unreadable("it holds no text")
 

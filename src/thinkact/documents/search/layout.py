@@ -1,4 +1,4 @@
-"""How an index is stored: one tantivy document a passage, and one that lists the files read."""
+"""How an index is stored: a tantivy document for each passage, each file's tables, and the list of files."""
 
 import json
 import os
@@ -74,6 +74,11 @@ def stamp(file: File) -> list[int | str]:
         return [0]
     # The change time shows a copy that kept its old date, and a file that has become readable.
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, file.name, reader_version(file.kind)]
+
+
+def tables_key(number: int) -> str:
+    """Return the value of `file` for a file's tables. An index may lack them, and no search meets them."""
+    return f"tables {number}"
 
 
 def term(field: str, value: str) -> Query:

@@ -1,7 +1,8 @@
 """`search` as the best passages of any page, and `lookup` in all the pages that it showed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from thinkact.core.model import Json
@@ -37,8 +38,11 @@ _LATER_ROOM = 1400
 _LARGE_ROOM = 6000
 _LARGE_SECTIONS = 8
 _SHARE = 0.9  # of the longest observation
+_MOST_HINTS = 3
 _LOOKUP_HITS = 10
 _LOOKUP = "Show the next sentence{} with this keyword in the documents that the last search found."
+
+TableHints = Callable[[list[tuple[Piece, str]]], Iterable[str]]  # how to query the tables in what is shown
 
 
 class _Query(NamedTuple):
@@ -60,6 +64,7 @@ class PassageSearch(StatefulTool):
         catalogue: Catalogue,
         ranking: Callable[[Progress], "Ranker"],
         progress: Progress,
+        table_hints: TableHints,
         question: str = "",
         settings: Settings | None = None,
     ) -> None:
@@ -67,13 +72,15 @@ class PassageSearch(StatefulTool):
         self._in_library = self._settings.search == "library"
         super().__init__(catalogue.corpora, "search", "query", _DESCRIPTION + _OF_PARTS * self._in_library)
         self._catalogue, self._ranking, self._progress = catalogue, ranking, progress
-        self._question = tidy(question)
+        self._question, self._table_hints = tidy(question), table_hints
         self.entailment = entailment if SearchModels().wanted else None
 
     def for_run(self, question: str, settings: Settings) -> Tool:
         if settings.search == "page":
             return PageSearch(self._corpora)
-        return PassageSearch(self._catalogue, self._ranking, self._progress, question, settings)
+        return PassageSearch(
+            self._catalogue, self._ranking, self._progress, self._table_hints, question, settings
+        )
 
     async def prepare(self) -> None:
         await stoppable(lambda report: self._ranking(report).load_models(self._question), self._progress)
@@ -101,6 +108,9 @@ class PassageSearch(StatefulTool):
             memory.setdefault("unread", unread)
             if _is_roomy(self._settings):  # a small model would follow the hint whatever it needed
                 lines.append(f"[1] goes on: {call_text('read_document', unread, bare=False)}")
+        if self._in_library:
+            hints = self._table_hints([(one.piece, one.text) for one in shown])
+            lines += islice(hints, _MOST_HINTS if _is_roomy(self._settings) else 1)
         if unknown := [f'"{name[:40]}"' for name in names if self._ranker.is_unknown(name)]:
             lines.append(f"No document mentions {' or '.join(unknown)}.")
         evidence = (

@@ -10,7 +10,7 @@ from contextlib import closing
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from thinkact.documents.readers import reader_version
+from thinkact.documents import readers
 from thinkact.documents.readers.file import File
 from thinkact.documents.readers.grid import Table
 from thinkact.documents.readers.sheets import read_tables
@@ -27,16 +27,23 @@ def copy_of(file: File, folder: Path) -> Path:
     """Return where the copy of the file as it is now belongs."""
     status = file.path.stat()
     stamp = ascii((file.path, file.name, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-    stamp += reader_version(file.kind)
-    return folder / f"{hashlib.sha256(stamp.encode()).hexdigest()[:24]}-{FORMAT}.db"
+    stamp += readers.reader_version(file.kind)
+    kind = "-document" if file.kind in readers.WITH_TABLES else ""
+    return folder / f"{hashlib.sha256(stamp.encode()).hexdigest()[:24]}-{FORMAT}{kind}.db"
 
 
 def relations_in(file: File, copy: Path) -> list[Relation]:
     try:
         return _read(file, copy)
     except sqlite3.DatabaseError:  # not made yet, or damaged
-        _write(file, copy, read_tables(file.path, file.notes))
-        return _read(file, copy)
+        return write(file, copy, _tables_of(file), identifier(file.path.name))
+
+
+def _tables_of(file: File) -> Iterable[Table]:
+    if file.kind not in readers.WITH_TABLES:
+        return read_tables(file.path, file.notes)
+    list(readers.read(file))
+    return file.tables
 
 
 def _read(file: File, copy: Path) -> list[Relation]:
@@ -49,21 +56,18 @@ def _read(file: File, copy: Path) -> list[Relation]:
     ]
 
 
-def _write(file: File, copy: Path, tables: Iterable[Table]) -> None:
+def write(file: File, copy: Path, tables: Iterable[Table], base: str) -> list[Relation]:
+    """Make the copy. A document's tables are named `base` and their number, as in `report_pdf_1`."""
     copy.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     draft = copy.with_name(f"{os.getpid()}-{secrets.token_hex(4)}.tmp")
     try:
         with closing(sqlite3.connect(draft)) as connection, connection:
             connection.execute("PRAGMA journal_mode = OFF")
-            stored = [
-                (table.sheet, table.title, StoredTable(connection, f"t{place}", table))
-                for place, table in enumerate(table for table in tables if table.rows)
-            ]
-            relations = [
-                asdict(relation) | {"database": None}
-                for own in stored
-                for relation in _described(file, *own, alone=len(stored) == 1)
-            ]
+            found = enumerate(table for table in tables if table.rows)
+            stored = [StoredTable(connection, f"t{place}", table) for place, table in found]
+            is_document = file.kind in readers.WITH_TABLES
+            described = _in_document(file, stored, base) if is_document else _on_sheets(file, stored)
+            relations = [asdict(relation) | {"database": None} for relation in described]
             connection.execute("CREATE TABLE about (json)")
             connection.execute(
                 "INSERT INTO about VALUES (?)", [json.dumps({"relations": relations, "notes": file.notes})]
@@ -71,19 +75,46 @@ def _write(file: File, copy: Path, tables: Iterable[Table]) -> None:
         draft.replace(copy)
     finally:
         draft.unlink(missing_ok=True)
+    return _read(file, copy)
 
 
-def _described(file: File, sheet: str, title: str, stored: StoredTable, *, alone: bool) -> Iterator[Relation]:
-    whole = identifier(f"{file.stem} {sheet}") or "data"
-    name = identifier(file.stem) or whole if alone else whole
-    source = f'{file.name}, sheet "{sheet}"' if sheet else file.name
-    in_folder = identifier(f"{file.name.rpartition('/')[0].rpartition('/')[2]} {whole}")
-    aliases = [in_folder, whole, *map(identifier, (sheet, file.stem, file.path.name))]
-    key, totals, doubtful = stored.key, stored.totals.places, stored.totals.doubtful
-    title = " ".join(title.split())[:300]
-    own = relation = Relation(name, Path(), key, source, stored.columns, stored.rows, title, aliases)
+def _on_sheets(file: File, tables: list[StoredTable]) -> Iterator[Relation]:
+    for table in tables:
+        whole = identifier(f"{file.stem} {table.sheet}") or "data"
+        name = identifier(file.stem) or whole if len(tables) == 1 else whole
+        source = f'{file.name}, sheet "{table.sheet}"' if table.sheet else file.name
+        aliases = [_in_folder(file, whole), whole, *map(identifier, (table.sheet, file.stem, file.path.name))]
+        yield from _relations(table, name, source, aliases)
+
+
+def _in_document(file: File, tables: list[StoredTable], base: str) -> Iterator[Relation]:
+    alike: dict[tuple[str, ...], list[str]] = {}
+    headers = [tuple(column.name for column in table.columns) for table in tables]
+    for number, header in enumerate(headers, 1):
+        alike.setdefault(header, []).append(f"{base}_{number}")
+    for number, (table, header) in enumerate(zip(tables, headers, strict=True), 1):
+        name, source = f"{base}_{number}", ", ".join(filter(None, (file.name, table.place)))
+        others = ", ".join(other for other in alike[header][:_MOST_NAMED] if other != name)
+        caution = others and f"The same columns are also in {others}."  # it may be this one, going on
+        yield from _relations(
+            table, name, source, [_in_folder(file, name), base, identifier(file.stem)], caution
+        )
+
+
+def _in_folder(file: File, name: str) -> str:
+    return identifier(f"{file.name.rpartition('/')[0].rpartition('/')[2]} {name}")
+
+
+def _relations(
+    table: StoredTable, name: str, source: str, aliases: list[str], caution: str = ""
+) -> Iterator[Relation]:
+    key, totals, doubtful = table.key, table.totals.places, table.totals.doubtful
+    relation = Relation(name, Path(), key, source, table.columns, table.rows, table.title, aliases)
+    own = replace(relation, caution=caution)
     if totals:
-        left_out = f"Totals are left out: {_rows_named(totals)}, which are in {name}_totals."
+        left_out = (
+            f"Totals are left out: {_rows_named(totals)}, which are in {name}_totals. {caution}".strip()
+        )
         own = replace(own, remark=f"Its rows of totals are set apart, in {name}_totals.", caution=left_out)
     if doubtful:
         kind = "data" if doubtful <= totals else "totals" if not doubtful & totals else "otherwise"
@@ -95,7 +126,7 @@ def _described(file: File, sheet: str, title: str, stored: StoredTable, *, alone
             name=f"{name}_totals",
             stored_as=f"{key}_totals",
             rows=len(totals),
-            aliases=[f"{in_folder}_totals"],
+            aliases=[f"{aliases[0]}_totals"],
             totals=True,
         )
 

@@ -102,7 +102,7 @@ def describe_all(relations: Sequence[Relation]) -> str:
 def describe(relation: Relation, *, with_source: bool = False) -> str:
     size = "" if relation.rows is None else f"{relation.rows:,} rows"
     facts = [relation.source if with_source else "", size]
-    columns = ", ".join(map(_described, relation.columns))
+    columns = ", ".join(map(described, relation.columns))
     about = f" ({'; '.join(filter(None, facts))})" if any(facts) else ""
     return f"{shown(relation.name)}{about}: {columns}. {relation.remark}".strip()
 
@@ -112,7 +112,7 @@ def listed(names: Sequence[str], room: int) -> str:
     return ", ".join(fitting) + (f" and {len(names) - len(fitting):,} more" if room < 0 else "")
 
 
-def _described(column: Column) -> str:
+def described(column: Column) -> str:
     unit, note = column.unit and f"in {column.unit}", column.note and f"({column.note})"
     return " ".join(filter(None, [shown(column.name), column.type, unit, note]))
 

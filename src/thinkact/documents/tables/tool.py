@@ -4,13 +4,16 @@ import asyncio
 import re
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import islice
+from pathlib import Path
+from typing import Any
 
 from thinkact.core.errors import Mistake
 from thinkact.core.model import Json
 from thinkact.core.run import Run
+from thinkact.core.settings import Settings
 from thinkact.core.steps import Evidence
 from thinkact.core.task import Output, Tool
 from thinkact.documents.answer_check import check_step
@@ -28,9 +31,12 @@ from thinkact.documents.tables.relations import (
     shown,
 )
 from thinkact.documents.tables.statement import Statement
+from thinkact.documents.tables.table_files import Queryable
 from thinkact.language.words import fold
 
 _PURPOSE = "Run one SQLite SELECT, to count, add up, compare or rank rows. `/` does not round. The tables:"
+_ONLY_IN_DOCUMENTS = "Run one SQLite SELECT, only to count, add up or rank the rows of a table."
+SECONDS = 10.0
 _LONGEST_QUERY = 20_000  # characters
 _TEXTS = (
     "SELECT DISTINCT {column} FROM {table} WHERE typeof({column}) = 'text' AND length({column}) <= 200"
@@ -49,12 +55,44 @@ class SqlTool(Tool):
     repeatable = general = tables = True
     check_step = staticmethod(check_step)
     failures = ()
-    origin = "tables"
     input_grammar = 'sql-query ::= ("SELECT " | "WITH ") plain'
 
-    def __init__(self, relations: Sequence[Relation], seconds: float) -> None:
-        self._relations, self._seconds, self.timeout = relations, seconds, seconds + 30
-        self.spec = text_spec("sql", "query", f"{_PURPOSE}\n{describe_all(relations)}")
+    def __init__(self, queryable: Queryable, seconds: float = SECONDS, *, is_asked_for: bool = True) -> None:
+        """A tool that `is_asked_for` was named by the user, and did not only come with a library."""
+        self._queryable, self._is_asked_for = queryable, is_asked_for
+        self._relations, self._in_documents = queryable.relations, queryable.in_documents
+        self._seconds, self.timeout = seconds, seconds + 30
+        parts = [f"{_PURPOSE}\n{describe_all(self._relations)}" if self._relations else _ONLY_IN_DOCUMENTS]
+        parts += [self._in_documents.description] if self._in_documents else []
+        if not self._relations:
+            # The tables of prose get no worked examples, which would draw a small model away from search.
+            self.tables, self.documents = False, "library"
+        self.origin = "tables" if is_asked_for else "library"
+        self.spec = text_spec("sql", "query", "\n".join(parts))
+
+    def for_run(self, question: str, settings: Settings) -> Tool | None:
+        """A tuned model, or a run that began with an older search, keeps the tools that it had."""
+        if settings.search == "library":
+            return self
+        if self._relations and (self._is_asked_for or self.spec.name in (one.name for one in settings.tools)):
+            return SqlTool(replace(self._queryable, in_documents=None), self._seconds)
+        return None
+
+    @property
+    def table_files(self) -> dict[str, Path]:
+        return self._queryable.sheet_files
+
+    @property
+    def table_names(self) -> list[str]:
+        own = [one.name for one in self._relations if not one.totals]
+        return own + (self._in_documents.names if self._in_documents else [])
+
+    def rows_of(self, name: str) -> list[dict[str, Any]]:
+        """Return all of a table's rows as a query would see them, or raise `Mistake`."""
+        statement, sandbox = self._statement(f"SELECT * FROM {quoted(name)}"), Sandbox(self._seconds)
+        with self._explaining(statement, sandbox), _executed(statement, statement.tables, sandbox) as cursor:
+            names = [column[0] for column in cursor.description]
+            return [dict(zip(names, row, strict=True)) for row in cursor]
 
     def bind(self, args: Json) -> Json:
         return sole_text(self.spec.name, "query", args)
@@ -65,21 +103,30 @@ class SqlTool(Tool):
         text = re.sub(r"(?is)^```(?:sql)?(.*)```$", r"\1", args["query"].strip()).strip()
         sandbox = Sandbox(self._seconds)
         try:
-            return await asyncio.to_thread(self._observe, Statement(text, self._relations), sandbox)
+            return await asyncio.to_thread(self._observe, text, sandbox)
         finally:
             sandbox.stop()
 
-    def _observe(self, statement: Statement, sandbox: Sandbox) -> Output:
-        if not statement.only_reads:
-            raise Mistake(_ONLY_READS)
+    def _statement(self, text: str) -> Statement:
+        named = self._in_documents.named_in(text) if self._in_documents else []
+        return Statement(text, [*named, *self._relations])
+
+    @contextmanager
+    def _explaining(self, statement: Statement, sandbox: Sandbox) -> Iterator[None]:
         try:
-            with sandbox.open(statement.tables, in_any_case=not statement.text.isascii()) as connection:
-                rows = QueryResult.of(connection.execute(statement.sql))
-                read = {name: table for name, table in statement.tables.items() if name in sandbox.read}
-                held = _texts(connection, read) if rows.found_nothing and statement.sought else {}
-            otherwise = _otherwise(statement, read, sandbox, rows)
+            yield
         except (sqlite3.Error, ValueError, MemoryError) as error:
             raise Mistake(self._explained(error, statement, sandbox)) from None
+
+    def _observe(self, query: str, sandbox: Sandbox) -> Output:
+        if not (statement := self._statement(query)).only_reads:
+            raise Mistake(_ONLY_READS)
+        with self._explaining(statement, sandbox):
+            with _executed(statement, statement.tables, sandbox) as cursor:
+                rows = QueryResult.of(cursor)
+                read = {name: table for name, table in statement.tables.items() if name in sandbox.read}
+                held = _texts(cursor.connection, read) if rows.found_nothing and statement.sought else {}
+            otherwise = _otherwise(statement, read, sandbox, rows)
         columns = [column for table in read.values() for column in statement.columns(table)]
         lines = list(rows.lines(statement.own_values))
         named = [column.name for column in columns]
@@ -108,10 +155,16 @@ class SqlTool(Tool):
             return "\n".join([f"{message}.", *(tables.values() if "no such column" in message else ())])
         from rapidfuzz import fuzz
 
-        names = sorted(
-            self._relations, key=lambda table: -fuzz.WRatio(table.name, message.rpartition(": ")[2])
-        )
-        return f"{message}. The tables are {listed([shown(table.name) for table in names], 1500)}."
+        names = sorted(self.table_names, key=lambda name: -fuzz.WRatio(name, message.rpartition(": ")[2]))
+        return f"{message}. The tables are {listed(list(map(shown, names)), 1500 if self.tables else 300)}."
+
+
+@contextmanager
+def _executed(
+    statement: Statement, tables: dict[str, Relation], sandbox: Sandbox
+) -> Iterator[sqlite3.Cursor]:
+    with sandbox.open(tables, in_any_case=not statement.text.isascii()) as connection:
+        yield connection.execute(statement.sql)
 
 
 def _otherwise(
@@ -123,8 +176,8 @@ def _otherwise(
     tables = {
         name: replace(t, stored_as=t.other_reading or t.stored_as) for name, t in statement.tables.items()
     }
-    with sandbox.open(tables, in_any_case=not statement.text.isascii()) as connection:
-        other = QueryResult.of(connection.execute(statement.sql))
+    with _executed(statement, tables, sandbox) as cursor:
+        other = QueryResult.of(cursor)
     shown = " ".join(line for line, _ in other.lines(()))[:_LONGEST_OTHER]
     return (
         [f"If {' and '.join(table.doubt for table in doubtful)}, it would be: {shown}"]

@@ -16,6 +16,7 @@ _TOTAL = (
 )
 _TOTAL_LABEL = re.compile(rf"\W*(?:{_TOTAL})\b.{{0,50}}|.{{0,50}}\b(?:{_TOTAL})\W*", re.IGNORECASE)
 _MOST_STARTS = 30  # earlier totals, after any of which a section may have begun
+_LONG = 200  # rows
 _EXACT, _ROUNDED = 1e-9, 0.05  # how far a figure may be from what it stands for
 
 
@@ -53,8 +54,10 @@ def find_totals(down: Lines, up: Lines, declared: set[int]) -> Totals:
     if found.places and len(last := list(islice(rest(along), 3))) > 2:
         other = _Reading(set(), trusting=False).totals(rest(against))
         found.places |= (other.places - other.doubtful) & {last[0].place}
-    ends = (line for line in (next(down()), next(up())) if line.is_labelled and any(line.numbers))
-    found.doubtful |= {line.place for line in ends} - found.places
+    ends = next(down()), next(up())
+    if not found.places and ends[1].place - ends[0].place > _LONG:
+        found.doubtful &= {line.place for line in ends}  # among so many rows, one adds up by chance
+    found.doubtful |= {line.place for line in ends if line.is_labelled and any(line.numbers)} - found.places
     return found
 
 

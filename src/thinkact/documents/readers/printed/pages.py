@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from thinkact.documents.readers.cells import Sheet
+from thinkact.documents.readers.cells import Row, Sheet
+from thinkact.documents.readers.found_tables import FoundTables
+from thinkact.documents.readers.header import kind_of
 from thinkact.documents.readers.printed.aligned import aligned_tables
 from thinkact.documents.readers.printed.hyphens import join_lines, resolve_hyphens
 from thinkact.documents.readers.printed.ruled import ruled_tables
@@ -34,7 +36,8 @@ class Drawing:
 class _Line(NamedTuple):
     text: str
     apart: bool = False  # it starts a paragraph
-    margin: str = ""  # `top` or `bottom`, if it stands where a running line would
+    margin: str = ""  # `top` or `bottom` if it stands where a running line would, and `running` if it is one
+    cells: tuple[str, ...] = ()  # its parts, if wide gaps divide it
 
 
 Layout = list[_Line | Sheet]
@@ -61,10 +64,18 @@ def _margins(spans: list[Span], height: float) -> dict[Span, str]:
             if abs(line[0].base - edge) > _MARGIN * height:
                 break
             gaps = [abs(inner[0].base - line[0].base) for inner in outer[at + 1 : at + 2]]
+            if gaps and gaps[0] < 3.2 * line[0].size and _are_rows(line, outer[at + 1]):
+                break
             if gaps[0] > 2.2 * line[0].size if gaps else not at:
                 count = at + 1
         margins |= {span: side for line in outer[:count] for span in line if len(line) < 4}
     return margins
+
+
+def _are_rows(one: list[Span], other: list[Span]) -> bool:
+    """A table with wide spacing may reach into the margin."""
+    pairs = zip(one, other, strict=False)
+    return len(one) == len(other) > 1 and all(a.left < b.right and b.left < a.right for a, b in pairs)
 
 
 def _lines(spans: list[Span], margins: dict[Span, str]) -> Iterator[tuple[float, _Line]]:
@@ -85,28 +96,56 @@ def _lines(spans: list[Span], margins: dict[Span, str]) -> Iterator[tuple[float,
         apart = (
             not (is_near and is_alike) and not text[0].islower() and not (above and above[-1].text[-1] == "-")
         )
-        yield first.order, _Line(text, apart, margins.get(first, ""))
+        yield first.order, _Line(text, apart, margins.get(first, ""), tuple(span.text for span in line))
 
 
-def texts_of(layouts: Sequence[Layout]) -> list[str]:
-    texts, names, width = [], list[str](), 0
-    for layout in _without_running_lines(layouts):
+def texts_of(layouts: Sequence[Layout], found: FoundTables | None = None) -> list[str]:
+    """Return each page's text, and add the tables to `found`."""
+    texts, names, found = [], list[str](), found or FoundTables()
+    last: Sheet | None = None  # the table that ended the page before
+    for page, layout in enumerate(_without_running_lines(layouts), 1):
         parts: list[str] = []
         lines: list[str] = []
+        layout = _with_lone_row(layout, last) if last else layout
         body = [block for block in layout if isinstance(block, Sheet) or not block.margin]
         for block in layout:
             if isinstance(block, _Line):
                 lines += ["", block.text] if block.apart else [block.text]
+                found.pass_over(block.text if block.margin in ("", "top") else "")
                 continue
-            before, width = width, max((len(row.texts) for row in block.rows), default=0)
-            if block is not body[0] or width != before:
+            if block is not body[0] or not last or _width(block) != _width(last):
                 names = []  # else it goes on from the page before, whose header holds
-            parts += [join_lines(lines), *table_lines(block, names=names)]
+            rows, tables = table_lines(block, names=names)
+            found.add(tables, f"page {page}")
+            parts += [join_lines(lines), *rows]
             lines = []
-        if not body or not isinstance(body[-1], Sheet):
-            width = 0
+        last = body[-1] if body and isinstance(body[-1], Sheet) else None
         texts.append("\n".join(filter(None, [*parts, join_lines(lines)])))
     return resolve_hyphens(texts)
+
+
+def _width(table: Sheet) -> int:
+    return max((len(row.texts) for row in table.rows), default=0)
+
+
+def _with_lone_row(layout: Layout, before: Sheet) -> Layout:
+    """A table's last row may stand alone on its page, where nothing else shows it to be one."""
+
+    def figures(texts: Sequence[str]) -> list[bool]:
+        return [kind_of(text) != "text" for text in texts if text]
+
+    shapes = [figures(row.texts) for row in before.rows[-5:]]
+    for at, block in enumerate(layout):
+        if isinstance(block, Sheet):
+            break
+        if block.margin != "running" and block.cells[1:] and figures(block.cells) in shapes:
+            like = before.rows[-5:][shapes.index(figures(block.cells))]
+            cells = iter(block.cells)
+            texts = [text and next(cells) for text in like.texts]
+            return [*layout[:at], Sheet("", [Row(1, list(texts), texts)]), *layout[at + 1 :]]
+        if not block.margin:
+            break
+    return layout
 
 
 def _without_running_lines(layouts: Sequence[Layout]) -> Iterator[Layout]:
@@ -139,7 +178,7 @@ def _without_running_lines(layouts: Sequence[Layout]) -> Iterator[Layout]:
             elif running not in seen:
                 seen.add(running)
                 if text := _PAGE_NUMBER.sub("", running[1]).strip(" -–—|·•;,"):
-                    kept += [block._replace(text=text, apart=True), block._replace(text="")]
+                    kept += [_Line(text, True, "running"), _Line("", block.apart, "running")]
         yield kept
 
 
