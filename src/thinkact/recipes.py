@@ -113,12 +113,7 @@ class Recipe:
 
     def with_tables_of_docs(self) -> "Recipe":
         """Let a new run query the tables among its documents, if there are any."""
-        if not self.docs or self.protocol == "paper":
-            return self
-        from thinkact.documents.library import existing
-        from thinkact.documents.tables.tables import table_files
-
-        return replace(self, docs_tables=any(table_files(existing(path)) for path in self.docs))
+        return replace(self, docs_tables=bool(self.docs) and self.protocol != "paper")
 
     def toolset(
         self, progress: Callable[[int, int | None], None] | None = None, warn: Any = None
@@ -132,13 +127,15 @@ class Recipe:
             from thinkact.documents import Library
 
             options: Json = {"wiki": self.wiki, "protocol": self.protocol, "progress": progress, "warn": warn}
-            tools.append(Library(*self.docs, embed=self.embed, exclude=self.exclude, **options))
-        if self.tables or (self.docs and self.docs_tables):
-            from thinkact.documents.tables.tables import TablesAmongDocuments
-
             tools.append(
-                TablesAmongDocuments(self.tables, self.docs if self.docs_tables else [], self.exclude, warn)
+                Library(
+                    *self.docs, embed=self.embed, exclude=self.exclude, tables=self.docs_tables, **options
+                )
             )
+        if self.tables:
+            from thinkact.documents.tables.tables import Tables
+
+            tools.append(Tables(*self.tables, exclude=self.exclude, warn=warn))
         if self.mcp:
             from thinkact.tools.mcp import MCP
             from thinkact.tools.mcp_servers import read_servers

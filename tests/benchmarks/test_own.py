@@ -88,16 +88,33 @@ def test_an_ambiguous_or_broken_file_gets_a_message_that_names_the_cause(tmp_pat
         read(tmp_path, content)
 
 
-def test_a_date_that_could_be_read_two_ways_is_pointed_out(tmp_path):
-    (tmp_path / "cases.csv").write_text("question,answer\nWhen?,14/03/2021\nAnd then?,04/03/2021\n")
-    (note,) = own_benchmark(tmp_path / "cases.csv", Layout()).load(Source()).notes
-    assert '"04/03/2021" of case 2' in note
+def score(tmp_path, gold, answer, other="Paris"):
+    (tmp_path / "cases.csv").write_text(f"question,answer\nWann?,{gold}\nUnd dann?,{other}\n")
+    benchmark = own_benchmark(tmp_path / "cases.csv", Layout())
+    return benchmark.scorer.score(benchmark.load(Source()).cases[0], answer, 0)[0]
 
 
-def test_a_date_that_lost_its_format_is_pointed_out(tmp_path):
-    (tmp_path / "cases.csv").write_text("question,answer\nHow many?,44269\nWhen did it open?,44269\n")
-    (note,) = own_benchmark(tmp_path / "cases.csv", Layout()).load(Source()).notes
-    assert "case 2 could be a spreadsheet's number for a date" in note
+@pytest.mark.parametrize(
+    ("gold", "other", "right", "wrong"),
+    [
+        ("04/03/2021", "14/03/2021", "4 March 2021", "3 April 2021"),
+        ("04/03/2021", "by 3/14/21", "April 3, 2021", "2021-03-04"),
+        ("04/03/2021", "14/03/2021", "04/03/2021", "03/04/2021"),
+        ("04-03-2021 00:00", "14-03-2021", "2021-03-04", "2021-04-03"),
+        ("3/3/21", "Paris", "3 March 2021", "3 March 2012"),
+        ("44259", "Paris", "4 March 2021", "5 March 2021"),
+        ("44259.0", "Paris", "44,259", "44,260"),
+        ("04.03.21", "Paris", "4 March 2021", "3 April 2021"),
+    ],
+)
+def test_a_date_is_scored_as_the_day_that_it_stands_for(tmp_path, gold, other, right, wrong):
+    assert [score(tmp_path, gold, answer, other) for answer in (right, wrong)] == [1, 0]
+
+
+@pytest.mark.parametrize("other", ["Paris", "13/01/2021 or 01/13/2021"])
+def test_a_date_that_could_be_either_of_two_days_is_refused(tmp_path, other):
+    with pytest.raises(InputError, match=r"line 2, has the date 04/03/2021.* as 2021-03-04 or 2021-04-03"):
+        score(tmp_path, "04/03/2021", "4 March 2021", other)
 
 
 def test_columns_can_be_named(tmp_path):

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from datetime import date, timedelta
 from typing import Any
 
 from thinkact.benchmarks.benchmark import Case, Scorer
@@ -17,6 +18,7 @@ _MARKER = re.compile(
     r"|not in (?:the )?(?:docs|documents?|documentation|sources?|context|handbook|manual))\W*",
     re.IGNORECASE,
 )
+_SERIAL_DATE = re.compile(r"([1-7]\d{4})(?:[.,]\d+)?")  # what a spreadsheet saves of a date with no format
 # To such a question, "Not Found" is an answer like any other.
 _OF_MESSAGES = re.compile(
     r"\b(?:errors?|messages?|status|404|mean|means|stand for|title|called)\b", re.IGNORECASE
@@ -49,6 +51,10 @@ def _against(gold: str, answer: str, question: str) -> tuple[float, float, float
     if answer == NOT_FOUND:
         return 0.0, 0.0, 0.0
     given, wanted = side_by_side(answer, gold, question)
+    if serial := _SERIAL_DATE.fullmatch(gold):
+        day = date(1899, 12, 30) + timedelta(int(serial[1]))
+        if holds(*(as_date := side_by_side(answer, day.isoformat(), question))):
+            given, wanted = as_date
     exact = float(given == wanted)
     return exact, overlap(given, wanted), float(holds(given, wanted))
 

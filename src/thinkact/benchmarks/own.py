@@ -5,18 +5,16 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from thinkact.benchmarks.answer_match import ANSWERS
 from thinkact.benchmarks.benchmark import REWARD, UNLABELLED, Benchmark, Case, Scorer
 from thinkact.benchmarks.own_splits import own_sample
-from thinkact.benchmarks.question_files import Cell, Row, Table, is_sheet_error, read_table
+from thinkact.benchmarks.question_files import Cell, Row, Table, is_sheet_error, read_table, with_plain_dates
 from thinkact.core.errors import InputError
 from thinkact.core.model import Json
 from thinkact.core.task import World
-from thinkact.language.answers import AMBIGUOUS_DATE
 from thinkact.tools.python_files import load_module
 
 # For each role, groups of names from the surest down. Two columns from one group are ambiguous.
@@ -35,7 +33,6 @@ _HEADERS = {
     "kind": ("type|kind|category|topic",),
     "split": ("split",),
 }
-_ASKS_FOR_A_DATE = re.compile(r"^\W*when\b|\b(?:date|deadline|(?:what|which) day)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -64,28 +61,14 @@ def own_benchmark(
     path: Path, layout: Layout, world: str | None = None, *, needs_answers: bool = True
 ) -> Benchmark:
     cases = read_cases(path, layout, world, needs_answers=needs_answers)
-    notes = (
-        f'The answer "{gold}" of case {case.id} could be {doubt}, so it matches only as written. '
-        "Write such dates as YYYY-MM-DD."
-        for case in cases
-        for gold in case.answers
-        if (doubt := _date_ambiguity(gold, case.question))
-    )
-    noted = tuple(islice(notes, 1))
     instructions = "Give the answer in as few words as you can." if cases[0].answers else ""
     return Benchmark(
-        path.name, lambda source: own_sample(cases, source.split, noted), usual_scorer(cases), instructions
+        path.name, lambda source: own_sample(cases, source.split), usual_scorer(cases), instructions
     )
 
 
 def usual_scorer(cases: Sequence[Case]) -> Scorer:
     return REWARD if cases[0].world else ANSWERS if any(case.answers for case in cases) else UNLABELLED
-
-
-def _date_ambiguity(gold: str, question: str) -> str:
-    if re.fullmatch(r"[2-5]\d{4}", gold) and _ASKS_FOR_A_DATE.search(question):
-        return "a spreadsheet's number for a date"
-    return "day or month first" if AMBIGUOUS_DATE.search(gold) else ""
 
 
 def read_cases(
@@ -117,9 +100,8 @@ def read_cases(
         )
         cells = {title: "\n".join(_at(row, at)[:1]) for at, title in enumerate(table.header) if title}
         own = spec and {**spec, "row": cells}
-        cases.append(
-            Case(question[0], answer[0] if answer else (), name or str(number), kind, own, row=cells)
-        )
+        answers = with_plain_dates(answer[0], table, f"{path}, {row.where}") if answer else ()
+        cases.append(Case(question[0], answers, name or str(number), kind, own, row=cells))
     if not cases:
         raise InputError(f"{path} has no questions. Add a row for each below its header.")
     return cases

@@ -9,6 +9,7 @@ import warnings
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from thinkact.core.errors import InputError
 from thinkact.documents.limits import MB, Unreadable, explained
 from thinkact.documents.readers.cells import Sheet
 from thinkact.documents.readers.delimited import HeaderRank, sniff
+from thinkact.documents.tables.values import read_day
 
 Cell = tuple[str, ...]  # the ways to write its value, such as 15% and 0.15; empty for a blank
 
@@ -26,6 +28,11 @@ MAX_ROWS = 200_000  # that hold something
 MAX_CELLS = 5_000_000
 _HEADER_WITHIN = 50  # rows
 _SHEET_ERROR = re.compile(r"#(?:N/A|(?:REF|VALUE|NUM|NULL|DIV/0|SPILL|CALC)!|NAME\?)")
+# With dashes or points, only two digits for both day and month set a date apart from a version or a code.
+_DATE = re.compile(
+    r"(?<![\w/.-])(?:\d\d?/\d\d?/|\d\d-\d\d-|\d\d?-\d\d?-(?=\d{4})|\d\d\.\d\d\.)(?:19|20)?\d\d(?![\w/]|[.-]\d)"
+)
+_MIDNIGHT = re.compile(r"(?<=[/.-]\d{4}) (?:0?0:00(?::00)?|12:00(?::00)? AM)$")
 # Counted in the text, before anything is built from it. Prose in a cell adds to them, so they are loose.
 _MOST_LINES = 2_000_000
 _MOST_SEPARATORS = 20_000_000
@@ -41,6 +48,32 @@ class Row:
 class Table:
     header: Sequence[str]
     rows: Sequence[Row]
+
+    @cached_property
+    def date_orders(self) -> set[int]:
+        """The readings of a `Day` that the file's dates need: 0 for day first, and 1 for month first."""
+        texts = (text for row in self.rows for cell in row.cells for text in cell)
+        days = (read_day(date) for text in texts for date in _DATE.findall(text))
+        return {1 - day.index(None) for day in days if day and None in day}
+
+
+def with_plain_dates(cell: Cell, table: Table, where: str) -> Cell:
+    """Add to a cell's texts the same with the year first in each date, as the file's other dates show it."""
+
+    def plain(date: re.Match[str]) -> str:
+        if not (day := read_day(date[0])):
+            return date[0]
+        if not day.ambiguous:
+            return day.day_first or day.month_first or ""
+        if len(table.date_orders) != 1:
+            raise InputError(
+                f"{where}, has the date {date[0]}, and the file does not show whether the day or the month "
+                f"comes first. Write it as {day.day_first} or {day.month_first}."
+            )
+        return day[min(table.date_orders)] or ""
+
+    plain_texts = (_DATE.sub(plain, _MIDNIGHT.sub("", text)) for text in cell)
+    return tuple(dict.fromkeys((*cell, *plain_texts)))
 
 
 def check_count(count: int, most: int, what: str, path: Path) -> None:

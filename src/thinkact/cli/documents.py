@@ -22,6 +22,7 @@ def index(
     from dataclasses import asdict
 
     from thinkact.documents import folder
+    from thinkact.documents.paths import existing
     from thinkact.documents.search import embedding, indexing, layout
     from thinkact.documents.search.index import Index
     from thinkact.documents.search.models import SearchModels
@@ -30,7 +31,7 @@ def index(
     if isinstance(found := layout.stored_format(out.expanduser()), int) and found > layout.FORMAT:
         raise InputError(f"The index {out} was made by a newer thinkact. Upgrade, or choose another --out.")
     models = SearchModels()
-    found_paths = list(map(folder.existing, paths))
+    found_paths = list(map(existing, paths))
     files = [file for path in found_paths for file in folder.documents(path)]
     with terminal.progress("Indexing") as progress:
         report = indexing.update(out.expanduser(), files, progress, terminal.warn)

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from thinkact.core.errors import InputError
 from thinkact.documents import limits
 from thinkact.documents.readers import READERS, refusal
 from thinkact.documents.readers.file import File
@@ -27,15 +26,6 @@ _NO_DOCUMENTS = frozenset(
 _NO_DOCUMENT_NAMES = ("Makefile", "Dockerfile", "Icon\r")
 
 Rules = list[tuple[Path, "GitIgnoreSpec"]]
-
-
-def existing(path: str | os.PathLike[str]) -> Path:
-    found = Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111  (a link keeps its name)
-    if not os.fspath(path) or not os.path.exists(found):  # noqa: PTH110
-        raise InputError(f'There is no file or folder "{path}". Check the path of the documents.')
-    if not found.is_dir() and not found.is_file():
-        raise InputError(f"{path} is a pipe or a device, which cannot be indexed. Save it as a file first.")
-    return found
 
 
 def documents(path: Path) -> list[File]:

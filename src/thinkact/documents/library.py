@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Literal
 from thinkact.core.errors import InputError
 from thinkact.core.task import Tool
 from thinkact.core.threads import in_thread, stoppable
-from thinkact.documents.folder import existing as existing
 from thinkact.documents.pages import Corpus, Hit, Page, Progress, Warn
+from thinkact.documents.paths import existing as existing
 from thinkact.documents.search.corpora import Corpora
 from thinkact.documents.search.library_tool import NotFound
 from thinkact.documents.search.models import SearchModels

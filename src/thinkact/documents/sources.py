@@ -33,9 +33,7 @@ def open_path(path: Path, progress: Progress, warn: Warn, excluded: Sequence[Pat
         yield from _skipped_files(built, path, progress, warn)
         has_sheets = any(READERS.get(File(Path(file), "").kind) == "sheets" for file in built.files)
         if has_sheets and not (path / folder.INDEX_TABLES).is_dir():
-            warn(
-                f"The index {path} is too old to hold tables. To query them, build it again with thinkact index."
-            )
+            warn(f"The index {path} holds no tables. To query them, build it again with thinkact index.")
         return
     files, archives = [], []
     for file in folder.without(folder.documents(path), excluded):

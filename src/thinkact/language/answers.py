@@ -68,7 +68,6 @@ _DATES = [
         rf"(?P<month>0?[1-9]|1[0-2])/(?P<day>1[3-9]|[23]\d)/{_YEAR}",
     )
 ]
-AMBIGUOUS_DATE = re.compile(r"\b(?:0?[1-9]|1[0-2])/(?:0?[1-9]|1[0-2])/\d{2,4}\b")
 
 # As an amount 3.10 is 3.1, and as a version it is not. With no other clue, few versions get as far as .50.
 _COULD_BE_VERSION = re.compile(r"\d+\.[1-9]\d*0")

@@ -53,7 +53,9 @@ async def gather_tools(
         if isinstance(item, Tool):
             tools.append(item)
         elif recorded is None:
-            tools += await item.tools()
+            # A `Library` and `Tables` share one sql tool, so each must know of the other.
+            among = getattr(item, "tools_among", None)
+            tools += await (among(items) if among else item.tools())
         else:
             tools, stand_ins = tools + stand_ins, []
     if recorded and len(own) < len(items):

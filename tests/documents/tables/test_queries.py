@@ -12,8 +12,7 @@ from tests.command import thinkact
 from tests.documents.samples import write
 from tests.documents.tables.querying import description, run, seen
 from tests.servers import ChatServer, Turn
-from thinkact import Agent, InputError, ScriptedModel, Tables
-from thinkact.documents.tables.tables import TablesAmongDocuments
+from thinkact import Agent, InputError, Library, ScriptedModel, Tables
 from thinkact.recipes import Recipe
 
 SALES = "Region,Unit Price,Order\n" + "".join(
@@ -201,7 +200,7 @@ def test_many_tables_are_described_briefly_and_all_can_be_queried(tmp_path):
 def test_a_changed_file_is_read_again_and_its_old_rows_are_not_kept(folder, home):
     tables = Tables(folder)
     assert seen(tables, "SELECT COUNT(*) n FROM sales") == "n: 250"
-    (copy,) = home.glob("tables/*/*.db")
+    (copy,) = (path for path in home.glob("tables/*/*.db") if b"South East" in path.read_bytes())
     copy.write_bytes(b"damaged")
     assert seen(tables, "SELECT COUNT(*) n FROM sales") == "n: 250"
     write(folder, {"sales.csv": "Region,Order\nWest,1\nWest,2\n"})
@@ -214,7 +213,9 @@ def test_a_changed_file_is_read_again_and_its_old_rows_are_not_kept(folder, home
     [
         ("a.db", b"\x07" * 500, "is not a SQLite file"),
         ("a.db", b"SQLite format 3\0" + b"\x07" * 500, "Skipped the tables of a.db: file is not a database"),
-        ("a.pdf", b"%PDF-1.4", "holds no tables"),
+        ("a.pdf", b"%PDF-1.4", "Skipped the tables of a.pdf: it is damaged"),
+        ("a.md", b"# Notes", "There is no table in"),
+        ("a.png", b"\x89PNG", "holds no tables"),
         ("a.xlsx", b"PK\x03\x04 cut", "Skipped the tables of a.xlsx: it is"),
         ("a.csv", b"", "There is no table in"),
     ],
@@ -227,7 +228,8 @@ def test_a_file_with_no_table_is_refused_with_the_cause(tmp_path, name, content,
 def test_a_damaged_database_among_documents_is_named(tmp_path):
     (tmp_path / "shop.sqlite").write_bytes(b"junk" * 500)
     said = []
-    assert asyncio.run(TablesAmongDocuments([], [str(tmp_path)], [], said.append).tools()) == []
+    library = Library(write(tmp_path, {"notes.md": "The shop opens at nine."}), warn=said.append)
+    assert [tool.spec.name for tool in asyncio.run(library.tools())] == LIBRARY
     assert "shop.sqlite: file is not a database" in said[0]
 
 
@@ -277,5 +279,9 @@ def test_the_flags_give_the_tool(folder, flags, tools):
 
 
 def test_documents_without_tables_and_runs_of_the_first_release_get_no_sql(folder):
-    assert len(Recipe(docs=[str(folder / "notes.md")]).with_tables_of_docs().toolset()) == 1
-    assert len(Recipe.from_json({"docs": [str(folder)]}).toolset()) == 1
+    for recipe in (
+        Recipe(docs=[str(folder / "notes.md")]).with_tables_of_docs(),
+        Recipe.from_json({"docs": [str(folder)]}),
+    ):
+        (library,) = recipe.toolset()
+        assert [tool.spec.name for tool in asyncio.run(library.tools())] == LIBRARY

@@ -13,33 +13,44 @@ TOTAL_LABELS = ["Total", "Ergebnis", "Yhteensä", "", "{} Total", "{} yhteensä"
 
 
 def layout(seed):
-    """Return a table's rows, with None for a blank, and the amounts of its data."""
+    """Return a table's rows with None for a blank, its merged ranges, and the amounts of its rows of data."""
     choose = random.Random(seed)
     label, on_top = choose.choice(TOTAL_LABELS), choose.random() < 0.2
-    subtotals, total, pivot = (choose.random() < odds for odds in (0.5, 0.7, 0.3))
-    rows, amounts = [], []
+    subtotals, total, pivot, merged = (choose.random() < odds for odds in (0.5, 0.7, 0.3, 0.6))
+    title = [["Sales report"], []] * (choose.random() < 0.4)
+    rows, amounts = [*title, ["Region", "Product", "Amount"]], []
+    merges = ["A1:C1"] * bool(title and merged)
+    rows += [whole := [label.format("All") or None, None, None]] * (total and on_top)
     for group in ["North", "South", "East", "West"][: choose.randint(2, 4)]:
         own = [choose.randint(100, 500_000) / 100 for _ in range(choose.randint(2, 5))]
+        first = len(rows) + 1 + (subtotals and on_top)
+        if merged and len(own) > 2 and choose.random() < 0.4:  # one amount for two products
+            own[at := choose.randrange(1, len(own))] = None
+            merges.append(f"C{first + at - 1}:C{first + at}")
+        merges += [f"A{first}:A{first + len(own) - 1}"] * (merged and pivot)
         lines = [
             [None if pivot and n else group, f"Item {len(amounts) + n}", one] for n, one in enumerate(own)
         ]
-        subtotal = [[label.format(group) or None, None, sum(own)]] * subtotals
+        subtotal = [[label.format(group) or None, None, sum(filter(None, own))]] * subtotals
         rows += [*subtotal, *lines] if on_top else [*lines, *subtotal]
         amounts += own
-    whole = [[label.format("All") or None, None, sum(amounts)]] * total
-    rows = [*whole, *rows] if on_top else [*rows, *whole]
-    title = [["Sales report"], []] * (choose.random() < 0.4)
-    return [*title, ["Region", "Product", "Amount"], *rows], amounts
+    whole[2] = sum(filter(None, amounts))
+    rows += [whole] * (total and not on_top)
+    totals = (n for n, row in enumerate(rows, 1) if len(row) == 3 and row[0] and not row[1])
+    return rows, [*merges, *(f"A{n}:B{n}" for n in totals if merged)], amounts
 
 
-def saved(rows, folder, seed):
-    if seed % 3 == 0:
+def saved(rows, merges, folder, seed):
+    """A CSV file has a merged value in its first cell alone."""
+    if seed % 2:
         book = openpyxl.Workbook()
         for row in rows:
             book.active.append([round(cell, 2) if isinstance(cell, float) else cell for cell in row])
+        for cells in merges:
+            book.active.merge_cells(cells)
         book.save(folder / "t.xlsx")
         return folder / "t.xlsx"
-    separator, marks = (";", {44: ".", 46: ","}) if seed % 3 == 1 else (",", {})
+    separator, marks = (";", {44: ".", 46: ","}) if seed % 4 else (",", {})
 
     def cell(value):
         return f'"{value:,.2f}"'.translate(marks) if isinstance(value, float) else value or ""
@@ -49,10 +60,12 @@ def saved(rows, folder, seed):
 
 
 def outcome(seed, folder):
-    rows, amounts = layout(seed)
-    observed = seen(saved(rows, folder, seed), "SELECT ROUND(SUM(amount), 2) AS s, COUNT(*) AS n FROM t")
+    rows, merges, amounts = layout(seed)
+    observed = seen(
+        saved(rows, merges, folder, seed), "SELECT ROUND(SUM(amount), 2) AS s, COUNT(*) AS n FROM t"
+    )
     results = [(float(s), int(n)) for s, n in re.findall(r"s: ([\d.]+); n: (\d+)", observed)]
-    right = (round(sum(amounts), 2), len(amounts))
+    right = (round(sum(filter(None, amounts)), 2), len(amounts))
     return "right" if results[:1] == [right] else "named" if right in results else f"wrong: {observed}"
 
 
@@ -82,6 +95,30 @@ def summed(tmp_path, text, query="SELECT SUM(v) AS s FROM t"):
 def test_a_result_says_what_was_left_out_and_gives_both_figures_in_doubt(tmp_path, text, total, remark):
     first, *notes = summed(tmp_path, text)
     assert first == f"s: {total}" and remark in " ".join(notes) and bool(notes) == bool(remark)
+
+
+def test_a_long_file_is_read_like_a_short_one(tmp_path):
+    """Its middle is kept on disk, where a repeated header, a word and an accent lie."""
+    count, lines = 12_000, []
+    for n in range(count):
+        lines += [f"Shop number {n} in the town;{n % 7},5;;{f'Van {n};3' if n < 5000 else ';'}"]
+    lines[7000], lines[9000] = "Zürich Süd Bäckerei;open;;;", "Name;V;;Vehicle;Load"
+    total = sum(n % 7 + 0.5 for n in range(count) if n not in (7000, 9000))
+    lines = [
+        "Name;V;;Vehicle;Load",
+        *lines,
+        f"Kokku;{total:.2f};;;".replace(".", ","),
+        "",
+        "Town;Staff;Open",
+        "Ulm;4;9",
+        "Bonn;6;8",
+    ]
+    (tmp_path / "t.csv").write_text("\n".join(lines), "cp1252")
+    first, note = seen(tmp_path, "SELECT SUM(v) s, COUNT(*) n, MAX(row) r FROM t").split("\n")[:2]
+    assert first == f"s: {total:g}; n: {count - 1}; r: {count + 1}" and "left out: row 12002" in note
+    assert seen(tmp_path, "SELECT name FROM t WHERE row = 7002") == "name: Zürich Süd Bäckerei"
+    assert seen(tmp_path, "SELECT SUM(load) s FROM t_2") == "s: 15000"
+    assert seen(tmp_path, "SELECT SUM(staff) s FROM t_3") == "s: 10"
 
 
 def test_a_pivot_tables_labels_carry_down(tmp_path):

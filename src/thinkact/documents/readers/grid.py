@@ -47,7 +47,7 @@ class Table:
 def tables_on(sheet: Sheet) -> Iterator[Table]:
     covered = fill_merged(sheet)
     for region in _regions(sheet):
-        for rows in _side_by_side(region):
+        for rows in _apart(region):
             for table in _stacked(sheet.name, rows, covered):
                 used = _used(table.rows) if sheet.summaries else ()
                 table.summaries = {row for row, place in sheet.summaries if place in used}
@@ -59,9 +59,12 @@ def _regions(sheet: Sheet) -> Iterator[list[Row]]:
     """Each declared table that has other cells beside it, with any title, and then the rest of the sheet."""
     rest = sheet.rows
     for top, bottom, left, right in sheet.tables[:SAMPLE]:
-        inside = [row for row in rest if top <= row.number <= bottom]
-        if any(not left <= place <= right for place in _used(inside)):
-            own = _within([row for row in rest if top - 1 <= row.number <= bottom], left, right + 1)
+        inside = [row for row in rest if top - 1 <= row.number <= bottom]
+        if any(
+            not left <= place <= right
+            for place in _used([one for one in inside if one.number >= top or filled(one) > 1])
+        ):
+            own = _within(inside, left, right + 1)
             own = [row for row in own if row.number >= top or filled(row) == 1]
             taken = {row.number for row in own}
             yield own
@@ -109,23 +112,53 @@ def _used(rows: Sequence[Row]) -> set[int]:
     return {at for row in rows for at, text in enumerate(row.texts) if text}
 
 
+def _apart(rows: list[Row]) -> list[list[Row]]:
+    """Tables may stand side by side above or below one that is as wide as both."""
+    if len(whole := _side_by_side(rows)) != 1:
+        return whole
+    bands = [
+        [row for _, row in band] for _, band in groupby(enumerate(rows), lambda one: one[1].number - one[0])
+    ]
+    parts: list[list[Row]] = [[]]
+    for has_gap, some in groupby(bands, lambda band: len(used := _used(band)) <= max(used) - min(used)):
+        own = [row for band in some for row in band]
+        if has_gap and len(own) < len(rows) and len(sides := _side_by_side(own)) > 1:
+            parts += [*sides, []]
+        else:
+            parts[-1] += own
+    return list(filter(None, parts))
+
+
 def _side_by_side(rows: list[Row]) -> list[list[Row]]:
-    """An empty column parts two tables if they differ in length, or share a column's name."""
     used = sorted(_used(rows))
     for last, first in pairwise(used):
         if first - last > 1 and used[1] <= last and first <= used[-2]:
             left, right = _within(rows, 0, first), _within(rows, first, used[-1] + 1)
-            places = header_place(left), header_place(right)
-            if places[0] is None or places[1] is None:
+            if _are_two(left, right):
+                return [left, right] if len(used) > SAMPLE else [left, *_apart(right)]
+            if len(used) > SAMPLE:
                 break
-            names = [side[at or 0] for side, at in zip((left, right), places, strict=True)]
-            ends = [
-                max(row.number for row in side if filled(row) > 1 or row is side[0]) for side in (left, right)
-            ]
-            has_labels = kind_of(next(filter(None, right[places[1] + 1].texts))) == "text"
-            if has_labels and (ends[0] != ends[1] or names[1].texts[first] in names[0].texts):
-                return [left, right] if len(used) > SAMPLE else [left, *_side_by_side(right)]
     return [rows] if rows else []
+
+
+def _are_two(left: list[Row], right: list[Row]) -> bool:
+    """An empty column may only make room within one table. Between two, the rows do not belong together."""
+    sides, places = (left, right), (header_place(left), header_place(right))
+    if places == (None, None):
+        return False
+    tops = [side[at or 0] for side, at in zip(sides, places, strict=True)]
+    ends = [max(row.number for row in side if filled(row) > 1 or row is side[0]) for side in sides]
+    first = min(_used(right))
+    body = [row for row in right[0 if places[1] is None else places[1] + 1 :][:SAMPLE] if filled(row) > 1]
+    has_labels = 2 * sum(kind_of(row.texts[first]) == "text" for row in body) > len(body)
+    if None in places:
+        return has_labels and abs(ends[0] - ends[1]) > 1
+    if abs(tops[0].number - tops[1].number) > 1 or ends[1] > ends[0] + 1:
+        return True
+    names = [list(filter(None, top.texts)) for top in tops]
+    are_titled = all(at and filled(side[at - 1]) == 1 for side, at in zip(sides, places, strict=True))
+    is_unlike = ends[0] != ends[1] or tops[0].number != tops[1].number or are_titled
+    return names[0][0] == names[1][0] or (has_labels and (is_unlike or names[1][0] in names[0]))
 
 
 def _within(rows: list[Row], start: int, stop: int) -> list[Row]:

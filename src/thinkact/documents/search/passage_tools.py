@@ -109,8 +109,8 @@ class PassageSearch(StatefulTool):
             if _is_roomy(self._settings):  # a small model would follow the hint whatever it needed
                 lines.append(f"[1] goes on: {call_text('read_document', unread, bare=False)}")
         if self._in_library:
-            hints = self._table_hints([(one.piece, one.text) for one in shown])
-            lines += islice(hints, _MOST_HINTS if _is_roomy(self._settings) else 1)
+            most = _MOST_HINTS if _is_roomy(self._settings) else 1
+            lines += islice(self._table_hints([(one.piece, one.text) for one in shown[:most]]), most)
         if unknown := [f'"{name[:40]}"' for name in names if self._ranker.is_unknown(name)]:
             lines.append(f"No document mentions {' or '.join(unknown)}.")
         evidence = (

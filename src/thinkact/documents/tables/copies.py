@@ -3,8 +3,10 @@
 import hashlib
 import json
 import os
+import re
 import secrets
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import asdict, replace
@@ -16,11 +18,12 @@ from thinkact.documents.readers.grid import Table
 from thinkact.documents.readers.sheets import read_tables
 from thinkact.documents.tables.columns import Column
 from thinkact.documents.tables.databases import connect, read_only
-from thinkact.documents.tables.relations import Relation, identifier
+from thinkact.documents.tables.relations import Relation, distinct, identifier
 from thinkact.documents.tables.stored_table import StoredTable
 
 FORMAT = 4  # raise it when the same file would give other tables
 _MOST_NAMED = 5  # rows
+_NAMING = re.compile(r"[\w &()/,-]{1,40}")  # a short title, and no label with its value
 
 
 def copy_of(file: File, folder: Path) -> Path:
@@ -79,12 +82,18 @@ def write(file: File, copy: Path, tables: Iterable[Table], base: str) -> list[Re
 
 
 def _on_sheets(file: File, tables: list[StoredTable]) -> Iterator[Relation]:
-    for table in tables:
-        whole = identifier(f"{file.stem} {table.sheet}") or "data"
-        name = identifier(file.stem) or whole if len(tables) == 1 else whole
+    """Several tables on one sheet are named by their titles, which may be all that tells them apart."""
+    wholes = [identifier(f"{file.stem} {table.sheet}") or "data" for table in tables]
+    uses = Counter(wholes)
+    for table, whole, numbered in zip(tables, wholes, distinct(wholes), strict=True):
+        name = identifier(file.stem) or whole if len(tables) == 1 else numbered
+        if uses[whole] > 1 and _NAMING.fullmatch(table.caption):
+            name = identifier(f"{file.stem} {table.caption}")
         source = f'{file.name}, sheet "{table.sheet}"' if table.sheet else file.name
-        aliases = [_in_folder(file, whole), whole, *map(identifier, (table.sheet, file.stem, file.path.name))]
-        yield from _relations(table, name, source, aliases)
+        shared = [one for one in map(identifier, (table.sheet, file.stem, file.path.name)) if one != whole]
+        yield from _relations(
+            table, name, source, [_in_folder(file, name if uses[whole] > 1 else whole), numbered, *shared]
+        )
 
 
 def _in_document(file: File, tables: list[StoredTable], base: str) -> Iterator[Relation]:

@@ -17,6 +17,7 @@ from thinkact.documents.readers import WITH_TABLES
 from thinkact.documents.readers.file import File
 from thinkact.documents.readers.found_tables import from_json
 from thinkact.documents.readers.grid import Table
+from thinkact.documents.readers.header import filled
 from thinkact.documents.readers.outline import row_text
 from thinkact.documents.search.catalogue import Catalogue, Document
 from thinkact.documents.tables import copies
@@ -35,6 +36,7 @@ _ROOM = 500  # characters, for those in the prompt or for the columns of one in 
 _SHORT = 10  # rows; a model can count as many itself
 _NAMED_BY_SEARCH = "When search finds rows of a document's table, it gives the table's name."
 _HINT = "To count, add up or rank all its rows, sql has the table {}: {}."
+_NUMBER = re.compile(r"_\d+(?:_totals)?$")
 _NAMED = re.compile(r"(?:\bfrom|\bjoin|,)\s*(?:[\"`\[]([^\"`\]]+)|(\w+))", re.IGNORECASE)
 
 
@@ -84,11 +86,11 @@ class DocumentTables:
 
     def named_in(self, query: str) -> list[Relation]:
         """Return the tables of the documents that the query may name."""
-        names = (identifier(quoted or bare) for quoted, bare in _NAMED.findall(query))
+        names = ((quoted or bare).lower() for quoted, bare in _NAMED.findall(query))
         bases = (
             base
             for name in names
-            for base in (re.sub(r"_\d+(?:_totals)?$", "", name), name, self._by_stem.get(name, ""))
+            for base in (_NUMBER.sub("", name), identifier(name), self._by_stem.get(identifier(name), ""))
         )
         return [
             one for base in dict.fromkeys(bases) if base in self._by_base for one in self._relations(base)
@@ -102,9 +104,7 @@ class DocumentTables:
                 texts[document.path] = document, f"{texts.get(document.path, (None, ''))[1]}\n{text}"
         for document, text in texts.values():
             for number, table in enumerate(_tables(document), 1):
-                if any(
-                    row_text(table.columns, row.texts) in text for row in table.rows if all(row.texts[:2])
-                ):
+                if any(row_text(table.columns, row.texts) in text for row in table.rows if filled(row) > 1):
                     yield from self._hint(document, number)
 
     def _hint(self, document: Document, number: int) -> Iterator[str]:

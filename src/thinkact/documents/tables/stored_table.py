@@ -24,6 +24,7 @@ class StoredTable:
     def __init__(self, connection: sqlite3.Connection, key: str, table: Table) -> None:
         self._connection, self.key, self._typed = connection, key, _typed(table)
         self.sheet, self.place, self.title = table.sheet, table.place, " ".join(table.title.split())[:300]
+        self.caption = table.title.rpartition("\n")[2]
         if len(self._typed) > _MOST_COLUMNS:
             raise limits.OverLimit(f"a table has over {_MOST_COLUMNS:,} columns")
         numbers = Column(ROW, "NUMBER", note=f"the first is {next(table.all_rows()).number}")

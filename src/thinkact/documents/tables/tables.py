@@ -9,8 +9,8 @@ from typing import Protocol, runtime_checkable
 from thinkact.core.errors import InputError
 from thinkact.core.task import Tool
 from thinkact.core.threads import in_thread
-from thinkact.documents.folder import existing
 from thinkact.documents.pages import Warn
+from thinkact.documents.paths import existing
 from thinkact.documents.tables.table_files import Queryable, TableFiles
 from thinkact.documents.tables.table_files import table_files as table_files
 from thinkact.documents.tables.tool import SECONDS, SqlTool

@@ -1,6 +1,7 @@
 """The `sql` tool: a query in; rows, or what to try next, out."""
 
 import asyncio
+import copy
 import re
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -74,9 +75,13 @@ class SqlTool(Tool):
         """A tuned model, or a run that began with an older search, keeps the tools that it had."""
         if settings.search == "library":
             return self
-        if self._relations and (self._is_asked_for or self.spec.name in (one.name for one in settings.tools)):
-            return SqlTool(replace(self._queryable, in_documents=None), self._seconds)
-        return None
+        if not (self._relations and (self._is_asked_for or "sql" in (one.name for one in settings.tools))):
+            return None
+        if not self._in_documents:
+            return self
+        own, added = copy.copy(self), f"\n{self._in_documents.description}"
+        own.spec = replace(self.spec, description=self.spec.description.removesuffix(added))
+        return own
 
     @property
     def table_files(self) -> dict[str, Path]:

@@ -22,6 +22,7 @@ _CELL = re.compile(
 )
 _WITH_POINT = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d+)?")
 _PLAIN = re.compile(r"-?(?:0|[1-9][0-9]{0,14})")
+_CENTS = re.compile(r"-?[0-9]{1,12}\.[0-9]{1,2}")
 _SWAPPED = str.maketrans(",.", ".,")
 _TIDY = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ")
 _TIDY |= {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {ord("￥"): ord("¥")}  # full-width forms
@@ -57,6 +58,8 @@ class Amount(NamedTuple):
 def read_amount(text: str) -> Amount | None:
     if _PLAIN.fullmatch(text):
         return Amount(int(text), int(text))
+    if _CENTS.fullmatch(text):  # as below, but several times as fast
+        return Amount(int(value) if (value := float(text)).is_integer() else value, None)
     if not (cell := _CELL.fullmatch(text.translate(_TIDY))) or text.count("(") != text.count(")"):
         return None
     unit, scale, signs = cell["before"] or cell["after"] or "", cell["scale"], cell["opening"] + cell["inner"]
