@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from thinkact import __version__
-from thinkact.cli import ask, check, documents, eval, resume, runs, serve, teach, train
+from thinkact.cli import ask, check, documents, eval, questions, resume, runs, serve, teach, train
 from thinkact.cli.flag_groups import with_groups
 from thinkact.cli.terminal import tell
 from thinkact.core.errors import InputError, ThinkactError
@@ -27,6 +27,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "fork": resume.fork,
     "view": serve.view,
     "serve": serve.serve,
+    "questions": questions.questions,
     "judge": eval.judge,
     "mark": runs.mark,
     "import": runs.import_run,
