@@ -35,7 +35,7 @@ def honest(request):
     if system == prompt("fact")["system"]:
         return f"**Question:** Which {what} has {ship}?\n**Answer:** {number}."
     if system == prompt("bridge")["system"]:
-        return f"Question: Which {what} has the ship of {facts[0][1]} {facts[0][2]}?\nAnswer: {number}"
+        return f"Description: the ship of {facts[0][2]}\nQuestion: Which {what} has {ship}?\nAnswer: {number}"
     if system == prompt("gap")["system"]:
         return f"Question: Who commands {ship}?"
     return "Not found." if "Who commands" in text else number
@@ -58,6 +58,7 @@ def test_questions_of_three_kinds_cover_every_file_and_eval_says_who_wrote_them(
     assert {row["source"].partition(".")[0] for row in rows} == {"docs/fleet", "docs/routes", "docs/tiny", ""}
     assert all(row["answer"] in row["quote"] for row in rows if row["source"])
     assert all("fleet" in row["source"] and "routes" in row["source"] for row in rows if "two" in row["type"])
+    assert not any(ship in row["question"] for ship in SHIPS for row in rows if "two" in row["type"])
     [found] = evaluate_benchmark(out, model=ScriptedModel(lambda request: "Answer: not found"))
     assert (found["n"], found["metrics"]["em"], found["kinds"]["not found"]["metrics"]["em"]) == (10, 0.2, 1)
     assert found["notes"] == ["A model wrote these questions and their expected answers: scripted."]
@@ -85,6 +86,8 @@ def test_where_no_name_leads_on_two_facts_are_asked_for(docs):
     (docs / "routes.md").unlink()
     write(docs, out := docs.with_name("questions.csv"))
     double = next(row for row in rows_of(out) if row["type"] == "two facts")
+    asked = [part for row in rows_of(out) for part in re.findall(r"\w[^?]*", row["question"])]
+    assert len(asked) == len(set(asked))
     assert double["question"].count("?") == len(set(double["answer"].split("; "))) == 2
 
 

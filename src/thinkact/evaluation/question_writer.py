@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from thinkact.benchmarks.answer_match import expects_not_found, holds, overlap
 from thinkact.core.model import Model
@@ -13,11 +13,9 @@ from thinkact.evaluation.prompted import ask
 from thinkact.grounding.terms import Text
 from thinkact.language.answers import words
 from thinkact.language.sentences import sentences
-from thinkact.language.words import UNSPACED, fold
+from thinkact.language.words import UNSPACED, fold, keywords
 
-_REPLY = re.compile(
-    r"^\W*Question\W*?:[*\s]*(.+)(?:\s+\W*?Answer\W*?:[*\s]*(.+))?", re.IGNORECASE | re.MULTILINE
-)
+_FIELD = re.compile(r"^[#*\- ]*(Description|Question|Answer)\**:[* ]*(.+)", re.MULTILINE)
 _OF_THE_PASSAGE = re.compile(r"\b(?:the|this|first|second) passage\b", re.IGNORECASE)  # the agent sees none
 _LONGEST_ANSWER = 12  # words
 _MOST_MENTIONS = 5  # a name that more passages hold says little about either
@@ -37,12 +35,14 @@ class Written:
 class QuestionWriter:
     model: Model
     library: Library
+    _facts: dict[Piece, Written | None] = field(default_factory=dict)  # the model would write the same again
 
     async def fact(self, piece: Piece) -> Written | None:
-        question, answer = await self._written("fact", [piece])
-        if not await self._is_borne_out(question, answer, [piece]):
-            return None
-        return Written(question, answer, "one fact", piece.source, _quote(piece, answer))
+        if piece not in self._facts:
+            question, answer = await self._written("fact", [piece])
+            written = Written(question, answer, "one fact", piece.source, _quote(piece, answer))
+            self._facts[piece] = written if await self._is_borne_out(question, answer, [piece]) else None
+        return self._facts[piece]
 
     async def two_steps(self, piece: Piece, other: Piece) -> Written | None:
         """Follow a name to a second passage. Failing that, ask for a fact from here and one from `other`."""
@@ -59,6 +59,8 @@ class QuestionWriter:
             (one := await self.fact(piece)) and (two := await self.fact(other))
         ):
             return None
+        if one.answer == two.answer:
+            return None
         sources, quotes = f"{one.source}; {two.source}", f"{one.quote} … {two.quote}"
         return Written(
             f"{one.question} {two.question}", f"{one.answer}; {two.answer}", "two facts", sources, quotes
@@ -66,23 +68,26 @@ class QuestionWriter:
 
     async def unanswerable(self, piece: Piece) -> Written | None:
         question, _ = await self._written("gap", [piece])
-        if not question:
+        if not question or not expects_not_found("not found", question):  # to some, that is an answer
+            return None
+        # A small model often asks what the passage says, in its very words, and then fails to read it.
+        if 4 * len((asked := keywords(question)) - keywords(piece.in_context)) < len(asked):
             return None
         hits = await in_thread(self.library.search, question, _SEARCHED)
         found = [Piece(hit.title, (), hit.source, hit.text, hit.corpus, hit.key) for hit in hits]
         passages = found if any(piece.text in one.text for one in found) else [piece, *found]
         is_open = expects_not_found(await self._read(question, passages), "")
-        return (
-            Written(question, "not found", "not found")
-            if is_open and expects_not_found("not found", question)
-            else None
-        )
+        return Written(question, "not found", "not found") if is_open else None
 
     async def _written(self, prompt: str, pieces: Sequence[Piece], **values: str) -> tuple[str, str]:
-        found = _REPLY.search(await ask(self.model, prompt, passages=_passages(pieces), **values))
-        if not found or _OF_THE_PASSAGE.search(found[1]):
+        reply = await ask(self.model, prompt, passages=_passages(pieces), **values)
+        fields = {name: text.strip().removesuffix(".") for name, text in reversed(_FIELD.findall(reply))}
+        question = fields.get("Question", "")
+        if name := values.get("name"):
+            question = question.replace(name, fields.get("Description", name), 1) if name in question else ""
+        if not question or _OF_THE_PASSAGE.search(question):
             return "", ""
-        return found[1].strip(), (found[2] or "").strip().removesuffix(".")
+        return question, fields.get("Answer", "")
 
     async def _is_borne_out(self, question: str, answer: str, pieces: Sequence[Piece]) -> bool:
         """The answer stands in the last passage, and a reader who is not told it gives the same one."""

@@ -21,6 +21,8 @@ from thinkact.documents.search.catalogue import Catalogue, Document
 from thinkact.evaluation.fingerprints import digest
 from thinkact.evaluation.question_writer import QuestionWriter, Written
 from thinkact.evaluation.score_csv import as_text
+from thinkact.language.sentences import sentences
+from thinkact.language.words import title_key
 
 _KINDS = ("one fact", "one fact", "two", "one fact", "not found")  # the start of each row's type
 _MOST_PASSAGES = 3000
@@ -71,8 +73,7 @@ async def _attempt(writer: QuestionWriter, kind: str, piece: Piece, other: Piece
 
 def _overlaps(question: str, other: str) -> bool:
     """A question that is part of another could end up in both the training and the test split."""
-    shorter, longer = sorted((question.casefold(), other.casefold()), key=len)
-    return shorter in longer
+    return not set(map(title_key, sentences(question))).isdisjoint(map(title_key, sentences(other)))
 
 
 def _attempts(pieces: Sequence[Piece]) -> dict[str, tuple[str, Piece, Piece]]:
