@@ -116,6 +116,8 @@ def test_two_hundred_steps_finish_in_a_context_of_eight_thousand_tokens(format, 
         if len(prompt(request)) / 4 + 12 * len(request.messages) > 8000:
             overflows.append(request)
             return ContextOverflow("too long")
+        if "You write short notes" in request.messages[0].text:
+            return "Some pages were read."
         assert not done or f"page {done[-1]}: " + "word " * 200 in request.messages[-1].text
         return in_format(("read", {"page": len(done)}) if len(done) < 200 else Answer("read"), format)
 

@@ -26,6 +26,7 @@ from thinkact.tools.answer_type import TypedAnswer
 from thinkact.tools.toolbox import by_name, gather_tools
 
 Instructor = Callable[[Context], str | Awaitable[str]]
+_OF_THE_RUN = ("after", "history", "notes", "doubts", "files", "added_tools", "own_output")
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,7 @@ class AgentConfig:
         start = await screened_start(self.hooks, context, record, files)
         begun = start.record.settings
         base = default_settings(self.model, tools, self.chosen, in_world=world is not None)
-        base = replace(base, after=begun.after, history=begun.history, doubts=begun.doubts, files=begun.files)
-        base = replace(base, added_tools=begun.added_tools, own_output=begun.own_output)
+        base = replace(base, **{name: getattr(begun, name) for name in _OF_THE_RUN})
         settings = settle(base, await self._instructed(context), self.model, tools)
         runner = self._runner(replace(start.record, settings=settings), tools, world, deps)
         if not start.stop:

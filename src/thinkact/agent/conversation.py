@@ -10,7 +10,7 @@ from thinkact.agent.doubts import Doubts
 from thinkact.core import limits
 from thinkact.core.errors import Busy
 from thinkact.core.journal import Journal
-from thinkact.core.kinds import APPROVAL, DOUBT, QUESTION, CallStart
+from thinkact.core.kinds import APPROVAL, DOUBT, QUESTION, SUMMARY, CallStart, Notes
 from thinkact.core.record import Record
 from thinkact.core.scope import Scope
 from thinkact.core.steps import Call, Example, Pending, Step
@@ -29,6 +29,7 @@ class Conversation:
     after: str | None = None
     history: tuple[Example, ...] = ()
     doubts: tuple[CallStart, ...] = ()
+    notes: Notes | None = None
 
     def with_system_message(self, text: str | None) -> "Conversation":
         """Put a chat client's system message in place of its last one, which None keeps.
@@ -39,7 +40,8 @@ class Conversation:
             return self
         had_one = bool(self.history) and self.history[0].steps == _SYSTEM_NOTED
         opening = [Example(text.encode(errors="replace").decode(), _SYSTEM_NOTED)] if text else []
-        return replace(self, history=(*opening, *self.history[had_one:]))
+        history = (*opening, *self.history[had_one:])
+        return replace(self, history=history, notes=self.notes if history == self.history else None)
 
 
 def conversation_after(store: RunStore, record: Record) -> Conversation:
@@ -53,7 +55,11 @@ def conversation_after(store: RunStore, record: Record) -> Conversation:
             if (now := _turn(earlier, since)) != turn:
                 turn, doubts = now, (*(one for one in doubts if one["run"] != earlier.id), *own)
         history.append(turn)
-    return Conversation(record.id, (*history, _turn(record, journal)), doubts)
+    written = (entry.result for entry in SUMMARY.among(journal) if not entry.scope.caller)
+    notes = [record.settings.notes, *(one for one in written if one.get("about") == "turns")][-1]
+    if notes and tuple(history[: notes["through"]]) != record.settings.history[: notes["through"]]:
+        notes = None
+    return Conversation(record.id, (*history, _turn(record, journal)), doubts, notes)
 
 
 @contextlib.asynccontextmanager

@@ -5,11 +5,12 @@ import itertools
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from thinkact.core.entry import Entry, Kind, Payload, Q, R
 from thinkact.core.errors import Diverged
-from thinkact.core.kinds import MODEL, TURN, Addition
+from thinkact.core.kinds import MODEL, SUMMARY, TURN, Addition, Notes
 from thinkact.core.model import MessageJson, Usage
 from thinkact.core.scope import Scope, counted
 
@@ -100,15 +101,21 @@ _ERASED = MessageJson(role="user", text="[The rest of this prompt is erased, sin
 
 
 def erased_prompt(entry: Entry) -> Entry | None:
-    """Cut a request that holds a whole prompt back to its instructions. Returns None for any other entry.
+    """Cut a request that holds a whole prompt back to its instructions, and empty any notes on earlier turns.
 
-    Earlier turns may have been shortened or dropped, so where they end cannot be told.
+    Returns None for any other entry. Earlier turns may have been dropped, so where they end cannot be told.
     """
+    if SUMMARY.matches(entry) and entry.result.get("about") == "turns":
+        return replace(entry, result=Notes(about="turns", through=0, text="", kept=[]))
     if not MODEL.matches(entry) or entry.request["after"] or entry.scope.caller:
         return None
     opening = entry.request["messages"][: entry.request.get("options", {}).get("shared", 0)]
     cut: Addition = {**entry.request, "messages": [*opening, _ERASED]}
-    return Entry(entry.key, entry.kind, cut, entry.result, entry.started, entry.seconds)
+    if entry.scope.name == SUMMARY.name and "reply" in (result := entry.result):
+        return replace(
+            entry, request=cut, result=result | {"reply": {"usage": result["reply"].get("usage", {})}}
+        )
+    return replace(entry, request=cut)
 
 
 def comparable(request: Any, recorded: Entry) -> Payload:

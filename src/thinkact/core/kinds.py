@@ -115,12 +115,22 @@ class ContextSize(TypedDict):
     context_size: int | None
 
 
+class Notes(TypedDict):
+    """All that a prompt still holds of its oldest turns or steps."""
+
+    about: Literal["turns", "steps"]
+    through: int  # how many have left it
+    text: str  # the model's summary
+    kept: list[str]  # word for word: what the user said, and the plan
+
+
 class Limit(TypedDict):
     reason: Literal["max_steps", "loop"]
 
 
 MODEL = Kind[Addition, Replied | Faulted]("model", reserved=True)
 COMPACTION = Kind[Before, ContextSize]("compaction")
+SUMMARY = Kind[Nothing, Notes]("summary")  # in the scope of the model calls that wrote it
 BUDGET = Kind[Before, NoticeText]("budget", reserved=True)
 LIMIT = Kind[Nothing, Limit]("limit")  # in the scope of the step that was not taken
 RAISED = Kind[Before, NoticeText]("raised")  # there too: a limit was raised, so the loop went on after all

@@ -158,13 +158,16 @@ class Run:
             self.model, self.journal, self.supervisor, self.redactor, self.next_key(MODEL), request, chain
         )
 
-    async def ask_model(self, request: Request) -> Reply:
-        """Ask the model, or take its recorded reply. This is for a strategy that writes its own prompts."""
+    async def ask_model(self, request: Request, *, quietly: bool = False) -> Reply:
+        """Ask the model, or take its recorded reply. This is for a strategy that writes its own prompts.
+
+        With `quietly`, the reply is not streamed.
+        """
         call = self.model_call(request, self._chain)
 
         async def perform() -> Replied | Faulted:
-            sent = await call.send()
-            return call.replied(sent) if isinstance(sent, Reply) else sent
+            sent = await call.send(hold=quietly)
+            return call.replied(sent, show=not quietly) if isinstance(sent, Reply) else sent
 
         return call.reply(await self.effect(MODEL, call.addition, perform))
 

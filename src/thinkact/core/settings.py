@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 from thinkact.core.attachments import Attachment, read_attachments
 from thinkact.core.budget import Budget
 from thinkact.core.errors import InputError
-from thinkact.core.kinds import CallStart
+from thinkact.core.kinds import CallStart, Notes
 from thinkact.core.model import Json, ToolSpec
 from thinkact.core.options import NO_BUDGET, OPTIONS, Options
 from thinkact.core.steps import Example
@@ -42,6 +42,7 @@ class Settings(Options):
     files: tuple[Attachment, ...] = ()  # the question's
     after: str | None = None  # the run before it in a conversation
     history: tuple[Example, ...] = ()
+    notes: Notes | None = None  # that an earlier turn wrote on the oldest of those
     doubts: tuple[CallStart, ...] = ()  # the calls of those turns that may have taken effect
     fork: Fork | None = None
 

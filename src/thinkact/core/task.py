@@ -11,7 +11,7 @@ from typing import Any, Literal, Protocol, runtime_checkable
 from thinkact.core.attachments import Attachment, Upload
 from thinkact.core.context import Context
 from thinkact.core.errors import Mistake, users_code
-from thinkact.core.kinds import Objection
+from thinkact.core.kinds import Notes, Objection
 from thinkact.core.model import Json, Message, Reply, Request, ToolSpec
 from thinkact.core.options import Options, SearchStyle
 from thinkact.core.run import Run
@@ -193,6 +193,12 @@ class Format(Protocol):
     def read(self, reply: Reply, task: "Task") -> Step:
         """Raise `UnreadableReply` if the reply holds no step."""
 
+    def remark(self, text: str) -> Message:
+        """Return a message to the model that holds outside text, and is no question or observation."""
+
+    def prose(self, reply: Reply) -> str:
+        """Return the text of a reply that was not meant to be a step, without any reasoning."""
+
 
 @dataclass(frozen=True)
 class Task(Options):
@@ -204,6 +210,7 @@ class Task(Options):
     _: KW_ONLY
     examples: tuple[Example, ...] = ()
     history: tuple[Example, ...] = ()
+    notes: Notes | None = None  # on the oldest turns of `history`, in their place
     files: tuple[Attachment, ...] = ()
     world: World | None = None
     output: AnswerType | None = None

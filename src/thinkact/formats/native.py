@@ -13,7 +13,14 @@ from thinkact.formats.actions import find_tool, is_answering, step_from_argument
 from thinkact.formats.labels import join
 from thinkact.formats.literals import read_value
 from thinkact.formats.parameters import typed_arguments
-from thinkact.formats.prompt_text import THOUGHT_NOTED, inert, write_answer_type, write_example, write_step
+from thinkact.formats.prompt_text import (
+    THOUGHT_NOTED,
+    FreeText,
+    inert,
+    write_answer_type,
+    write_example,
+    write_step,
+)
 from thinkact.formats.reasoning import split_reasoning
 from thinkact.formats.reply_reader import CUT_OFF, read_reply, with_line_feeds
 from thinkact.formats.sections import sections
@@ -25,7 +32,7 @@ FIRST_RULES = tuple(
 )
 
 
-class NativeFormat:
+class NativeFormat(FreeText):
     name = "native"
 
     def opening(self, task: Task) -> list[Message]:

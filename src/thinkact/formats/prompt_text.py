@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from thinkact import prompts
-from thinkact.core.model import Json, ToolSpec
+from thinkact.core.model import Json, Message, Reply, ToolSpec
 from thinkact.core.steps import NOT_FOUND_TOOL, Example, Step, as_text
 from thinkact.core.task import Task
 from thinkact.formats.grammar import sole_parameter
 from thinkact.formats.labels import join
+from thinkact.formats.reasoning import split_reasoning
 from thinkact.formats.step_text import write_answer, write_call, write_thought
 
 THOUGHT_NOTED = "OK."  # the paper's observation for a thought that stands alone
@@ -23,6 +24,16 @@ _CONTROL_TOKEN = re.compile(
 def inert(text: str) -> str:
     """Break anything that a server would take for a chat control token, with a zero-width space."""
     return _CONTROL_TOKEN.sub("\\g<0>\u200b", text) if "<" in text or "[" in text else text
+
+
+class FreeText:
+    """What is neither a step nor a question is the same in every format."""
+
+    def remark(self, text: str) -> Message:
+        return Message("user", inert(text))
+
+    def prose(self, reply: Reply) -> str:
+        return split_reasoning(reply.text, taken_out=bool(reply.reasoning))[1].strip()
 
 
 def write_step(step: Step, task: Task) -> list[tuple[str, str | None]]:

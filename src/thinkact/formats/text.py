@@ -11,6 +11,7 @@ from thinkact.formats.grammar import reply_grammar
 from thinkact.formats.labels import join
 from thinkact.formats.plain_steps import read_plain_step
 from thinkact.formats.prompt_text import (
+    FreeText,
     inert,
     write_answer_type,
     write_example_question,
@@ -39,7 +40,7 @@ def _asking_again(messages: Sequence[Message]) -> Iterator[Message]:
         yield message
 
 
-class TextFormat:
+class TextFormat(FreeText):
     name = "text"
 
     def opening(self, task: Task) -> list[Message]:

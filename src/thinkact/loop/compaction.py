@@ -1,13 +1,18 @@
-"""Shorten a prompt that no longer fits. Every cut spoils the caches, so cuts are rare and large."""
+"""What stays in a prompt that no longer fits. Every cut spoils the caches, so cuts are rare and large."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from thinkact.core.attachments import Attachment
 from thinkact.core.model import Message, Reply
-from thinkact.core.steps import Step
+from thinkact.core.steps import Step, as_text, call_text
 
+# Shares of the room that a prompt has after its opening and its question.
+RECENT, NOTES, OWN_WORDS = 0.2, 0.3, 0.15
 _SHORT_OBSERVATION = 120
 _SHORTENED = " [shortened to save room]"
+_PLAN = re.compile(r"\bplan\b", re.IGNORECASE)
 
 
 @dataclass
@@ -16,7 +21,7 @@ class Part:
 
     source: str | Step | Message
     reply: Reply | None = None
-    pinned: bool = False
+    number: int = 0  # of its turn, or in this run of the latest step so far
     files: tuple[Attachment, ...] = ()  # a question's
     opens_last_turn: bool = False
 
@@ -29,8 +34,9 @@ class Part:
         text = self.source if isinstance(self.source, str) else self.source.text
         return len(text) + sum(file.characters for file in self.files)
 
-    def clip(self, length: int) -> None:
+    def clip(self, size: int) -> None:
         if isinstance(step := self.source, Step):
+            length = max(_SHORT_OBSERVATION, size // (len(step.calls) or 1))
             calls = (
                 replace(call, observation=seen[:length] + _SHORTENED, files=())
                 if len(seen := call.observation or "") > length + len(_SHORTENED) or call.files
@@ -40,36 +46,36 @@ class Part:
             self.source = replace(step, calls=tuple(calls))
 
 
-def shorten(parts: list[Part]) -> bool:
-    """Halve the parts in place, oldest first. False if nothing more can go."""
-    size = before = _size(parts)
-    last = next((part for part in reversed(parts) if isinstance(part.source, Step)), None)
-    for part in parts:
-        if part is not last and size > before / 2:
-            size -= part.size
-            part.clip(_SHORT_OBSERVATION)
-            size += part.size
-    if last and isinstance(last.source, Step) and size > before * 0.7 and last.size > size / 3:
-        last.clip(max(_SHORT_OBSERVATION, last.size // (2 * len(last.source.calls) or 1)))
-    if _size(parts) > before * 0.7:
-        parts[:] = _without_oldest(parts, before / 2, last)
-    return _size(parts) < before
+def size_of(parts: Sequence[Part]) -> int:
+    return sum(part.size for part in parts)
 
 
-def _without_oldest(parts: list[Part], target: float, last: Part | None) -> list[Part]:
-    size, kept, reached_last = _size(parts), list[Part](), last is None
-    for part in parts:
-        reached_last = reached_last or part is last
-        mid_history = not kept and not isinstance(part.source, str)  # a prompt must start with a question
-        if part.pinned or (reached_last and not mid_history) or (size <= target and not mid_history):
-            kept.append(part)
-        else:
-            size -= part.size
-    if len(kept) < len(parts) and sum(part.pinned for part in kept) == 1:
-        after_question = 1 + next(index for index, part in enumerate(kept) if part.pinned)
-        kept.insert(after_question, Part(Message("user", "[Earlier steps are left out.]"), pinned=True))
-    return kept
+def last_to_drop(parts: Sequence[Part], room: float) -> int:
+    """Return the number up to which parts must go for the rest to fit. It is 0 if all fit."""
+    for part in reversed(parts):
+        if (room := room - part.size) < 0:
+            return part.number
+    return 0
 
 
-def _size(parts: list[Part]) -> int:
-    return sum(part.size for part in parts if not part.pinned)
+def step_text(step: Step) -> str:
+    """Write a step for a model that is only to read it."""
+    calls = (f"{call_text(call.tool, call.args)} gave: {call.observation}" for call in step.calls)
+    answer = [] if step.answer is None else [f"Assistant: {as_text(step.answer)}"]
+    return "\n".join(filter(None, [step.thought, *calls, *answer]))
+
+
+def fitting(texts: Sequence[str], room: float) -> list[str]:
+    """Keep the first text and then the shortest ones, as far as they fit, in their order."""
+    distinct, kept = list(dict.fromkeys(texts)), set()
+    for text in [*distinct[:1], *sorted(distinct[1:], key=len)]:
+        if len(text) <= room:
+            room -= len(text)
+            kept.add(text)
+    return [text for text in distinct if text in kept]
+
+
+def latest_plan(steps: Sequence[Step]) -> str:
+    """Return the latest thought that calls itself a plan, or else the first, which sets the course."""
+    thoughts = [step.thought for step in steps if step.thought]
+    return next(filter(_PLAN.search, reversed(thoughts)), thoughts[0] if thoughts else "")

@@ -29,8 +29,8 @@ from thinkact.core.model import Json, Message, Reply
 from thinkact.core.run import Run
 from thinkact.core.steps import Call, Step, StopReason
 from thinkact.core.task import Only, Task
-from thinkact.loop.prompt import Prompt
 from thinkact.loop.reading import ReplyReader, calls_in, step_in
+from thinkact.loop.summary import make_room
 from thinkact.loop.trace import Trace
 
 
@@ -53,7 +53,7 @@ async def next_step(run: Run, trace: Trace, *, last: bool = False) -> Turn:
     reader, edit = ReplyReader(run, trace, last), None
     while True:
         only: Only = "answer" if reader.answer_only else None
-        reply, reading = await _ask(run, trace.prompt, reader, only, edit and edit["thought"])
+        reply, reading = await _ask(run, trace, reader, only, edit and edit["thought"])
         if reason := next((one["stop"] for one in reading.get("hooks", ()) if "stop" in one), None):
             raise Stop(reason)
         step, hooks = step_in(reading), reading.get("hooks", ())
@@ -83,9 +83,7 @@ async def ask_for_thought(run: Run, trace: Trace, request: str) -> str:
     """Ask for a thought that no action follows, such as a plan. It is empty if the time runs out."""
     trace.prompt.say(request)
     try:
-        _, reading = await _ask(
-            run, trace.prompt, ReplyReader(run, trace, thought_only=True), "thought", None
-        )
+        _, reading = await _ask(run, trace, ReplyReader(run, trace, thought_only=True), "thought", None)
     except Stopped as stopped:
         if stopped.reason == "refused":
             raise
@@ -137,9 +135,10 @@ async def _reviewed(run: Run, thought: str) -> EditedThought | None:
 
 
 async def _ask(
-    run: Run, prompt: Prompt, reader: ReplyReader, only: Only, thought: str | None
+    run: Run, trace: Trace, reader: ReplyReader, only: Only, thought: str | None
 ) -> tuple[Reply, Reading]:
     """A reply is read inside its effect, so the journal has its reading and only what hooks leave of it."""
+    prompt = trace.prompt
 
     async def near_the_limit() -> ContextSize | None:
         return {"context_size": run.model.context_size} if prompt.nears(run.model.context_size) else None
@@ -156,17 +155,18 @@ async def _ask(
         )
         return call.replied(kept, reading, show=not refused)
 
-    if await run.decide(COMPACTION, near_the_limit, before=MODEL) and prompt.shorten():
-        run.note(NOTICE, NoticeText(text="The context is nearly full, so old observations were shortened."))
+    near = await run.decide(COMPACTION, near_the_limit, before=MODEL)
+    if near and await make_room(run, trace, near["context_size"]):
+        run.note(NOTICE, NoticeText(text="The context is nearly full, so what is oldest was shortened."))
     while True:
-        request = prompt.request(run, only, thought, think=reader.trace.thinks_next)
+        request = prompt.request(run, only, thought, think=trace.thinks_next)
         is_new, call = not run.has_recorded(MODEL), run.model_call(request, prompt.chain)
         result = await run.effect(MODEL, call.addition, perform)
         try:
             reply = call.reply(result)
             break
         except (ContextOverflow, ToolsUnsupported, OutOfTime) as fault:
-            _mend(run, prompt, fault, is_new)
+            await _mend(run, trace, fault, is_new)
     prompt.measured(reply)
     if reply.warning:
         run.note(NOTICE, NoticeText(text=reply.warning))
@@ -175,20 +175,26 @@ async def _ask(
     return reply, result["reading"]
 
 
-def _mend(run: Run, prompt: Prompt, fault: Exception, is_new: bool) -> None:
+async def _mend(run: Run, trace: Trace, fault: Exception, is_new: bool) -> None:
     """Raises if asking again cannot help. A recorded fault may have had a cause that has since gone."""
+
+    async def context_size() -> ContextSize:
+        return {"context_size": run.model.context_size}
+
     if isinstance(fault, OutOfTime):
         run.note(NOTICE, NoticeText(text=str(fault)))
         raise Stopped("budget", str(fault)) from None
     if isinstance(fault, ToolsUnsupported):
-        if prompt.change_format():
+        if trace.prompt.change_format():
             run.note(
                 NOTICE, NoticeText(text="The model takes no native tool calls, so the text format is used.")
             )
         elif is_new:
             raise fault
-    elif prompt.shorten():
-        run.note(NOTICE, NoticeText(text="The context overflowed, so old observations were shortened."))
+        return
+    known = await run.decide(COMPACTION, context_size, before=MODEL)
+    if await make_room(run, trace, known["context_size"] if known else None):
+        run.note(NOTICE, NoticeText(text="The context overflowed, so what is oldest was shortened."))
     elif is_new:
         raise ContextOverflow(
             f"{fault} Nothing more can be shortened: use fewer tools or examples, or a larger context."

@@ -1,12 +1,14 @@
 """One pass through the loop: its steps so far, and the state that follows from them."""
 
 from collections import Counter
+from dataclasses import replace
 
 from thinkact.core.model import Json, Reply
 from thinkact.core.steps import Step
 from thinkact.core.task import Task
 from thinkact.loop.prompt import Prompt
 from thinkact.loop.read_more import with_listed_reader
+from thinkact.loop.read_step import ReadStep
 
 
 class Trace:
@@ -21,12 +23,22 @@ class Trace:
         # What the latest objection asked of the next reply, which may be that of the next step.
         self.thinks_next = self.answers_next = False
         self.has_thought = False
+        self.plan = ""  # the latest that a strategy asked for
         self.memory: Json = {}  # of stateful tools
         self.spent = 0  # of the step limit
+        if task.notes:
+            self.allow_reading_back()
 
     @property
     def task(self) -> Task:
         return self.prompt.task
+
+    def allow_reading_back(self) -> None:
+        task = self.task
+        if task.tools and not task.mode.commands and ReadStep.spec.name not in task.tools:
+            self.prompt.task = replace(
+                task, tools={**task.tools, ReadStep.spec.name: ReadStep(task, self.steps)}
+            )
 
     def add(self, step: Step, reply: Reply | None = None, *, is_free: bool = False) -> None:
         self.steps.append(step)

@@ -112,6 +112,7 @@ def plan_react() -> Strategy:
             prompts.message("strategies.plan_again" if trace.steps else "strategies.plan"),
         )
         if plan := await ask_for_thought(scope, trace, request):
+            trace.plan = plan
             trace.prompt.say(trace.prompt.format.render(Step(plan), trace.task)[0])
         trace.prompt.say(prompts.message("strategies.after_plan"))
 

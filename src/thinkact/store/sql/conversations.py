@@ -57,5 +57,5 @@ class Conversations:
         after = next((run for run in earlier if run not in deleted), None)
         self._database.write(
             "UPDATE runs SET settings = ?, follows = ?, history = ? WHERE id = ?",
-            (encode(settings | {"after": after, "history": []}), after, kept or None, run_id),
+            (encode(settings | {"after": after, "history": [], "notes": None}), after, kept or None, run_id),
         )

@@ -10,7 +10,7 @@ from thinkact.core import limits
 from thinkact.core.entry import Entry
 from thinkact.core.errors import Busy, InputError, StoreError
 from thinkact.core.journal import erased_prompt
-from thinkact.core.kinds import MODEL
+from thinkact.core.kinds import MODEL, SUMMARY
 from thinkact.core.record import Record, Summary
 from thinkact.store.protocol import ANYONE, Whose
 from thinkact.store.sql.attachments import Attachments
@@ -178,7 +178,9 @@ class SqlStore(Database):
             self._refuse_if_running(run_id)
             conversations.remove_turns(run_id, deleted)
             Attachments(self).disinherit(run_id, deleted)
-            asked = self.query("SELECT * FROM entries WHERE run = ? AND kind = ?", (run_id, MODEL.name))
+            asked = self.query(
+                "SELECT * FROM entries WHERE run = ? AND kind IN (?, ?)", (run_id, MODEL.name, SUMMARY.name)
+            )
             for erased in filter(None, (erased_prompt(rows.entry(row)) for row in asked)):
                 self.amend(run_id, erased)
         for run_id in deleted:

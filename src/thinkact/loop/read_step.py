@@ -1,0 +1,67 @@
+"""The tool that reads a step or a turn again, after it has left the prompt."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from thinkact.core.errors import Mistake
+from thinkact.core.model import Json, ToolSpec
+from thinkact.core.run import Run
+from thinkact.core.steps import Example, Step
+from thinkact.core.task import Output, Task, Tool
+from thinkact.language.words import fold
+from thinkact.loop.compaction import step_text
+
+_PLACE = re.compile(r"(step|turn)? ?(\d{1,9})", re.IGNORECASE)
+_MOST_FOUND = 3
+
+
+def told_steps(steps: Sequence[Step]) -> list[str]:
+    return [f"Step {number}: {step_text(step)}" for number, step in enumerate(steps, 1)]
+
+
+def told_turns(turns: Sequence[Example]) -> list[str]:
+    return [
+        "\n".join([f"Turn {number}. User: {turn.question}", *map(step_text, turn.steps)])
+        for number, turn in enumerate(turns, 1)
+    ]
+
+
+class ReadStep(Tool):
+    """Its output is no evidence, so that a citation points at the original observation."""
+
+    spec = ToolSpec(
+        "read_step",
+        'Read an old step again. Give its number, or "turn" and a number, or words that it holds.',
+        {"type": "object", "properties": {"step": {"type": "string"}}, "required": ["step"]},
+    )
+    repeatable = general = True
+    failures = ()
+
+    def __init__(self, task: Task, steps: Sequence[Step]) -> None:
+        self._turns, self._steps = task.history, steps  # the latter grows with the loop
+
+    async def call(self, args: Json, run: Run, memory: Json) -> Output:
+        wanted = str(next(iter(args.values()), "")).strip()
+        turns, steps = told_turns(self._turns), told_steps(self._steps)
+        if place := _PLACE.fullmatch(wanted):
+            told = turns if (place[1] or "").lower() == "turn" else steps
+            if 0 < int(place[2]) <= len(told):
+                return Output(told[int(place[2]) - 1], ())
+        own = [text for text, step in zip(steps, self._steps, strict=True) if not self._is_reading(step)]
+        if found := _best_matches(wanted, [*turns, *own]):
+            return Output("\n\n".join(found), ())
+        raise Mistake(f'Nothing matches "{wanted}". There are {len(steps)} steps and {len(turns)} turns.')
+
+    def _is_reading(self, step: Step) -> bool:
+        return any(call.tool == self.spec.name for call in step.calls)
+
+
+def _best_matches(wanted: str, texts: Sequence[str]) -> list[str]:
+    """A word counts for less, the more texts hold it."""
+    words = set(re.findall(r"\w+", fold(wanted)))
+    held = [words.intersection(re.findall(r"\w+", fold(text))) for text in texts]
+    counts = Counter(word for some in held for word in some)
+    scores = [sum(1 / counts[word] for word in sorted(some)) for some in held]
+    ranked = sorted(range(len(texts)), key=lambda place: -scores[place])[:_MOST_FOUND]
+    return [texts[place] for place in sorted(ranked) if scores[place] > max(scores) / 2]
