@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from thinkact.models.scripted import ScriptedModel as ScriptedModel
     from thinkact.results import events as events
     from thinkact.results.result import Result as Result
+    from thinkact.sandbox.tool import run_python as run_python
     from thinkact.tools.ask_user import ask_user as ask_user
     from thinkact.tools.calculator import calculate as calculate
     from thinkact.tools.function import tool as tool
@@ -54,6 +55,7 @@ _HOMES = {
     "ask_user": "tools.ask_user",
     "calculate": "tools.calculator",
     "events": "results.events",
+    "run_python": "sandbox.tool",
     "tool": "tools.function",
 }
 

@@ -16,7 +16,11 @@ if TYPE_CHECKING:
 
 
 FORMAT_VERSION = 1
-_OURS = {"calculate": "calculator", "ask_user": "asks"}  # our tools, by the field that brings each
+_OURS = {
+    "calculate": "calculator",
+    "ask_user": "asks",
+    "run_python": "python",
+}  # our tools, by the field that brings each
 
 
 def _storable_servers(texts: list[str]) -> list[str]:
@@ -40,6 +44,7 @@ class Recipe:
     strategy: str | None = None
     world: Json | None = None  # for `benchmarks.open_world`
     calculator: bool = False
+    python: bool = False
     asks: bool = False  # the model may put a question to the user
     embed: bool = False
     mcp_ask_all: bool = False
@@ -147,6 +152,10 @@ class Recipe:
             from thinkact.tools.calculator import calculate
 
             tools.append(calculate)
+        if self.python:
+            from thinkact.sandbox.tool import run_python
+
+            tools.append(run_python)
         if self.asks:
             from thinkact.tools.ask_user import ask_user
 

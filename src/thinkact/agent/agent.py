@@ -29,7 +29,7 @@ from thinkact.core.model import Json, Model
 from thinkact.core.options import SearchStyle
 from thinkact.core.record import Record
 from thinkact.core.settings import CUSTOM, Settings
-from thinkact.core.steps import Example
+from thinkact.core.steps import CODE_TOOL, Example
 from thinkact.core.task import Strategy, Tool, World
 from thinkact.models import as_model
 from thinkact.results.events import Event
@@ -147,7 +147,7 @@ class Agent(Continuations[A]):
             _client_turns, _system = read_history(history, question)
         additions = Additions.of(tools, output)
         config = additions.applied(self._config)
-        uploads = await read_files(files, self.model)
+        uploads = await read_files(files, self.model, has_code=CODE_TOOL in config.chosen.own_tools)
         async with one_turn(self.store, owner, session) if session else contextlib.nullcontext():
             conversation = await self._conversation(after, owner, session)
             begun = Settings(**vars(conversation.with_system_message(_system)))

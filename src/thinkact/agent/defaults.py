@@ -6,7 +6,7 @@ from functools import cache
 
 from thinkact import prompts
 from thinkact.core.model import Model
-from thinkact.core.steps import Example
+from thinkact.core.steps import CODE_TOOL, Example
 from thinkact.core.task import Tool
 from thinkact.formats.examples import read_examples
 from thinkact.formats.grammar import sole_parameter
@@ -20,12 +20,14 @@ def default_prompt(
     if in_world or not tools:
         return _instructions(world=in_world, no_tools=not in_world), ()
     documents, tables = any(t.documents for t in tools.values()), any(t.tables for t in tools.values())
+    code = CODE_TOOL in tools
     if model.small and profile_of(model.name).declines and not (documents or tables):
-        return _instructions(tools=True, declining=True), tuple(
-            map(_with_tools, prompts.examples("listed_tools"))
-        )
-    instructions = _instructions(documents=documents, tools=not documents, tables=tables)
-    others = [t for name, t in tools.items() if not (t.documents or t.tables or name == "calculate")]
+        listed = [*prompts.examples("listed_tools"), *prompts.examples("code") * code]
+        return _instructions(tools=True, declining=True), tuple(map(_with_tools, listed))
+    instructions = _instructions(documents=documents, tools=not documents, tables=tables, code=code)
+    others = [
+        t for name, t in tools.items() if not (t.documents or t.tables or name in ("calculate", CODE_TOOL))
+    ]
     sums, sql = "calculate" in tools, tables and "sql" in tools
     shown = {
         "tables": sql,
@@ -35,10 +37,15 @@ def default_prompt(
         "documents": documents,
         "named_arguments": any(map(_takes_named_arguments, others)),
         "tools": others or not (documents or tables),
+        "code": code and not sql and (documents or not others),
+        "code_tables": code and sql,
     }
     examples = [
         text for name, wanted in shown.items() if wanted and model.small for text in prompts.examples(name)
     ]
+    if code and sql and len(getattr(tools["sql"], "table_names", ())) == 1:
+        # Otherwise the model copies the example's name.
+        examples = [text.replace('read_table("trips")', "read_table()") for text in examples]
     if others and not (documents or tables):
         return instructions, tuple(map(_with_tools, examples))
     # No example lists tools where some call the agent's real ones, or where the grammar allows no others.

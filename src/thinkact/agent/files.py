@@ -22,6 +22,8 @@ GivenFile = str | os.PathLike[str] | bytes | tuple[str, bytes]  # a path, the co
 _LONGEST_NAME = 200
 _MOST_CHARACTERS_A_TOKEN = 6
 _PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # office documents, new and old
+_DATA = (".csv", ".tsv", ".json", ".jsonl")
+_PREVIEW_BYTES = 1000
 _SEARCH = "search it with --docs or a Library"
 
 
@@ -50,7 +52,7 @@ async def with_files(
     return replace(settings, files=tuple(map(Upload.attachment, uploads)), history=tuple(history)), kept
 
 
-async def read_files(files: Iterable[GivenFile] | None, model: Model) -> list[Upload]:
+async def read_files(files: Iterable[GivenFile] | None, model: Model, *, has_code: bool) -> list[Upload]:
     """Read a question's files. Any fault in one is raised before a run is stored."""
     given = [files] if isinstance(files, str | bytes | os.PathLike) else list(files or ())
     if len(given) > limits.FILES:
@@ -63,13 +65,23 @@ async def read_files(files: Iterable[GivenFile] | None, model: Model) -> list[Up
     if reason := objection(model, uploads):
         raise InputError(reason)
     room = min(limits.QUESTION_CHARACTERS, _MOST_CHARACTERS_A_TOKEN * (model.context_size or 10**9))
-    texts = {upload: len(upload.data.decode()) for upload in uploads if upload.media_type == TEXT}
+    if has_code:
+        uploads = [_for_code(upload, room // (2 * len(uploads))) for upload in uploads]
+    texts = {one: one.shown or len(one.data.decode()) for one in uploads if one.media_type == TEXT}
     if (length := sum(texts.values())) > room:
         raise InputError(
             f"The files hold {length:,} characters, which is more than {model.name} can read at once. "
             f"Leave out {max(texts, key=texts.__getitem__).name}, and {_SEARCH}."
         )
     return list(dict.fromkeys(uploads))
+
+
+def _for_code(upload: Upload, room: int) -> Upload:
+    """A model that can run code sees only the first lines of data, and of a text that is too long for it."""
+    longest = 2 * _PREVIEW_BYTES if upload.name.lower().endswith(_DATA) else room
+    if upload.media_type != TEXT or len(upload.data) <= max(longest, _PREVIEW_BYTES):
+        return upload
+    return replace(upload, shown=max(upload.data.rfind(b"\n", 0, _PREVIEW_BYTES), 0) or _PREVIEW_BYTES)
 
 
 async def text_in(file: Upload) -> str:

@@ -95,7 +95,7 @@ class _Screen:
     async def _file(self, named: Attachment) -> Upload:
         """A PDF cannot be redacted, so its text stands in for one in which the hooks change anything."""
         name = await self.redactor.text(named.name)
-        file = Upload(name, named.media_type, self.given[named.digest], named.needed)
+        file = Upload(name, named.media_type, self.given[named.digest], named.needed, named.shown)
         if (text := await text_in(file)) and (left := await self._text(text)) != text:
             return replace(file, media_type=TEXT, data=left.encode())
         return file

@@ -69,6 +69,7 @@ class RecipeFlags:
     tools: Tools = None
     docs: Docs = None
     tables: Tables = None
+    python: Annotated[bool, Option("--python", help="Let the model run Python in a sandbox.")] = False
     asks: Annotated[bool, Option("--ask-user", help="Let the model ask you a question, and wait.")] = False
     embed: Embed = False
     wiki: Wiki = False

@@ -4,6 +4,7 @@ import base64
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NotRequired
 
 from typing_extensions import TypedDict
 
@@ -17,6 +18,7 @@ class AttachmentJson(TypedDict):
     digest: str
     size: int
     needed: bool
+    shown: NotRequired[int]
 
 
 @dataclass(frozen=True)
@@ -26,21 +28,25 @@ class Attachment:
     digest: str  # SHA-256
     size: int
     needed: bool = False  # the question's own. A model that cannot take any other goes on without it
+    shown: int = 0  # if above 0, the model sees only this many bytes, and its code reads the rest
 
     @property
     def characters(self) -> int:
         """Roughly the room that it takes in a prompt."""
-        return self.size if self.media_type == TEXT else _PICTURE_CHARACTERS
+        return (self.shown or self.size) if self.media_type == TEXT else _PICTURE_CHARACTERS
 
     def to_json(self) -> AttachmentJson:
-        return AttachmentJson(
+        written = AttachmentJson(
             name=self.name, media_type=self.media_type, digest=self.digest, size=self.size, needed=self.needed
         )
+        return written | {"shown": self.shown} if self.shown else written
 
 
 def read_attachments(listed: Iterable[AttachmentJson]) -> tuple[Attachment, ...]:
     return tuple(
-        Attachment(one["name"], one["media_type"], one["digest"], one["size"], one["needed"])
+        Attachment(
+            one["name"], one["media_type"], one["digest"], one["size"], one["needed"], one.get("shown", 0)
+        )
         for one in listed
     )
 
@@ -53,6 +59,7 @@ class Upload:
     media_type: str
     data: bytes = field(repr=False)
     needed: bool = False
+    shown: int = 0
 
     @property
     def kind(self) -> str:
@@ -68,4 +75,4 @@ class Upload:
 
     def attachment(self) -> Attachment:
         digest = hashlib.sha256(self.data).hexdigest()
-        return Attachment(self.name, self.media_type, digest, len(self.data), self.needed)
+        return Attachment(self.name, self.media_type, digest, len(self.data), self.needed, self.shown)

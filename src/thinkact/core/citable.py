@@ -14,6 +14,6 @@ async def as_if_read(
     calls = []
     for file in (*files, *(file for turn in history for file in turn.files)):
         if file.media_type == TEXT and (data := await load(file.digest)):
-            text = data[:_LONGEST_CITED].decode(errors="ignore")
+            text = data[: file.shown or _LONGEST_CITED].decode(errors="ignore")
             calls.append(Call("read", {}, text, evidence=(Evidence(file.name, text),)))
     return tuple(calls)

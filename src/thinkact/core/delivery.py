@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 
+from thinkact import prompts
 from thinkact.core.attachments import TEXT, Upload
 from thinkact.core.errors import ModelError
 from thinkact.core.model import Message, Model, OnDelta, Reply, Request
@@ -24,7 +25,9 @@ async def _loaded(message: Message, load: Loader) -> Message:
                 raise ModelError(f"The store does not hold {file.name}. Ask again, with the file.")
             lines.append(f"[{file.name} is no longer kept.]")
         elif file.media_type == TEXT:
-            lines += [f"[File: {file.name}]", data.decode(errors="replace"), f"[End of {file.name}]"]
+            text, end = data[: file.shown or None].decode(errors="replace"), f"[End of {file.name}]"
+            more = prompts.message("code.preview", size=file.size, file=file.name)
+            lines += [f"[File: {file.name}]", text, more if file.shown else end]
         else:
             uploads.append(Upload(file.name, file.media_type, data, file.needed))
             if file.name not in message.text:

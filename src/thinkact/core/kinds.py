@@ -133,7 +133,9 @@ COMPACTION = Kind[Before, ContextSize]("compaction")
 SUMMARY = Kind[Nothing, Notes]("summary")  # in the scope of the model calls that wrote it
 BUDGET = Kind[Before, NoticeText]("budget", reserved=True)
 LIMIT = Kind[Nothing, Limit]("limit")  # in the scope of the step that was not taken
-RAISED = Kind[Before, NoticeText]("raised")  # there too: a limit was raised, so the loop went on after all
+RAISED = Kind[Before, NoticeText](
+    "limit_raised"
+)  # there too: a limit was raised, so the loop went on after all
 
 
 # A step
@@ -204,6 +206,13 @@ class Shown(TypedDict):
     clipped: NotRequired[int]  # the length at which the output was cut
 
 
+class Ran(TypedDict):
+    """Code whose variables last, so that it runs again before new code does in another process."""
+
+    code: str
+    read: dict[str, str]  # a digest of each file and table
+
+
 class Waiting(TypedDict, closed=True):
     reason: str  # the kind of the decision
     tool: str
@@ -226,6 +235,7 @@ TOOL = Kind[WrittenCall, ToolResult]("tool", reserved=True)
 LATE = Kind[Nothing, ToolResult]("late")  # written by the tool's thread, whoever holds the run's lock by then
 REPEAT = Kind[Before, CallStart]("repeat")  # this call is the same as one in doubt
 OBSERVATION = Kind[Nothing, Shown]("observation", reserved=True)
+CODE = Kind[Nothing, Ran]("code")
 WAITING = Kind[Nothing, Waiting]("waiting", reserved=True)
 APPROVAL = Kind[Before, DecisionJson]("approval")
 DOUBT = Kind[Before, DecisionJson]("doubt")

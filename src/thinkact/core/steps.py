@@ -13,6 +13,7 @@ StopReason = Literal[
     "answered", "max_steps", "loop", "format", "budget", "refused", "stopped", "paused", "failed", "running"
 ]
 WORLD_TOOL = "act"  # the one tool of a run in a world; its one argument is `action`
+CODE_TOOL = "run_python"
 NOT_FOUND = "I could not find it in the documents."
 NOT_FOUND_TOOL = "not_found"  # a call of it is an answer: it ends the run, and has no observation
 
@@ -63,7 +64,7 @@ class Call:
     observation: str | None = None  # what the model saw; None until the call ends
     error: str | None = None
     evidence: tuple[Evidence, ...] | None = None  # None: the tool itself is the source
-    steps: tuple["Step", ...] = ()  # those of an agent used as a tool
+    steps: tuple["Step", ...] = ()  # those of an agent used as a tool, or the calls that code made
     seconds: float = 0.0
     late: str | None = None  # how it ended, where that was after a time-out or a stop
     files: tuple[Attachment, ...] = ()  # the images and PDFs that it returned

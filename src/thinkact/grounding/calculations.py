@@ -1,14 +1,14 @@
 """A calculation is evidence only if every number that went into it was observed or given."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from functools import cached_property
 from itertools import islice, permutations, product
 
 from thinkact import prompts
 from thinkact.core.steps import Call
-from thinkact.grounding.evidence import Observed, TermIndex, is_query
+from thinkact.grounding.evidence import Observed, TermIndex, is_query, prefixes
 from thinkact.grounding.quantities import ANY, BARE, Quantity
 from thinkact.grounding.terms import Term, Text
 
@@ -36,11 +36,10 @@ class Calculations:
         self._wording = f"{question}\n{given}"
         self._percentages = bool(_PERCENT.search(self._wording))
 
-    def accept(self, step: int, call: Call, observed: Observed) -> bool:
+    def accept(self, step: int, call: Call, observed: Observed, literals: Sequence[object] | None) -> bool:
         """Return whether the call's output is evidence. If so, tell `observed` its numbers' sources."""
-        sources = {
-            number: observed.support(number)[:1] for number in self._inputs(call) if number not in self._given
-        }
+        inputs = (number for number in self._inputs(call, literals) if number not in self._given)
+        sources = {number: observed.support(number)[:1] for number in inputs}
         if (call.observation or "").startswith(_EDITED):  # a person gave the numbers
             sources = {number: found for number, found in sources.items() if found}
         invented = [number for number, found in sources.items() if not found]
@@ -56,7 +55,7 @@ class Calculations:
         sought = [[*text.words, *text.names] for text in map(Text, texts) if not text.figures]
         known = self._given.prefixes()
         return all(
-            any(observed.support(word) or {part[:5] for part in word.readings[0]} & known for word in words)
+            any(observed.support(word) or prefixes(word.readings[0]) & known for word in words)
             for words in sought
             if any(len(word.written) > 3 for word in words)  # a shorter one is a code, such as 'DE'
         )
@@ -65,11 +64,15 @@ class Calculations:
     def _given(self) -> TermIndex:
         return TermIndex(Text(self._wording))
 
-    def _inputs(self, call: Call) -> list[Quantity]:
+    def _inputs(self, call: Call, literals: Sequence[object] | None) -> list[Quantity]:
         """The numbers that must be accounted for. A percentage brings 100 and 1, and an average its count."""
         expression = " ; ".join(map(str, call.args.values()))
         calculates = _CALCULATORS.search(call.tool) or _ARITHMETIC.fullmatch(expression)
-        if is_query(call):
+        if literals is not None:
+            # Code that has read no data works only on its own numbers, among which small ones are its craft.
+            numbers = (one for one in literals if isinstance(one, int | float) and call.evidence is None)
+            written, free = [str(one) for one in numbers if _LEAST <= one < 1e300 or one * 4 % 1], {100}
+        elif is_query(call):
             # The rows come from the table, but a rate or a fee that is applied to them may come from nowhere.
             operands = _OPERAND.findall(_QUOTED.sub("x", expression))
             written, free = [before or after for before, after in operands], {0, 1, 100}

@@ -62,7 +62,11 @@ class TermIndex:
         return islice(self._parts.get(part, ()), _MOST_HOLDERS)
 
     def prefixes(self) -> set[str]:
-        return {part[:_PREFIX_LENGTH] for part in self._parts}
+        return prefixes(self._parts)
+
+
+def prefixes(parts: Iterable[str]) -> set[str]:
+    return {part[:_PREFIX_LENGTH] for part in parts}
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,9 +90,15 @@ class Observed:
         self._names: set[frozenset[str]] = set()
         self._read: dict[str, Text] = {}
 
-    def add(self, step: int, call: Call, as_asked: bool = True) -> None:
+    def add(
+        self, step: int, call: Call, as_asked: bool = True, literals: Sequence[object] | None = None
+    ) -> None:
+        """`literals` are those of the code so far, if the call ran code."""
         observation, evidence, echoes = call.observation or "", call.evidence, None
-        if evidence is None:
+        if literals is not None:
+            evidence, echoes = evidence or (Evidence(call.tool, observation),), TermIndex(_text_of(literals))
+            self._context.add(0, _text_of(call.args.values()))
+        elif evidence is None:
             evidence, arguments = (Evidence(_signature(call), observation),), _text_of(call.args.values())
             self._context.add(0, arguments)
             self.acted_on.add(0, arguments)

@@ -1,12 +1,13 @@
 """Whether a run's observations support its answer, one sentence or row at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from thinkact import prompts
-from thinkact.core.steps import NOT_FOUND, Citation, Claim, Entailment, Step
+from thinkact.core.steps import CODE_TOOL, NOT_FOUND, Call, Citation, Claim, Entailment, Step
 from thinkact.grounding.calculations import Calculations
+from thinkact.grounding.code import literals
 from thinkact.grounding.evidence import Observed
 from thinkact.grounding.question import Question, abridged
 from thinkact.grounding.statements import statements
@@ -66,16 +67,20 @@ def judge(
     if (steps and steps[-1].not_found) or (said.count(" ") > 3 and NOT_FOUND.startswith(said)):
         return Verdict(not_found=True)
     calls = [(0, call) for step in earlier for call in step.calls]
-    calls += [(number, call) for number, step in enumerate(steps, 1) for call in step.calls]
+    calls += [(number, call) for number, step in enumerate(steps, 1) for call in _calls_of(step)]
+    # Even code that failed may have left a number in a variable.
+    code = [(number, str(call.args.get("code"))) for number, call in calls if call.tool == CODE_TOOL]
+    own_text = [(number, literal) for number, text in code for literal in literals(text)]
     calls = [(number, call) for number, call in calls if call.observation and not call.error]
     used = " ".join([written, *(str(value) for _, call in calls for value in call.args.values())])
     asked, given = Question(question, used), abridged(given, used)
     observed, calculations = Observed(asked.terms), Calculations(asked.written, given)
     for number, call in calls:
-        if call.steps and not judge(question, call.observation, call.steps).grounded:
+        held = [literal for step, literal in own_text if step <= number] if call.tool == CODE_TOOL else None
+        if call.steps and held is None and not judge(question, call.observation, call.steps).grounded:
             continue  # another agent's guess is no better than this one's
-        if calculations.accept(number, call, observed):
-            observed.add(number, call, calculations.is_as_asked(call, observed))
+        if calculations.accept(number, call, observed, held):
+            observed.add(number, call, calculations.is_as_asked(call, observed), held)
     parts = statements(written)
     checker = Checker(asked, given, observed, calculations.invented, parts, entailment)
     first = list(map(checker.check, parts[:1]))
@@ -91,6 +96,13 @@ def judge(
     return Verdict(
         checked, False, written != whole, listed(absent) if is_unrelated else "", opens_with_silence
     )
+
+
+def _calls_of(step: Step) -> Iterator[Call]:
+    """The calls that code made are evidence like the model's own."""
+    for call in step.calls:
+        yield from (inner for one in call.steps for inner in one.calls if call.tool == CODE_TOOL)
+        yield call
 
 
 def _leaves(value: Any) -> list[str]:

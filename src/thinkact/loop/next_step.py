@@ -91,7 +91,7 @@ async def ask_for_thought(run: Run, trace: Trace, request: str) -> str:
     return (await record_step(run, trace.task, Step(reading["thought"]))).thought
 
 
-async def record_step(run: Run, task: Task, step: Step) -> Step:
+async def record_step(run: Run, task: Task, step: Step, *, counts: bool = True) -> Step:
     """Put the step in the journal, with its calls checked against the tools."""
 
     async def check() -> ValidatedStep:
@@ -104,7 +104,7 @@ async def record_step(run: Run, task: Task, step: Step) -> Step:
     if step.automatic:
         written["automatic"] = True
     turn = await run.effect(TURN, written, check)
-    run.journal.steps += 1
+    run.journal.steps += counts
     return replace(step, calls=calls_in(turn["calls"]))
 
 

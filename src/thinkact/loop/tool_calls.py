@@ -12,6 +12,7 @@ from thinkact.core.kinds import (
     HOOK,
     OBSERVATION,
     TOOL,
+    TURN,
     CallStart,
     DecisionJson,
     HookResult,
@@ -76,6 +77,33 @@ async def call_tools(run: Run, trace: Trace, turn: Turn) -> Step:
         if results[index].get("polled"):
             trace.guard.forget()
     return replace(written, calls=tuple(calls))
+
+
+async def call_for_code(run: Run, task: Task, call: Call, memory: Json) -> ToolResult:
+    """Make a call for sandboxed code, as a step of its own that meets the same hooks and approval."""
+    tool, args = task.tools[call.tool], await run.redactor.value(call.args, free_form=True)
+    bound = Call(call.tool, tool.bind(args))
+
+    async def ask_hooks() -> HookResult | None:
+        if not run.hooks.before_tool:
+            return None
+        return await on_call(run, run.call_context(0), tool, bound) or HookResult(passed=True)
+
+    hook_result = HookResult(**(await run.decide(HOOK, ask_hooks, before=TURN) or {}))
+    if "stop" in hook_result:
+        raise Stop(hook_result["stop"])
+    if "value" in hook_result:
+        bound, hook_result = replace(bound, args=hook_result["value"]), HookResult(passed=True)
+    [recorded] = (await record_step(run, task, Step(calls=(bound,), automatic=True), counts=False)).calls
+    if recorded.tool != bound.tool or not tool.is_same_call(recorded.args, bound.args):
+        raise Mistake("The code takes another way than before the run was resumed, so this call is not made.")
+    cleared = await _clear(run.child(0), task, recorded, hook_result)
+    result = await _perform(cleared, memory)
+    shown = result["text"][: task.max_observation] or "(no output)"
+    cleared.run.note(OBSERVATION, Shown(text=shown, failed=bool(result.get("error"))))
+    if reason := result.get("stop"):
+        raise Stop(reason)
+    return result
 
 
 async def _clear_all(

@@ -1,20 +1,31 @@
 """One pass through the loop: its steps so far, and the state that follows from them."""
 
+from abc import abstractmethod
 from collections import Counter
 from dataclasses import replace
 
 from thinkact.core.model import Json, Reply
 from thinkact.core.steps import Step
-from thinkact.core.task import Task
+from thinkact.core.task import Task, Tool
 from thinkact.loop.prompt import Prompt
 from thinkact.loop.read_more import with_listed_reader
 from thinkact.loop.read_step import ReadStep
 
 
+class LoopTool(Tool):
+    """A tool of which each loop has its own copy, since it works with that loop's other tools."""
+
+    @abstractmethod
+    def in_loop(self, trace: "Trace") -> Tool: ...
+
+
 class Trace:
     def __init__(self, task: Task) -> None:
         self.steps: list[Step] = []
-        self.prompt = Prompt(with_listed_reader(task))
+        tools = {
+            name: one.in_loop(self) if isinstance(one, LoopTool) else one for name, one in task.tools.items()
+        }
+        self.prompt = Prompt(with_listed_reader(replace(task, tools=tools)))
         self.guard = LoopGuard(revisits_are_normal=task.mode.revisits)
         self.step_hooks = list(
             dict.fromkeys(tool.check_step for tool in task.tools.values() if tool.check_step)

@@ -1,0 +1,1 @@
+"""The tool `run_python`: a model's code, run apart from the machine."""
