@@ -179,3 +179,13 @@ def test_every_quote_stands_in_its_observation(text, answer, clip):
     citations, grounded = cite("What?", answer, steps)
     assert all(one.quote and one.quote in steps[one.step - 1].calls[0].observation for one in citations)
     assert citations or not grounded
+
+
+def test_a_row_with_a_long_cell_is_cited_whole():
+    rows = [
+        "Item: Glue; Note: It dries fast. Keep it shut.; Price: 3.50",
+        "Item: Tape; Note: None.; Price: 2.25",
+    ]
+    text = "\n".join(rows)
+    found = Step(calls=(Call("search", {}, text, evidence=(Evidence("prices.pdf", text),)),))
+    assert [one.quote for one in judge("What does glue cost?", "3.50", [found]).citations] == rows[:1]

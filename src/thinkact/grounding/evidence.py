@@ -11,7 +11,7 @@ from itertools import islice
 from thinkact.core.steps import Call, Citation, Evidence
 from thinkact.grounding.quantities import Quantity
 from thinkact.grounding.terms import Term, Text, Words
-from thinkact.language.sentences import sentences
+from thinkact.language.sentences import is_row, sentences
 
 _QUERY = re.compile(r"\W{0,10}(?:sql\s+)?(?:with\b.*?)?select\b.*?\bfrom\b", re.IGNORECASE | re.DOTALL)
 _LONGEST_QUOTE = 400
@@ -173,7 +173,9 @@ def _text_of(values: Iterable[object]) -> Text:
 def _quotes(text: str, observation: str) -> Iterator[str]:
     """The sentences of the evidence, as far as the model saw them."""
     if text in observation:
-        yield from sentences(text, _LONGEST_QUOTE)
+        for line in text.split("\n"):  # a row stays whole, since its cells say nothing apart
+            is_whole = len(line) <= 2 * _LONGEST_QUOTE and is_row(line)
+            yield from [line.strip()] if is_whole else sentences(line, _LONGEST_QUOTE)
         return
     low, high = 0, min(len(text), len(observation))
     while low < high:
