@@ -16,6 +16,7 @@ from pathlib import Path
 from thinkact.documents.tables.columns import Column
 
 ROW = "row"  # the column that holds a row's number in its file
+FIRST_ROW = "the first is"  # begins that column's note
 _MOST_WORDS = 8
 _LONGEST_NAME = 80
 _ROOM = 2500  # characters of description; a small model has to read them all

@@ -11,7 +11,7 @@ from thinkact.documents import limits
 from thinkact.documents.readers.cells import Row
 from thinkact.documents.readers.grid import Table
 from thinkact.documents.tables.columns import Cell, Column, TypedColumn, typed_columns
-from thinkact.documents.tables.relations import ROW, distinct, identifier, quoted
+from thinkact.documents.tables.relations import FIRST_ROW, ROW, distinct, identifier, quoted
 from thinkact.documents.tables.totals import Line, Totals, find_totals
 
 _MOST_COLUMNS = 1999  # SQLite's limit, less the row's number
@@ -27,7 +27,7 @@ class StoredTable:
         self.caption = table.title.rpartition("\n")[2]
         if len(self._typed) > _MOST_COLUMNS:
             raise limits.OverLimit(f"a table has over {_MOST_COLUMNS:,} columns")
-        numbers = Column(ROW, "NUMBER", note=f"the first is {next(table.all_rows()).number}")
+        numbers = Column(ROW, "NUMBER", note=f"{FIRST_ROW} {next(table.all_rows()).number}")
         columns = [*(one.column for one in self._typed), numbers]
         names = distinct(column.name for column in columns)
         self.columns = [replace(column, name=name) for name, column in zip(names, columns, strict=True)]

@@ -23,6 +23,7 @@ from thinkact.documents.tables.columns import Column
 from thinkact.documents.tables.databases import Sandbox
 from thinkact.documents.tables.query_result import QueryResult
 from thinkact.documents.tables.relations import (
+    FIRST_ROW,
     Relation,
     describe,
     describe_all,
@@ -97,7 +98,9 @@ class SqlTool(Tool):
         statement, sandbox = self._statement(f"SELECT * FROM {quoted(name)}"), Sandbox(self._seconds)
         with self._explaining(statement, sandbox), _executed(statement, statement.tables, sandbox) as cursor:
             names = [column[0] for column in cursor.description]
-            return [dict(zip(names, row, strict=True)) for row in cursor]
+            # The numbers that we gave to a sheet's rows are none of its data.
+            added = any(one.columns[-1].note.startswith(FIRST_ROW) for one in statement.tables.values())
+            return [dict(zip(names[: -1 if added else None], row, strict=False)) for row in cursor]
 
     def bind(self, args: Json) -> Json:
         return sole_text(self.spec.name, "query", args)
