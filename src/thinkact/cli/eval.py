@@ -33,6 +33,11 @@ class EvalCommand(TyperCommand):
         return super().parse_args(ctx, filled)
 
 
+World = Annotated[str | None, Option(metavar="FILE.py:NAME", help="Makes a world from each row of FILE.")]
+Judge = Annotated[str | None, Option(metavar="MODEL", help="Let this model say which answers are right.")]
+Scorer = Annotated[str | None, Option(metavar="FILE.py:NAME", help="Score each run with NAME(case, result).")]
+
+
 @dataclass(frozen=True)
 class DesignFlags:
     """Each sets the option of `evaluate_benchmark` that has its name."""
@@ -51,15 +56,9 @@ class DesignFlags:
         Option(metavar="NAME", help="Repeat it, or use commas, to compare. all: the paper's rows."),
     ] = None
     votes: Annotated[int | None, Option(min=1, help="Samples for CoT-SC. The paper has 21.")] = None
-    world: Annotated[
-        str | None, Option(metavar="FILE.py:NAME", help="Makes a world from each row of FILE.")
-    ] = None
-    judge: Annotated[
-        str | None, Option(metavar="MODEL", help="Let this model say which answers are right.")
-    ] = None
-    scorer: Annotated[
-        str | None, Option(metavar="FILE.py:NAME", help="Score each run with NAME(case, result).")
-    ] = None
+    world: World = None
+    judge: Judge = None
+    scorer: Scorer = None
     question_column: Annotated[str | None, Option(metavar="NAME", help="In FILE.")] = None
     answer_column: Annotated[
         str | None, Option(metavar="NAME", help="In FILE; none if it has no answers.")

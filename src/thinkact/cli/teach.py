@@ -4,11 +4,12 @@ import hashlib
 import itertools
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from typer import Argument, Option
 
 from thinkact.cli import options, train
+from thinkact.cli.own_bootstrap import CaseFlags, bootstrap_own
 from thinkact.cli.terminal import progress, tell, warn
 from thinkact.core.errors import InputError
 from thinkact.training.teachers import TeacherName
@@ -76,38 +77,68 @@ def teach(
 
 def bootstrap(
     *,
-    benchmark: Benchmark,
-    model: Annotated[str, Option(metavar="FOLDER", help="The tuned model to run and train further.")],
+    target: Annotated[
+        str,
+        Argument(metavar="FILE|BENCHMARK", help="A file of your cases, or a benchmark that `teach` takes."),
+    ],
+    model: Annotated[
+        str | None,
+        Option(
+            "--model", metavar="MODEL", help="The tuned model to train further, or for a FILE a base model."
+        ),
+    ] = None,
     out: Annotated[Path, Option(metavar="FOLDER", help="Where to write the new model and its runs.")],
     flags: TeacherFlags,
-    limit: Annotated[int, Option(min=1, help="How many cases to play.")] = 200,
+    own: CaseFlags,
+    limit: Annotated[
+        int | None, Option(min=1, help="How many cases to play: all, or 200 of a benchmark.")
+    ] = None,
     offset: Annotated[int, Option(min=0, help="Skip this many cases, used in earlier rounds.")] = 0,
-    learning_rate: Annotated[float, Option(min=1e-9, help="The peak learning rate.")] = 2e-4,
+    learning_rate: Annotated[
+        float | None, Option(min=1e-9, help="The peak learning rate: 7e-4, or 2e-4 for a tuned model.")
+    ] = None,
+    epochs: Annotated[int, Option(min=1, help="How many times to go through the runs.")] = 1,
+    max_length: Annotated[int, Option(min=1, help="Leave out runs with more tokens than this.")] = 2048,
     rank: Annotated[int, Option(min=1, max=256, help="The rank of the model's LoRA adapter.")] = 16,
     licences: train.Licences = None,
 ) -> None:
-    """Let a tuned model play training cases, then train it on its successes and the teacher's corrections.
+    """Train a small model on the runs that scored on training cases.
+
+    A teacher model plays the cases of a FILE, and the new model is kept only if it wins on held-out ones. A
+    tuned model plays a benchmark itself, and a scripted teacher corrects it.
 
     The same command resumes after an interruption.
     """
     from thinkact.models.local.tuned import read_manifest
-    from thinkact.training.base import require_extra
-    from thinkact.training.trainer import check_folder
+    from thinkact.training.base import DEFAULT_BASE, require_extra
+    from thinkact.training.trainer import Schedule, check_folder
 
-    folder = Path(model.removeprefix("local:")).expanduser().resolve()
-    if not (manifest := read_manifest(folder)):
-        raise InputError(f"{model} is not a tuned model's folder. Make one with thinkact train.")
+    base = (model or DEFAULT_BASE).removeprefix("local:")
+    manifest = read_manifest(folder := Path(base).expanduser().resolve())
+    benchmark = next((name for name in get_args(TeacherName) if name == target), None)
+    if benchmark and not manifest:
+        raise InputError(f"{base} is not a tuned model's folder. Make one with thinkact train.")
+    if benchmark and own != CaseFlags():
+        raise InputError(f"{target} has its own teacher, tools and score. Leave out the flags for a FILE.")
     require_extra()
     check_folder(out, restart=False, remedy="Choose another --out.")
+    learning_rate = learning_rate or (2e-4 if manifest else Schedule.learning_rate)
+    if not (benchmark and manifest):
+        plan = Schedule(base, epochs, None, learning_rate, rank, max_length, True, flags.seed)
+        given = vars(own) | {"docs": flags.docs, "data": flags.data, "protocol": flags.protocol}
+        return bootstrap_own(target, given, {"limit": limit, "offset": offset}, plan, out, licences)
+    limit = limit or 200
     choices = repr((benchmark, folder, flags, limit, offset)).encode(errors="replace")
     kept = out / f"runs-{hashlib.sha256(choices).hexdigest()[:8]}"
     files = [kept / "successes.jsonl", kept / "corrections.jsonl"]
     if not files[-1].exists():
         _play(benchmark, folder, flags, (offset, limit), files)
-    train.train(
+    return train.train(
         out,
         [str(file) for file in files if file.stat().st_size],
-        base=model,
+        base=base,
+        epochs=epochs,
+        max_length=max_length,
         method=manifest.prompt_settings.get("strategy", "react").partition("-")[0],
         learning_rate=learning_rate,
         rank=rank,

@@ -5,7 +5,7 @@ import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -16,7 +16,7 @@ from thinkact.core.errors import InputError
 if TYPE_CHECKING:
     from thinkact.core.model import Json
     from thinkact.training.collection import Collection
-    from thinkact.training.trainer import Progress
+    from thinkact.training.trainer import Progress, Schedule
 
 Named = Annotated[
     list[str] | None, Argument(metavar="[ID|FILE]...", help="Stored runs, or files of chat JSONL.")
@@ -69,7 +69,7 @@ def export(
     if pairs and (chat or method):
         raise InputError("--pairs compares thoughts in a format of its own. Leave out --chat and --strategy.")
     corrected = corrected or (pairs and not (named or evaluations or good))
-    collection = _collect(named, evaluations or (), good, corrected, allow_evaluation)
+    collection = collected(named, evaluations or (), good, corrected, allow_evaluation)
     layout = (format or "text", reader or "openai")
     if pairs:
         rows = [row for pair in collection.preferences if (row := preference_row(pair, *layout))]
@@ -117,14 +117,24 @@ def train(
 
     from thinkact.training import trainer
     from thinkact.training.base import DEFAULT_BASE, require_extra
-    from thinkact.training.card import write_card
 
     require_extra()
-    collection = _collect(named or (), evaluations or (), good, corrected, allow_evaluation)
+    collection = collected(named or (), evaluations or (), good, corrected, allow_evaluation)
     runs = [run.stripped(method or "react") for run in collection.runs]
-    runs = [replace(run, instructions=instructions) for run in runs] if instructions else runs
+    collection.runs = [replace(run, instructions=instructions) for run in runs] if instructions else runs
     base = (base or DEFAULT_BASE).removeprefix("local:")
     plan = trainer.Schedule(base, epochs, steps, learning_rate, rank, max_length, skip_long, seed)
+    fit(collection, out, plan, licences, restart=restart, checkpoint_seconds=checkpoint_every)
+    print(plain(f"local:{out}"))
+
+
+def fit(
+    collection: "Collection", out: Path, plan: "Schedule", licences: Sequence[str] | None, **options: Any
+) -> None:
+    """Train with a display of the progress, and write the model's card."""
+    from thinkact.training import trainer
+    from thinkact.training.card import write_card
+
     started = False
     with progress("Training", "steps") as advance:
 
@@ -134,11 +144,8 @@ def train(
             started = True
             advance(now.step, now.steps)
 
-        done = trainer.train(
-            runs, out, plan, restart=restart, checkpoint_seconds=checkpoint_every, report=report
-        )
+        done = trainer.train(collection.runs, out, plan, report=report, **options)
     write_card(out, plan, done, collection.kept, licences or (), shlex.join(["thinkact", *sys.argv[1:]]))
-    print(plain(f"local:{out}"))
 
 
 def _export_run(run_id: str, out: Path | None) -> None:
@@ -165,7 +172,7 @@ def check_destination(out: Path | None, inputs: Sequence[str]) -> None:
         raise InputError(f"--out would overwrite {out}, which is one of the inputs. Choose another name.")
 
 
-def _collect(
+def collected(
     named: Sequence[str], evaluations: Sequence[str], good: bool, corrected: bool, allow_evaluation: bool
 ) -> "Collection":
     from thinkact.store import default_store

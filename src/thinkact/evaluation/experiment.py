@@ -14,12 +14,13 @@ from thinkact.core.model import Model
 from thinkact.documents import folder
 from thinkact.evaluation.case_agents import AgentMaker, SharedResources
 from thinkact.evaluation.design import Design
-from thinkact.evaluation.fingerprints import why_not_resumed
+from thinkact.evaluation.fingerprints import digest, why_not_resumed
 from thinkact.evaluation.plans import WITHOUT_ACTIONS, grading, make_plans, method, name_strategies
 from thinkact.evaluation.runner import Job, Perform, Runner, run_locally
 from thinkact.evaluation.shared_replies import share_a_strategy
 from thinkact.recipes import Recipe
 from thinkact.store import RunStore
+from thinkact.store.evaluations import Conditions
 from thinkact.tools.toolbox import gather_tools
 
 Bar = contextlib.AbstractContextManager[Callable[[int, int | None], None] | None]
@@ -34,8 +35,13 @@ class Reporter:
     warn: Callable[[str], None] = warnings.warn
 
 
-def run_experiment(design: Design, store: RunStore, reporter: Reporter, command: str = "") -> list[str]:
-    """Run an evaluation for each strategy, and return their ids. `command` is stored, for resuming."""
+def run_experiment(
+    design: Design, store: RunStore, reporter: Reporter, command: str = "", *, reuse: bool = False
+) -> list[str]:
+    """Run an evaluation for each strategy, and return their ids. `command` is stored, for resuming.
+
+    With `reuse`, finished evaluations under the very same conditions are not run again.
+    """
     with reporter.progress("Downloading", "bytes") as downloaded:
         sample = design.benchmark.load(Source(design.data, design.split, design.choices.protocol, downloaded))
     design, sample = _without_answers(replace(design, recipe=design.recipe.anchored()), sample)
@@ -59,6 +65,8 @@ def run_experiment(design: Design, store: RunStore, reporter: Reporter, command:
         conditions = [wait_for(maker.conditions(cases[0], store)) for maker in makers]
         if grader := wait_for(grading(benchmark.scorer, cases)):
             conditions = [one | {"grader": grader} for one in conditions]
+        if reuse and all(done := [_finished_under(one, store) for one in conditions]):
+            return done
         evaluations = store.evaluations.open(conditions, fresh=design.fresh)
         if finished := sum(evaluation.finished for evaluation in evaluations):
             reporter.tell(f"Resuming with {finished:,} finished. To start over, add --fresh.")
@@ -82,6 +90,18 @@ def run_experiment(design: Design, store: RunStore, reporter: Reporter, command:
                     )
                     raise
     return [evaluation.id for evaluation in evaluations]
+
+
+def _finished_under(conditions: Conditions, store: RunStore) -> str:
+    """The id of the latest such evaluation that still has its runs, if there is one."""
+    alike = (
+        one.id
+        for one in store.evaluations.all()
+        if one.complete and digest(one.settings) == digest(conditions)
+    )
+    return next(
+        (id for id in alike if all(store.exists(one.run) for one in store.evaluations.scores(id))), ""
+    )
 
 
 def _without_answers(design: Design, sample: Sample) -> tuple[Design, Sample]:
