@@ -88,6 +88,13 @@ def summed(tmp_path, text, query="SELECT SUM(v) AS s FROM t"):
         ("k,v / a,100 / b,200 / c,60 / Total,360 / Mittel,120", 360, "left out: rows 5, 6"),
         ("k,v / a,100 / b,200 / c,60 / Kokku,360", 360, "If row 5 were data, it would be: s: 720"),
         ("k,v / BP,5500 / Esso,3100 / Total,620", 9220, "If row 4 were totals, it would be: s: 8600"),
+        ("k,v / a,12 / b,23 / Összesen,35", 70, "If row 4 were totals, it would be: s: 35"),
+        ("k,v / a,1234.56 / b,2345.67 / c,3456.78 / Toplam,7037", 7037.01, "If row 5 were data"),
+        ("k,v / a,1234 / b,2345 / c,3456 / Kb.,7000", 14035, "If row 5 were totals, it would be: s: 7035"),
+        ("k,v / a,120 / b,250 / c,330 / Mittel,233", 700, "If row 5 were data"),
+        ("k,v / a,120 / b,250 / c,330 / Total,700 / Mean,233.33 / Max,330 / N,3", 700, "rows 5, 6, 7, 8"),
+        ("k,v / a,120 / b,250 / c,330 / Subtotal,700 / Tax,140", 840, "left out: row 5,"),
+        ("id,v / 1,10 / 2,25 / 3,7 / ,42", 42, "left out: row 5"),
         ("k,v,w / a,0,1 / b,1,0 / c,1,1 / d,2,2 / e,0,1", 4, ""),
         ("k,v / a,1 / b,2 / c,3 / d,9 / e,4", 19, ""),
     ],
@@ -121,8 +128,15 @@ def test_a_long_file_is_read_like_a_short_one(tmp_path):
     assert seen(tmp_path, "SELECT SUM(staff) s FROM t_3") == "s: 10"
 
 
-def test_a_pivot_tables_labels_carry_down(tmp_path):
-    text = "g,k,v / North,a,1 / ,b,20 / ,c,300 / South,d,4000 / ,e,50000"
+@pytest.mark.parametrize(
+    "text",
+    [
+        "g,k,v / North,a,1 / ,b,20 / ,c,300 / South,d,4000 / ,e,50000",
+        "g,y,v / North,2020,1 / ,2021,20 / ,2022,300 / South,2020,4000 / ,2021,50000",
+        "g,k,v / North,, / ,a,21 / ,c,300 / South,, / ,d,4000 / ,e,50000",
+    ],
+)
+def test_a_pivot_tables_labels_carry_down(tmp_path, text):
     assert summed(tmp_path, text, "SELECT SUM(v) AS s FROM t WHERE g = 'North'")[0] == "s: 321"
 
 
@@ -141,6 +155,21 @@ def test_a_merged_amount_counts_once_and_a_merged_label_for_every_row(tmp_path):
     [
         ('k,v / a,"6,200.50" / b,open / c,due / d,$3', "SUM(t.v)", 6203.5),
         ('k,v / a,"6,200.50" / b,open / c,due / d,0', "SUM(CAST(v AS REAL))", 6200.5),
+        ("name;v / a;1.200 / b;offen / c;später / d;folgt / e;950", "SUM(v)", 2150),
+        ('name,v / a,"6,200.50" / b,open / c,due / d,900 / e,late', "MAX(v) + SUM(v > 1000)", 6201.5),
+        (
+            'name,v / a,"6,200.50" / b,open / c,due / d,900 / e,late',
+            "(SELECT name FROM t ORDER BY v DESC)",
+            "a",
+        ),
+        ("k,v / a,TRUE / b,false / c,True", "SUM(v IN ('TRUE')) + SUM(LOWER(v) = 'true')", 4),
+        ("k,v / a,1997 / b,2003", "MIN(10 * (v / 10)) + MIN(ROUND(v / 10) * 10)", 3990),
+        (
+            "k,v / a,2024-01-31 09:00 / b,2024-01-30",
+            "SUM(v = '2024-01-31') + SUM(v <= date('2024-01-31'))",
+            3,
+        ),
+        ("k,v / MÜNCHEN,1 / München,2 / Köln,2", "COUNT(DISTINCT k)", 2),
         ("k,v / a,25:30 / b,9:15", "MAX(v)", 25.5),
         ("k,v / a,TRUE / b,false / c,True", "SUM(v = TRUE) + SUM(v = 'true')", 4),
         ("k;v / a;1.200 / b;950", "SUM(v)", 2150),

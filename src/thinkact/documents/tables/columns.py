@@ -38,6 +38,7 @@ class Column:
     unit: str = ""
     note: str = ""  # for the prompt, so it may quote no cell
     warning: str = ""  # for the result of a query that names it
+    mark: str = ""  # of a text column in which many cells are numbers: what marks their decimals
 
 
 class TypedColumn(NamedTuple):
@@ -81,7 +82,7 @@ def _kind(cell: Cell) -> Hashable:
     text, (amount, day, hours) = cell.text, _parsed(cell)
     return (
         (bool(text), bool(_NOTHING.fullmatch(text)), is_code(text), text.lower() in _TRUTHS),
-        (cell.is_copy, cell.is_duration, bool(_YEAR.fullmatch(text))),
+        (cell.is_copy, cell.is_duration, bool(_YEAR.fullmatch(text)), text.isdecimal()),
         amount and (amount.by_point is None, amount.by_comma is None, amount.ambiguous, amount.unit),
         day and (day.ambiguous, *(one and (one < "2000", _is_ahead(cell, one)) for one in day)),
         day and _has_short_year(cell),
@@ -102,20 +103,23 @@ def typed_columns(
         for first, count, cells in zip(firsts, counts, zip(*batch, strict=True), strict=True):
             for cell, times in Counter(cells).items():
                 count[first.setdefault(_kind(cell), cell)] += times
-    sources = [_Cells(name, at, counts[at]) for at, name in enumerate(headings)]
+    sources = [
+        _Cells(name, at, counts[at], is_last=at + 1 == len(headings)) for at, name in enumerate(headings)
+    ]
     usual_mark = decimal_mark(one for own in sources if own.type == "NUMBER" for one in own.each(own.amounts))
     order = _order(day for own in sources if own.type == "DATE" for day in own.each(own.days))
     return [filled for source in sources for filled in source.filled(usual_mark, mark, order)]
 
 
 class _Cells:
-    def __init__(self, name: str, at: int, counts: Mapping[Cell, int]) -> None:
-        self._name, self._at = name, at
+    def __init__(self, name: str, at: int, counts: Mapping[Cell, int], *, is_last: bool) -> None:
+        self._name, self._at, self._is_last = name, at, is_last
         self._counts = {cell: n for cell, n in counts.items() if not _NOTHING.fullmatch(cell.text)}
         parsed = {cell: _parsed(cell) for cell in self._counts}
         self.amounts = {cell: one.amount for cell, one in parsed.items() if one.amount}
         self.days = {cell: one.day for cell, one in parsed.items() if one.day}
         self.durations = {cell: one.hours for cell, one in parsed.items() if one.hours is not None}
+        self._has_codes = any(is_code(cell.text) for cell in self._counts)
         self._are_years = bool(self.amounts) and all(_YEAR.fullmatch(cell.text) for cell in self.amounts)
 
     def each(self, values: Mapping[Cell, T]) -> Iterator[T]:
@@ -124,7 +128,7 @@ class _Cells:
     @cached_property
     def type(self) -> Literal["NUMBER", "DATE", "DURATION", "BOOLEAN", "TEXT"]:
         needed = _FITTING * self._count(self._counts)
-        if not needed or any(is_code(cell.text) for cell in self._counts):
+        if not needed or self._has_codes:
             return "TEXT"
         if all(cell.text.lower() in _TRUTHS for cell in self._counts):
             return "BOOLEAN"
@@ -148,6 +152,17 @@ class _Cells:
             yield from self._with_untyped_cells(column, "hours", lambda cell: _parsed(cell).hours)
         elif self.type == "BOOLEAN":
             yield self._holding(Column(self._name, "BOOLEAN"), lambda cell: _TRUTHS.get(cell.text.lower()))
+        elif (
+            self._count(self.amounts) >= (1 - _FITTING) * self._count(self._counts) > 0
+            and not self._has_codes
+        ):
+            mark = decimal_mark(self.each(self.amounts)) or mark or likely_mark or "."
+            yield self._holding(
+                Column(self._name, "TEXT", mark=mark),
+                lambda cell: (
+                    None if self._at and cell.is_copy and _parsed(cell).amount else cell.text or None
+                ),
+            )
         else:
             yield self._as_text()
 
@@ -163,7 +178,8 @@ class _Cells:
     def _as_numbers(self, mark: str, likely_mark: str) -> Iterator[TypedColumn]:
         name, amounts = self._name, self.amounts
         # A merged year or number in the first column labels its rows, but an amount is there once.
-        is_label = not self._at or self._are_years
+        are_whole = all(cell.text.isdecimal() for cell in amounts)
+        is_label = are_whole and (not self._at or self._are_years) and not self._is_last
 
         def read(cell: Cell) -> Value:
             if not (amount := _parsed(cell).amount) or (cell.is_copy and not is_label):
@@ -177,8 +193,9 @@ class _Cells:
 
         unsure = None if mark else next((cell for cell, amount in amounts.items() if amount.ambiguous), None)
         guess = f"In {name}, {unsure.text} is read as {read(unsure)}." if unsure else ""
-        if not is_label and any(cell.is_copy for cell in amounts):
-            guess = f"{guess} In {name}, a merged cell counts once, in its first row.".strip()
+        if any(cell.is_copy for cell in amounts) and not (is_label and self._are_years):
+            counts = "stands in each of its rows" if is_label else "counts once, in its first row"
+            guess = f"{guess} In {name}, a merged cell {counts}.".strip()
         column = Column(name, "NUMBER", warning=guess)
         units = sorted({amount.unit for amount in amounts.values()} - {""})
         if len(units) <= 1:

@@ -21,7 +21,7 @@ from thinkact.documents.tables.databases import connect, read_only
 from thinkact.documents.tables.relations import Relation, distinct, identifier
 from thinkact.documents.tables.stored_table import StoredTable
 
-FORMAT = 4  # raise it when the same file would give other tables
+FORMAT = 5  # raise it when the same file would give other tables
 _MOST_NAMED = 5  # rows
 _NAMING = re.compile(r"[\w &()/,-]{1,40}")  # a short title, and no label with its value
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from thinkact.core.errors import Mistake
 from thinkact.documents.readers.file import File
 from thinkact.documents.tables.columns import Column
+from thinkact.documents.tables.meaning import NUMBER_IN
 from thinkact.documents.tables.relations import Relation, identifier, quoted
-from thinkact.documents.tables.statement import NUMBER_IN
 from thinkact.documents.tables.values import number_in
 
 KINDS = {".db", ".db3", ".sqlite", ".sqlite3"}
@@ -87,7 +87,7 @@ class Sandbox:
                 connection.execute(f"CREATE TEMP VIEW {quoted(name)} AS SELECT * FROM {stored}")
             for name, part in _DATE_PARTS.items():
                 connection.create_function(name, 1, lambda day, part=part: _number(str(day)[part]))
-            connection.create_function(NUMBER_IN, 1, number_in)
+            connection.create_function(NUMBER_IN, 2, number_in)
             if in_any_case:
                 _ignore_case(connection, with_collation=all(one.rows is not None for one in tables.values()))
             connection.execute("PRAGMA query_only = ON")

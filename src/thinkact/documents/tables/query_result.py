@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import islice
 
-from thinkact.documents.tables.statement import EXACT_DIVISION, NUMBER_IN
+from thinkact.documents.tables.meaning import NUMBER_IN
+from thinkact.documents.tables.statement import EXACT_DIVISION
 from thinkact.language.words import weight_of_character
 
 _MOST_SHOWN = 60
@@ -26,7 +27,7 @@ class QueryResult:
     @classmethod
     def of(cls, cursor: sqlite3.Cursor) -> "QueryResult":
         names = [each[0].replace(EXACT_DIVISION, "/").replace("`", "") for each in cursor.description or ()]
-        names = [re.sub(rf"{NUMBER_IN}\(([^()]*)\)", r"\1", name) for name in names]
+        names = [re.sub(rf"{NUMBER_IN}\(([^()]*), '.'\)", r"\1", name) for name in names]
         first = [list(map(written, row)) for row in islice(cursor, _MOST_SHOWN)]
         count = len(first)
         try:

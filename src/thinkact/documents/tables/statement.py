@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from thinkact.documents.tables.columns import Column
+from thinkact.documents.tables.meaning import NUMBER_IN, as_people_mean
 from thinkact.documents.tables.relations import Relation, identifier, literal, quoted
 
 _TOKEN = re.compile(
@@ -15,8 +16,6 @@ _TOKEN = re.compile(
 _COMPARISONS = {"=", "==", "!=", "<>", "<", ">", "<=", ">=", "like", "glob", "in", "between", "when"}
 _CLAUSES = {"select", "from", "where", "on", "group", "having", "order", "limit", "values"}
 _AGGREGATES = {"sum", "avg", "total", "count", "max", "min"}
-_DAY = re.compile(r"'\d{4}-\d\d-\d\d'")
-NUMBER_IN = "number_in"
 EXACT_DIVISION = "*1.0/"  # SQLite makes 3 of 7/2
 
 
@@ -71,35 +70,20 @@ class Statement:
         return any(before in _AGGREGATES and token == "(" for before, token in self._words())
 
     @cached_property
-    def texts_as_numbers(self) -> list[str]:
-        """Return the columns of text that the query calculates with."""
-        changes = self._as_people_mean.items()
-        return list(
-            dict.fromkeys(_bare(self._tokens[at]) for at, change in changes if change.endswith("{})"))
-        )
+    def texts_as_numbers(self) -> set[str]:
+        """Return the columns of text that the query calculates with, in lower case."""
+        return {
+            _bare(self._tokens[at]).lower()
+            for at, change in self._as_people_mean.items()
+            if "{}, '" in change
+        }
 
     @cached_property
     def _as_people_mean(self) -> dict[int, str]:
-        """By a token's place, what is written for it where SQLite would give a wrong result in silence."""
-        types = {c.name.lower(): c.type for table in self.tables.values() for c in table.columns}
         places = [at for at, token in enumerate(self._tokens) if not _is_blank(token)]
-        words = [*(_bare(self._tokens[at]).lower() for at in places), *[""] * 5]
-        changes = {}
-        for n, (at, word) in enumerate(zip(places, words, strict=False)):
-            after = [each for each in words[n + 1 : n + 5] if each != ")"]
-            first = n - 2 if words[n - 1] == "." else n  # with its table's name
-            if word == "/" and after[:1] and after[0].isdecimal() and after[1:3] == ["*", after[0]]:
-                changes[at] = "/"  # (year / 10) * 10 is a decade
-            elif _DAY.fullmatch(word) and (words[n - 1] in ("<=", ">") or words[n - 3] == "between"):
-                changes[at] = f"{word[:-1]}~'"  # after any time of that day
-            elif word in ("'true'", "'false'", "true", "false") and types.get(words[n - 2]) == "BOOLEAN":
-                changes[at] = word.strip("'")
-            elif _is_text(types.get(word, "")) and _calculates(
-                words[first - 2], words[first - 1], words[n + 1 :]
-            ):
-                changes[places[first]] = f"{NUMBER_IN}({{}}"
-                changes[at] = changes.get(at, "{}") + ")"
-        return changes
+        columns = {c.name.lower(): c for table in self.tables.values() for c in table.columns}
+        changes = as_people_mean([_bare(self._tokens[at]).lower() for at in places], columns)
+        return {places[n]: change for n, change in changes.items()}
 
     def columns(self, table: Relation) -> list[Column]:
         """Return the table's columns that the query names, or all of them for a `*`."""
@@ -138,7 +122,11 @@ class Statement:
                 clause = word
             elif token[0] == "'" or re.fullmatch(r"[0-9]*\.?[0-9]+(?:e[-+]?[0-9]+)?", word):
                 inside = outer[-1][1] if outer else ""
-                steers = inside in ("round", "substr", "count", "sum", "in") or previous in ("*", "/", "and")
+                steers = inside in (NUMBER_IN, "round", "substr", "count", "sum", "in") or previous in (
+                    "*",
+                    "/",
+                    "and",
+                )
                 value = token[1:-1].replace("''", "'") if token[0] == "'" else float(token)
                 yield clause, "argument" if steers else previous, value
             previous = word
@@ -146,20 +134,6 @@ class Statement:
     def _words(self) -> Iterator[tuple[str, str]]:
         words = [token for token in self._tokens if not _is_blank(token)]
         return zip(["", *map(str.lower, words)], words, strict=False)
-
-
-def _is_text(declared: str) -> bool:
-    return "TEXT" in declared or "CHAR" in declared
-
-
-def _calculates(function: str, before: str, after: Sequence[str]) -> bool:
-    if after[0] == "(":  # it is a function of the same name
-        return False
-    is_cast = (
-        function == "cast" and after[0] == "as" and not _is_text(after[1].upper()) and after[1] != "date"
-    )
-    is_summed = function in ("sum", "avg", "total") and after[0] == ")"
-    return (before == "(" and (is_cast or is_summed)) or bool({before, after[0]} & {"+", "-", "*", "/"})
 
 
 def _is_blank(token: str) -> bool:

@@ -88,25 +88,37 @@ class StoredTable:
     def _carry_groups_down(self) -> None:
         """A pivot table names each group once, beside its first row, and has another label in every row."""
 
-        def one(what: str, rest: str = "") -> tuple[int, ...]:
-            return tuple(self._connection.execute(f"SELECT {what} FROM {self.key} {rest}").fetchone())
+        def one(what: str, rest: str = "") -> int:
+            return int(self._connection.execute(f"SELECT {what} FROM {self.key} {rest}").fetchone()[0])
 
-        counts = one(", ".join(f"COUNT({name})" for name in self._names))
-        for at, (name, typed) in enumerate(zip(self._names, self._typed, strict=True)):
-            column, inner = self.columns[at], zip(self.columns[at + 1 :], counts[at + 1 :], strict=False)
+        named = list(zip(self._names, self._typed, strict=True))
+        labels = [name for name, typed in named if typed.column.type != "NUMBER" or typed.are_years]
+        amounts = "".join(f" AND {name} IS NULL" for name, _ in named[:100] if name not in labels)
+        for at, (name, typed) in enumerate(named):
             if not (
-                (column.type == "TEXT" or typed.are_years)
-                and 1 < counts[at] <= 0.7 * self.rows
-                and any(other.type != "NUMBER" and count == self.rows for other, count in inner)
-                and one(f"{name} IS NOT NULL", "ORDER BY _rowid_ LIMIT 1") == (True,)
-                and (at or one(f"COUNT(DISTINCT {name} COLLATE BINARY)") == (counts[at],))
+                (typed.column.type == "TEXT" or typed.are_years)
+                and 1 < (count := one(f"COUNT({name})")) < self.rows
             ):
+                return
+            # A group's name may also have a row of its own, with no amounts.
+            unlabelled = (
+                f"WHERE {inner} IS NULL AND NOT ({name} IS NOT NULL{amounts})" for inner in labels[at + 1 :]
+            )
+            if not (
+                one(f"{name} IS NOT NULL", "ORDER BY _rowid_ LIMIT 1")
+                and any(not one("COUNT(*)", rows) for rows in unlabelled)
+                and (at or one(f"COUNT(DISTINCT {name} COLLATE BINARY)") == count)
+            ):
+                return
+            column, is_pivot = self.columns[at], count <= 0.75 * self.rows
+            reading = "is read as" if is_pivot else "may stand for"
+            warning = f"In {column.name}, a blank {reading} the label above it."
+            self.columns[at] = replace(column, warning=f"{column.warning} {warning}".strip())
+            if not is_pivot:
                 return
             self._connection.executemany(
                 f"UPDATE {self.key} SET {name} = ? WHERE _rowid_ = ?", self._gaps(name)
             )
-            warning = f"{column.warning} In {column.name}, a blank is read as the label above it.".strip()
-            self.columns[at] = replace(column, warning=warning)
 
     def _gaps(self, name: str) -> Iterator[tuple[object, int]]:
         above = None

@@ -44,6 +44,7 @@ _TEXTS = (
     "SELECT DISTINCT {column} FROM {table} WHERE typeof({column}) = 'text' AND length({column}) <= 200"
     " LIMIT 20000"
 )
+_LONG = 20_000  # rows
 _ALIKE = 80  # of 100
 _SAMPLES = 5
 _LONGEST_SAMPLE = 60  # characters
@@ -171,7 +172,9 @@ class SqlTool(Tool):
 def _executed(
     statement: Statement, tables: dict[str, Relation], sandbox: Sandbox
 ) -> Iterator[sqlite3.Cursor]:
-    with sandbox.open(tables, in_any_case=not statement.text.isascii()) as connection:
+    # Ignoring case beyond ASCII is slow, so a long table gets it only for a query with such letters.
+    are_short = all(table.rows is not None and table.rows < _LONG for table in tables.values())
+    with sandbox.open(tables, in_any_case=are_short or not statement.text.isascii()) as connection:
         yield connection.execute(statement.sql)
 
 
@@ -195,9 +198,10 @@ def _otherwise(
 
 
 def _cautions(columns: Sequence[Column], statement: Statement) -> Iterator[str]:
-    for name in statement.texts_as_numbers:
-        yield f"{name} is text. Only cells that start with a number count, and a point marks decimals."
     for column in columns:
+        if column.name.lower() in statement.texts_as_numbers:
+            mark = f"a {'comma' if column.mark == ',' else 'point'} marks decimals"
+            yield f"{column.name} is text. Only cells that start with a number count, and {mark}."
         if column.unit:
             yield f"{column.name} is in {column.unit}."
         if column.warning:

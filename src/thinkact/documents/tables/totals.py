@@ -4,7 +4,8 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, takewhile
+from math import inf
 from typing import NamedTuple
 
 from thinkact.documents.tables.values import Number
@@ -16,6 +17,7 @@ _TOTAL = (
 )
 _TOTAL_LABEL = re.compile(rf"\W*(?:{_TOTAL})\b.{{0,50}}|.{{0,50}}\b(?:{_TOTAL})\W*", re.IGNORECASE)
 _MOST_STARTS = 30  # earlier totals, after any of which a section may have begun
+_UNLIKELY = 0.06
 _LONG = 200  # rows
 _EXACT, _ROUNDED = 1e-9, 0.05  # how far a figure may be from what it stands for
 
@@ -54,11 +56,35 @@ def find_totals(down: Lines, up: Lines, declared: set[int]) -> Totals:
     if found.places and len(last := list(islice(rest(along), 3))) > 2:
         other = _Reading(set(), trusting=False).totals(rest(against))
         found.places |= (other.places - other.doubtful) & {last[0].place}
+    found.places |= _closing_figures(down, up, found)
     ends = next(down()), next(up())
     if not found.places and ends[1].place - ends[0].place > _LONG:
         found.doubtful &= {line.place for line in ends}  # among so many rows, one adds up by chance
     found.doubtful |= {line.place for line in ends if line.is_labelled and any(line.numbers)} - found.places
     return found
+
+
+def _closing_figures(down: Lines, up: Lines, found: Totals) -> set[int]:
+    """Below a table's total there may be its mean, its least and its greatest, and its count."""
+    closing = list(takewhile(lambda line: line.place not in found.places, islice(up(), 5)))
+    if not (found.places - found.doubtful and 0 < len(closing) < 5):
+        return set()
+    data = (line for line in down() if line.place < closing[-1].place and line.place not in found.places)
+    figures = [(0, 0.0, inf, -inf)] * len(closing[0].numbers)
+    for line in data:
+        figures = [
+            (count, total, low, high)
+            if cell is None
+            else (count + 1, total + cell, min(low, cell), max(high, cell))
+            for cell, (count, total, low, high) in zip(line.numbers, figures, strict=True)
+        ]
+    are_figures = all(
+        count > 2 and (cell in (count, low, high) or abs(cell - total / count) <= _half_a_digit(cell))
+        for line in closing
+        for cell, (count, total, low, high) in zip(line.numbers, figures, strict=True)
+        if cell is not None
+    )
+    return {line.place for line in closing if any(line.numbers)} if are_figures else set()
 
 
 def _best_reading(lines: Lines, backwards: Lines, declared: set[int]) -> Totals:
@@ -123,15 +149,18 @@ class _Reading:
             abs(cell - total) <= (count / 2 if abs(cell) > 25 * count else _EXACT) for cell, total in pairs
         ]
         telling = sum(_is_telling(cell) and abs(cell - total) <= _EXACT * abs(cell) for cell, total in pairs)
-        if count < 2 or not (all(rounded) or telling > 1):
+        is_coarse = is_last and count > 2 and all(_is_rounded(cell, total) for cell, total in pairs)
+        if count < 2 or not (all(rounded) or telling > 1 or is_coarse):
             return False
-        if line.stands_out or (line.labels and not any(line.labels)):
+        if line.stands_out or (not any(line.labels) and (line.labels or line.numbers[0] is None)):
             return True
-        if telling and (self._trusting or (telling > 1 and count > 2) or self._looks_apart(line, start)):
+        is_repeated = telling > 1 and (count > 2 or is_last)
+        if telling and (self._trusting or is_repeated or self._looks_apart(line, start)):
             return True
-        if exact and (count > 2 or is_last) and (telling or (is_last and count > 2)):
+        if (telling and count > 2) or (is_last and (count > 2 or any(abs(cell) >= 10 for cell, _ in pairs))):
             self._found.doubtful.add(line.place)
-        return bool(telling and is_last and count > 2)
+        is_near = all(rounded) and any(_is_telling(cell) and abs(cell) > 100 * count for cell, _ in pairs)
+        return bool((telling or is_near) and is_last and count > 2)
 
     def _is_average(self, line: Line, sums: list[float], count: int, following: Sequence[Line]) -> bool:
         """An average stands at the end of the table, beside its total or alone."""
@@ -143,11 +172,16 @@ class _Reading:
         is_beside_a_total = self._starts[-1][0] == self._count or any(
             _matches(one, sums, _EXACT) for one in following
         )
-        if not (following or is_beside_a_total) and any(
-            _is_telling(c) and abs(c - m) < c / 1000 for c, m in pairs
-        ):
+        if following or is_beside_a_total:
+            return is_beside_a_total
+        chance = 1.0  # that a row like the others would be so near their mean
+        for at, cell in enumerate(line.numbers):
+            others = [number for row in self._latest if (number := row.numbers[at]) is not None]
+            if cell and others:
+                chance *= min(1, 2 * _half_a_digit(cell) / (max(others) - min(others) or _EXACT))
+        if chance < _UNLIKELY:
             self._found.doubtful.add(line.place)
-        return is_beside_a_total
+        return chance < _UNLIKELY / 10
 
     def _looks_apart(self, line: Line, start: int) -> bool:
         """It lacks a label that its rows have, or adds a word to one, as `North Total` does."""
@@ -166,6 +200,11 @@ class _Reading:
 def _is_telling(number: Number) -> bool:
     """Small whole numbers often add up by chance."""
     return bool(abs(number) >= 50 or number % 1)
+
+
+def _is_rounded(cell: Number, total: float) -> bool:
+    """It is the total to two digits or more, as 7,000 is 7,035."""
+    return any(cell == float(f"{total:.{digits}g}") for digits in range(2, 8))
 
 
 def _matches(line: Line, sums: Sequence[float], tolerance: float) -> int:

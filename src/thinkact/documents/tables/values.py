@@ -85,13 +85,13 @@ def read_duration(text: str) -> float | None:
     return (-1 if parts[1] else 1) * (int(parts[2]) + int(parts[3]) / 60 + int(parts[4] or 0) / 3600)
 
 
-def number_in(value: str | bytes | Number | None) -> bytes | Number | None:
+def number_in(value: str | bytes | Number | None, mark: str = ".") -> bytes | Number | None:
     """Return the number that a text starts with, or None. SQLite itself would read 6,200.50 as 6."""
     if not isinstance(value, str):
         return value
     for text in dict.fromkeys((value.strip(), re.split(r"\s+(?!\d)|[(\[*]", value.strip())[0])):
         if amount := read_amount(text):
-            return amount.value(".")
+            return amount.value(mark)
         if (duration := read_duration(text)) is not None:
             return duration
     return None
