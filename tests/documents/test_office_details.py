@@ -1,10 +1,14 @@
 """Parts of real files that change their meaning."""
 
 import base64
+import io
 import zipfile
 
 import pytest
+from reportlab.pdfgen.canvas import Canvas
 
+from tests.documents.samples import write, zipped
+from tests.documents.tables.querying import seen
 from thinkact.documents import readers
 from thinkact.documents.readers.file import File
 from thinkact.documents.readers.reading_order import Box, in_reading_order
@@ -78,3 +82,121 @@ def test_an_icon_in_a_table_is_read_by_its_alternative_text(tmp_path):
         "| Plan | Backups |\n|---|---|\n| Pro | ![Yes](tick.png) |\n| Free | none |"
     )
     assert "Plan: Pro; Backups: Yes" in read(tmp_path / "a.md")[0]
+
+
+def word(body, **parts):
+    return zipped({"word/document.xml": f"<document><body>{body}</body></document>", **parts})
+
+
+def related(kind, target):
+    return f'<Relationships><Relationship Id="r" Type="x/{kind}" Target="{target}"/></Relationships>'
+
+
+def slide(shapes, comments=""):
+    return zipped(
+        {
+            "ppt/presentation.xml": '<presentation><sldIdLst><sldId id="r"/></sldIdLst></presentation>',
+            "ppt/_rels/presentation.xml.rels": related("slide", "slide.xml"),
+            "ppt/slide.xml": f"<sld><spTree>{shapes}</spTree></sld>",
+            "ppt/_rels/slide.xml.rels": related("comments", "comments.xml"),
+            "ppt/comments.xml": f"<cmLst>{comments}</cmLst>",
+        }
+    )
+
+
+def open_text(body):
+    styles = '<style name="S"><text-properties font-name="Symbol1"/></style>'
+    return zipped(
+        {"content.xml": f"<document-content>{styles}<body><text>{body}</text></body></document-content>"}
+    )
+
+
+def pdf_with_comment():
+    canvas = Canvas(saved := io.BytesIO())
+    canvas.drawString(100, 700, "The fee is 40.")
+    canvas.textAnnotation("Now 45.", (100, 700, 120, 720))
+    canvas.save()
+    return saved.getvalue()
+
+
+def cells(*terms):
+    return "".join(f"<e><r><t>{term}</t></r></e>" for term in terms)
+
+
+RTF = r"{\rtf1{\fonttbl{\f0\froman Times;}{\f3\ftech\fcharset2{\*\panose 0505}Symbol;}}%s}"
+MHT = "Content-Type: multipart/related; boundary=b\n\n--b\nContent-Type: text/html\n\nPassed 7 to 2.\n--b--"
+DOSE = '<r><t>50 </t></r><r><rPr><sym typeface="Symbol"/></rPr><t>\uf06d</t></r><r><t>g</t></r>'
+SAID = [
+    ("docx", word(r'<p><r><t>50 </t><instrText>SYMBOL 109 \f "Symbol"</instrText><t>g</t></r></p>'), "50 μg"),
+    ("docx", word(f"<p><m><mr>{cells(1, 2)}</mr><mr>{cells(3, 4)}</mr></m></p>"), "[1, 2; 3, 4]"),
+    ("docx", word(f"<p><eqArr>{cells('x=1', '2y=6')}</eqArr></p>"), "x=1; 2y=6"),
+    (
+        "docx",
+        word(
+            '<altChunk id="r"/>', **{"word/_rels/document.xml.rels": related("c", "a.mht"), "word/a.mht": MHT}
+        ),
+        "Passed 7 to 2.",
+    ),
+    ("pptx", slide(f"<sp><txBody><p>{DOSE}</p></txBody></sp>"), "50 μg"),
+    ("pptx", slide("", "<cm><text>Now 45.</text></cm>"), "Comment: Now 45."),
+    ("odt", open_text('<p>50 <span style-name="S">\uf06d</span>g</p>'), "50 μg"),
+    (
+        "odt",
+        open_text("<p>40<annotation><creator>Al</creator><p>Now 45.</p></annotation></p>"),
+        "Al: Now 45.",
+    ),
+    ("rtf", RTF % r"50 {\f3 m}g at {\f3\u-4051\'2d}20", "50 μg at −20"),
+    ("rtf", RTF % r'50 {\field{\*\fldinst SYMBOL 109 \\f "Symbol" \\s 12}{\fldrslt\f3\fs24}}g', "50 μg"),
+    ("rtf", RTF % r"The fee is 40.{\*\annotation Now 45.}", "Now 45."),
+    ("pdf", pdf_with_comment(), "Comment: Now 45."),
+    ("html", "Status: <select><option>Open<option selected>Settled</select>.", "Status: Settled."),
+    ("html", "<table><tr><th>Plan<th>SSO<tr><td>Pro<td><svg><title>Yes</title></svg></table>", "SSO: Yes"),
+    ("html", '<table><tr><th>Plan<th>SSO<tr><td>Pro<td><i class="tick" title="Yes"></i></table>', "SSO: Yes"),
+    (
+        "eml",
+        "Subject: Счёт 5\nContent-Type: text/plain; charset=koi8-r\n\nДа".encode("koi8-r"),
+        "Subject: Счёт 5",
+    ),
+]
+
+
+@pytest.mark.parametrize(("kind", "content", "said"), SAID, ids=[f"{one[0]} {one[2]}" for one in SAID])
+def test_symbols_comments_and_chosen_values_are_read_in_each_kind_of_file(tmp_path, kind, content, said):
+    text, notes = read(write(tmp_path, {f"a.{kind}": content}) / f"a.{kind}")
+    assert said in text and not notes
+
+
+@pytest.mark.parametrize(
+    ("kind", "content"),
+    [
+        ("docx", word('<p><r><object><OLEObject ProgID="Equation.3"/></object></r></p>')),
+        ("pptx", slide('<graphicFrame><oleObj progId="Equation.3"/></graphicFrame>')),
+        ("odt", open_text("<p><frame><object/></frame></p>")),
+        ("rtf", RTF % r"{\object\objemb{\*\objclass Equation.3}{\*\objdata 01}}"),
+    ],
+    ids=["docx", "pptx", "odt", "rtf"],
+)
+def test_an_object_of_another_program_is_reported(tmp_path, kind, content):
+    (note,) = read(write(tmp_path, {f"a.{kind}": content}) / f"a.{kind}")[1]
+    assert "an embedded object" in note
+
+
+def test_an_open_workbooks_comments_are_read_and_its_formulas_show_its_totals(tmp_path):
+    def row(name, amount, formula="", note=""):
+        return (
+            f"<table:table-row><table:table-cell><text:p>{name}</text:p>{note}</table:table-cell>"
+            f"<table:table-cell {formula}><text:p>{amount}</text:p></table:table-cell></table:table-row>"
+        )
+
+    note = "<office:annotation><text:p>Paid late.</text:p></office:annotation>"
+    rows = row("Name", "Cost") + row("a", 1, note=note) + row("b", 4) + row("c", 9)
+    rows += row("d", 4, 'table:formula="of:=MEDIAN([.B2:.B4])"')
+    spaces = (
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("table", "office", "text")
+    )
+    write(
+        tmp_path, {"a.ods": zipped({"content.xml": f"<table:table {' '.join(spaces)}>{rows}</table:table>"})}
+    )
+    assert "Paid late." in read(tmp_path / "a.ods")[0]
+    assert seen(tmp_path, "SELECT SUM(cost) s FROM a").startswith("s: 14\n")

@@ -159,7 +159,7 @@ def test_a_merged_amount_counts_once_and_a_merged_label_for_every_row(tmp_path):
         ('name,v / a,"6,200.50" / b,open / c,due / d,900 / e,late', "MAX(v) + SUM(v > 1000)", 6201.5),
         (
             'name,v / a,"6,200.50" / b,open / c,due / d,900 / e,late',
-            "(SELECT name FROM t ORDER BY v DESC)",
+            "MAX((SELECT name FROM t ORDER BY v DESC))",
             "a",
         ),
         ("k,v / a,TRUE / b,false / c,True", "SUM(v IN ('TRUE')) + SUM(LOWER(v) = 'true')", 4),

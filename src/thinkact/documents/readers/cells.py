@@ -14,6 +14,11 @@ Value = str | int | float | bool | datetime.date | datetime.time | datetime.time
 
 _CURRENCY = re.compile(r'\[\$([^\]-]+)|"\s?([A-Z]{3}|kr\.?|zł|Kč|R\$)\s?"|([$€£¥₹₽₩₺])')
 _UNIT = re.compile(r'[^"]*[0#?](?:\\? )*("[^"]*[^\W\d][^"]*"|(?:\\[^\W\d])+)(?:_.)?')
+_SUMMARY = re.compile(
+    r"\+?(?:ROUND\()?(?:SUM|AVERAGE|SUBTOTAL|MEDIAN|MIN|MAX|COUNTA?)\([A-Z$\d:,]+\)(?:,-?\d\))?"
+    r"|\+?[A-Z$\d]+(?:\+[A-Z$\d]+)+"
+)
+_REFERENCE = re.compile(r"\$?([A-Z]{1,3})\$?\d+")
 _LITERAL = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].')
 
 
@@ -54,6 +59,16 @@ class Sheet:
         if texts:
             held = [cell if text else None for cell, text in zip(cells, texts, strict=False)]
             self.rows.append(Row(number, held, texts, marked))
+
+
+def is_summary(formula: str, column: str) -> bool:
+    """Return whether a formula, in Excel's notation, only sums up other cells of its own column."""
+    cited = _REFERENCE.findall(formula)
+    return bool(_SUMMARY.fullmatch(formula)) and len(cited) > 1 and {*cited} == {column}
+
+
+def column_name(place: int) -> str:
+    return (column_name(place // 26 - 1) if place >= 26 else "") + chr(ord("A") + place % 26)
 
 
 def styled(runs: Iterable[tuple[str, TextStyle]]) -> str:

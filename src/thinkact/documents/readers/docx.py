@@ -11,8 +11,9 @@ from thinkact.documents.readers.encoding import decode
 from thinkact.documents.readers.file import File
 from thinkact.documents.readers.html import parse
 from thinkact.documents.readers.inline import cell_html, numeral, wrapped
-from thinkact.documents.readers.office import MATH_TAGS, graphic, math
-from thinkact.documents.readers.symbol_fonts import UNKNOWN, in_font
+from thinkact.documents.readers.mail import html_in
+from thinkact.documents.readers.office import MATH_TAGS, graphic, math, unread_object
+from thinkact.documents.readers.symbol_fonts import SYMBOL_FIELD, UNKNOWN, as_seen, is_private
 
 _SIGNS = {"tab": " ", "ptab": " ", "br": "<br>", "cr": "<br>", "noBreakHyphen": "-"}
 _UNSHOWN = {"del", "moveFrom", "Fallback", "pPr", "rPr", "rt"}
@@ -34,7 +35,7 @@ def read(file: File) -> Iterator[Page]:
         margins = [
             parse(document.html(archive.xml(name))) for name in filter(_MARGINS.fullmatch, archive.names)
         ]
-    file.notes += document.unread
+    file.notes += dict.fromkeys(document.unread)
     if texts := dict.fromkeys(text for margin in margins for _, text in margin.outline.sections()):
         outline.heading("Notes, headers and footers", 2)
         outline.paragraph("\n".join(texts))
@@ -46,15 +47,20 @@ class _WordDocument:
         self._archive, self._related = archive, archive.related(main)
         self._styles = {one.get("styleId"): one for one in archive.optional_xml("word/styles.xml")}
         self._numbering = Numbering(archive.optional_xml("word/numbering.xml"))
-        self.unread: dict[str, None] = {}  # what could not be read, each said once
+        self.unread: list[str] = []  # what could not be read
         self._notes: dict[tuple[str, str], int] = {}
         self._inherited: dict[tuple[str | None, str], str | None] = {}
 
     def html(self, element: Element) -> str:
         match element.tag:
             case "t":
-                fonts = element.getparent().find("rPr/rFonts")
-                return self._as_seen(element.text or "", "" if fonts is None else fonts.get("ascii", ""))
+                return self._as_seen(element.text or "", self._font(element.getparent(), element.text or ""))
+            case "instrText" | "fldSimple" if symbol := SYMBOL_FIELD.match(
+                element.text or element.get("instr", "")
+            ):
+                return self._inside(element) or self._as_seen(chr(int(symbol[1])), symbol[2])
+            case "OLEObject":
+                self.unread.append(unread_object(element.get("ProgID", "")))
             case "sym":
                 code = element.get("char", "")
                 sign = chr(int(code, 16)) if re.fullmatch("[0-9A-Fa-f]{2,4}", code) else UNKNOWN
@@ -65,9 +71,10 @@ class _WordDocument:
                 return escape("".join(entries[chosen : chosen + 1]))
             case "altChunk":
                 return self._inserted(self._related.get(element.get("id"), ("", ""))[1])
-            case "docPr":  # an icon in a table is often the cell's only content
+            case "docPr" | "imagedata":  # an icon in a table is often the cell's only content
                 in_table = next(element.iterancestors("tc"), None) is not None
-                return f" {escape(element.get('descr') or element.get('title', ''))} " if in_table else ""
+                text = element.get("descr") or element.getparent().get("alt") or element.get("title", "")
+                return f" {escape(text)} " if in_table else ""
             case "comment":
                 return wrapped(escape(f"Comment by {element.get('author', 'someone')}:"), "p") + self._inside(
                     element
@@ -95,22 +102,31 @@ class _WordDocument:
                 return ""
         return _SIGNS.get(element.tag) or self._inside(element)
 
+    def _font(self, run: Element, text: str) -> str:
+        own = run.find("rPr/rFonts")
+        styled = self._styles.get(setting(run, "rPr/rStyle") or "")
+        fonts = styled.find("rPr/rFonts") if own is None and styled is not None else own
+        named = {} if fonts is None else fonts.attrib
+        return str(named.get("ascii") or (named.get("hAnsi", "") if is_private(text) else ""))
+
     def _as_seen(self, text: str, font: str) -> str:
-        if UNKNOWN in (seen := in_font(text, font)) and UNKNOWN not in text:
-            self.unread[
-                f"a character of the font {font[:40] or 'for symbols'} is unknown, and stands as {UNKNOWN}"
-            ] = None
-        return escape(seen)
+        return escape(as_seen(text, font, self.unread))
 
     def _inserted(self, name: str) -> str:
-        if name.lower().endswith((".html", ".htm", ".xhtml")):
-            return wrapped(
-                re.sub(r"(?is)<head\b.*?</head>|</?(?:html|body)\b[^>]*>", "", self._text(name)), "div"
-            )
-        if name.lower().endswith(".txt"):
+        ending = name.lower().rpartition(".")[2]
+        if ending == "txt":
             return wrapped(escape(self._text(name)), "pre")
-        self.unread[f"the inserted part {name[-60:]} is not read; open the file in Word and save it"] = None
-        return ""
+        if ending in ("html", "htm", "xhtml"):
+            html = self._text(name)
+        elif ending in ("mht", "mhtml"):
+            html = html_in(self._archive.read(name))
+        else:
+            html = ""
+        if not html:
+            self.unread.append(
+                f"the inserted part {name[-60:]} is not read; open the file in Word and save it"
+            )
+        return wrapped(re.sub(r"(?is)<head\b.*?</head>|</?(?:html|body)\b[^>]*>", "", html), "div")
 
     def _text(self, name: str) -> str:
         return decode(self._archive.read(name))

@@ -59,6 +59,7 @@ class _OpenElement:
     tag: str
     look: TextStyle = PLAIN
     bold: bool = False
+    shown: bool = False  # though what is around it is not read
     children: int = 0
     numbering: str = ""  # of an ordered list
     number: int = 0  # of its next item
@@ -99,10 +100,17 @@ class HtmlReader:
         classes = attributes.get("class", "").split()
         self._note_metadata(tag, attributes)
         if self._tables and (tag in ("svg", "i") or attributes.get("role") == "img") and tag != "img":
-            self.data(attributes.get("aria-label", ""))
+            self.data(attributes.get("aria-label") or (attributes.get("title", "") if classes else ""))
         if self._unread_from is None and self._is_unread(tag, classes, attributes):
             self._unread_from = len(self._open)
-        element = self._styled(tag, classes, attributes)
+        element, parent = self._styled(tag, classes, attributes), self._open[-1]
+        if self._unread_from == len(self._open) - 1:  # a list shows its chosen entry, and an icon has a title
+            is_icon = (
+                bool(self._tables)
+                and (parent.tag, tag) == ("svg", "title")
+                and not any(text.strip() for text, _ in self._runs)
+            )
+            element.shown = is_icon or (parent.tag == "select" and "selected" in attributes)
         if self._unread_from is None:
             if tag in _BLOCKS:
                 self.flush()
@@ -187,7 +195,7 @@ class HtmlReader:
         element = self._open[-1]
         if element.tag == "style":
             self._css.append(text)
-        elif self._unread_from is None and not self._in_footer:
+        elif element.shown or (self._unread_from is None and not self._in_footer):
             is_laid_out = any(outer.tag == "pre" for outer in self._open[-4:])
             self._runs.append((text if is_laid_out else text.replace("\n", " "), element.look))
             self._bold &= element.bold or text.isspace()

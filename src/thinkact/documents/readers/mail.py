@@ -106,8 +106,25 @@ def _page(data: bytes, file: File, source: str) -> Page:
     return Page(_field(message, "Subject") or file.stem, tuple(passages))
 
 
+def html_in(data: bytes) -> str:
+    """Return the HTML of a web archive, which is packed as a message is."""
+    parts = cast(EmailMessage, message_from_bytes(data.lstrip(), policy=_Policy())).walk()
+    return "".join(_text(part) for part in parts if part.get_content_type() == "text/html")
+
+
 def _field(message: EmailMessage, name: str) -> str:
-    return " ".join(tidied(str(message.get(name, ""))).split())
+    raw = next((value for key, value in message.raw_items() if key.lower() == name.lower()), "")
+    value = str(message.get(name, ""))
+    # A header's own bytes are too few for a guess, and are most likely in the character set of the body.
+    if not raw.isascii() and (charset := next(filter(None, message.get_charsets()), None)):
+        data = raw.encode("utf-8", "surrogateescape")
+        with suppress(UnicodeError, LookupError):
+            value = data.decode() if _is_utf_8(data) else data.decode(_CHARSETS.get(charset, charset))
+    return " ".join(tidied(value).split())
+
+
+def _is_utf_8(data: bytes) -> bool:
+    return data.decode(errors="ignore").encode() == data
 
 
 def _passages(message: EmailMessage, file: File, source: str, depth: int) -> Iterator[Passage]:

@@ -9,11 +9,19 @@ from thinkact.documents.readers.archive import Element, as_count, opened
 from thinkact.documents.readers.file import File
 from thinkact.documents.readers.html import parse, text_in
 from thinkact.documents.readers.inline import cell_html, numeral, wrapped
-from thinkact.documents.readers.office import Slide, check_not_encrypted, deck, style_of, text_properties
+from thinkact.documents.readers.office import (
+    Slide,
+    check_not_encrypted,
+    deck,
+    style_of,
+    text_properties,
+    unread_object,
+)
+from thinkact.documents.readers.symbol_fonts import as_seen
 
 _SIGNS = {"s": " ", "tab": " ", "line-break": "<br>"}
 _UNSHOWN = {
-    *("tracked-changes", "annotation", "notes", "ruby-text", "binary-data", "title", "desc", "forms"),
+    *("tracked-changes", "notes", "ruby-text", "binary-data", "title", "desc", "forms"),
     *("covered-table-cell", "table-of-content-source", "number", "page-number", "page-count"),
 }
 _MARGIN_SHAPES = {"page-number", "footer", "header", "date-time"}
@@ -27,19 +35,26 @@ def read(file: File) -> Iterator[Page]:
     document = _OpenDocument(content, styles)
     if pages := content.findall("body/*/page"):
         limits.check_count(len(pages), limits.PARTS, "slides")
-        yield deck(file, map(document.slide, pages))
-        return
+        page = deck(file, map(document.slide, pages))
+    else:
+        page = _text(file, document, content, styles)
+    file.notes += dict.fromkeys(document.unread)
+    yield page
+
+
+def _text(file: File, document: "_OpenDocument", content: Element, styles: Element) -> Page:
     outline = parse("".join(map(document.html, content.iterfind("body")))).outline
     margins = map(document.html, styles.iterfind("master-styles/master-page/*"))
     if texts := dict.fromkeys(filter(None, map(text_in, [*document.notes, *margins]))):
         outline.heading("Notes, headers and footers", 2)
         outline.paragraph("\n".join(texts))
-    yield outline.document(file)
+    return outline.document(file)
 
 
 class _OpenDocument:
     def __init__(self, content: Element, styles: Element) -> None:
         self.notes: list[str] = []
+        self.unread: list[str] = []
         self._styles = {one.get("name"): one for root in (styles, content) for one in root.iter("style")}
         self._lists = {one.get("name"): one for root in (styles, content) for one in root.iter("list-style")}
         self._chapters, self._chapter_counts = styles.find("styles/outline-style"), list[int]()
@@ -50,9 +65,8 @@ class _OpenDocument:
     def slide(self, page: Element) -> Slide:
         titles = page.findall("frame[@class='title']")[:1]
         body = "".join(self.html(shape) for shape in page if shape not in titles)
-        return Slide(
-            "".join(map(self.html, titles)), body, "".join(map(self._inside, page.iterfind("notes")))
-        )
+        notes, self.notes = [*map(self._inside, page.iterfind("notes")), *self.notes], []
+        return Slide("".join(map(self.html, titles)), body, "".join(notes))
 
     def html(self, element: Element) -> str:
         match element.tag:
@@ -67,6 +81,16 @@ class _OpenDocument:
                 self._label = f"{mark} "
                 self.notes += [self._inside(body) for body in element.iterfind("note-body")]
                 return mark
+            case "annotation":
+                label, self._label = (
+                    self._label,
+                    escape(f"Comment by {element.findtext('creator') or 'someone'}: "),
+                )
+                self.notes.append("".join(map(self.html, element.iterfind("p"))))
+                self._label = label
+                return ""
+            case "object" | "object-ole":
+                self.unread.append(unread_object("a formula, chart or sheet"))
             case "table":
                 return wrapped(self._inside(element), "table")
             case "table-header-rows":
@@ -102,7 +126,11 @@ class _OpenDocument:
             return ""
         height, struck = style_of(look)
         shift = {1: "sup", -1: "sub"}.get(height, "")
-        return wrapped(self._inside(element), shift, struck=struck, bold=look.get("font-weight") == "bold")
+        html = self._inside(element)
+        if not len(element):
+            font = look.get("font-name", "").rstrip("0123456789")  # a second use of a font is numbered
+            html = escape(as_seen(element.text or "", font, self.unread))
+        return wrapped(html, shift, struck=struck, bold=look.get("font-weight") == "bold")
 
     def _paragraph(self, element: Element) -> str:
         label, self._label = self._label, ""

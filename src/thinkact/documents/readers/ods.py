@@ -7,7 +7,17 @@ from copy import deepcopy
 
 from thinkact.documents import limits
 from thinkact.documents.readers.archive import Element, as_count, bare, opened
-from thinkact.documents.readers.cells import Merge, Sheet, Value, plain, shown, struck, styled
+from thinkact.documents.readers.cells import (
+    Merge,
+    Sheet,
+    Value,
+    column_name,
+    is_summary,
+    plain,
+    shown,
+    struck,
+    styled,
+)
 from thinkact.documents.readers.file import File
 from thinkact.documents.readers.inline import PLAIN, TextStyle
 from thinkact.documents.readers.office import check_not_encrypted, style_of, text_properties
@@ -15,6 +25,7 @@ from thinkact.documents.readers.office import check_not_encrypted, style_of, tex
 _TABLE, _OFFICE, _TEXT, _STYLE = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("table", "office", "text", "style")
 )
+_FRAME = "{urn:oasis:names:tc:opendocument:xmlns:drawing:1.0}frame"
 _SPACES = {f"{_TEXT}{name}" for name in ("s", "tab", "line-break")}
 _DURATION = re.compile(r"(-?)PT(\d+)H(\d+)M([\d.]+)S")
 _NUMERAL = re.compile(r"\d(?:[\d.,'’\s]*\d)?")
@@ -35,6 +46,8 @@ def sheets(file: File) -> Iterator[Sheet]:
                 if style.find("table-properties[@display='false']") is not None:
                     hiding.add(style.get("name"))
             elif element.tag == f"{_TABLE}table":
+                boxes = element.iterfind(f"{_TABLE}shapes/*")
+                sheet.remarks += [("text box", _paragraphs(box, styles)) for box in boxes]
                 sheet.name = element.get(f"{_TABLE}name", "")
                 sheet.hidden = element.get(f"{_TABLE}style-name") in hiding
                 yield sheet
@@ -55,6 +68,12 @@ def _row(row: Element, number: int, sheet: Sheet, styles: Styles) -> tuple[list[
     for cell in row:
         repeats = as_count(cell.get(f"{_TABLE}number-columns-repeated"))
         value, text = _value(cell, styles) if cell.tag == f"{_TABLE}table-cell" else (None, "")
+        for note in cell.iterchildren(f"{_OFFICE}annotation", _FRAME) if len(cell) else ():
+            where = "text box" if note.tag == _FRAME else f"comment on {column_name(place)}{number}"
+            sheet.remarks.append((where, _paragraphs(note, styles)))
+        formula = re.sub(r"^\w*:?=|[\[\].]", "", cell.get(f"{_TABLE}formula", "")).replace(";", ",")
+        if formula and is_summary(formula, column_name(place)):
+            sheet.summaries.add((number, place))
         if text:
             style = styles.get(cell.get(f"{_TABLE}style-name"), {})
             text = struck(text, style_of(style).struck)
@@ -69,6 +88,10 @@ def _row(row: Element, number: int, sheet: Sheet, styles: Styles) -> tuple[list[
                 sheet.merges.append(Merge(number, number + down - 1, place, place + across - 1))
         place += repeats
     return values, texts, marked
+
+
+def _paragraphs(element: Element, styles: Styles) -> str:
+    return "\n".join(styled(_runs(part, styles, PLAIN)) for part in element.iter(f"{_TEXT}p"))
 
 
 def _value(cell: Element, styles: Styles) -> tuple[Value, str]:

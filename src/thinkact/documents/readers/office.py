@@ -12,7 +12,7 @@ from thinkact.documents.readers.file import File, Part
 from thinkact.documents.readers.html import text_in
 from thinkact.documents.readers.inline import TextStyle, wrapped
 
-MATH_TAGS = {"sup", "sub", "d", "rad", "nary", "num", "den"}
+MATH_TAGS = {"sup", "sub", "d", "rad", "nary", "num", "den", "m", "mr", "eqArr", "lim", "acc", "bar", "fName"}
 
 
 def math(element: Element, inner: Callable[[Element], str]) -> str:
@@ -28,6 +28,16 @@ def math(element: Element, inner: Callable[[Element], str]) -> str:
         case "d":
             parts = (inner(part) for part in element if part.tag != "dPr")
             return sign("dPr/begChr", "(") + sign("dPr/sepChr", "|").join(parts) + sign("dPr/endChr", ")")
+        case "m":
+            return f" [{'; '.join(inside('mr'))}] "
+        case "mr" | "eqArr":
+            return (", " if element.tag == "mr" else "; ").join(inside("e"))
+        case "lim":
+            return f"({''.join(map(inner, element))}) "
+        case "fName":
+            return f" {''.join(map(inner, element))} "
+        case "acc" | "bar":
+            return "".join(inside("e")) + sign("accPr/chr", "\u0302" if element.tag == "acc" else "\u0305")
         case "rad":
             degree, body = "".join(inside("deg")), "".join(inside("e"))
             return f" root({degree}, {body})" if degree else f"√({body})"
@@ -42,6 +52,10 @@ def math(element: Element, inner: Callable[[Element], str]) -> str:
     if not text or text.lstrip("-−").isdecimal():
         return wrapped(html, element.tag)
     return f"{'^' if element.tag == 'sup' else '_'}{term} "
+
+
+def unread_object(program: str) -> str:
+    return f"an embedded object ({program[:40] or 'of another program'}) is not read"
 
 
 def graphic(archive: Archive, related: dict[str, tuple[str, str]], element: Element) -> str:

@@ -15,6 +15,7 @@ from pypdfium2 import PdfMatrix, raw
 from thinkact.documents import limits
 from thinkact.documents.readers.printed.pages import Drawing
 from thinkact.documents.readers.printed.spans import Rule, Word
+from thinkact.documents.readers.symbol_fonts import in_font
 
 # pdfium gives a hyphen at a line's end as one of these.
 _SPELLINGS = {0x02: "-", 0xFFFE: "-", 0xAD: "-"} | {
@@ -23,6 +24,7 @@ _SPELLINGS = {0x02: "-", 0xFFFE: "-", 0xAD: "-"} | {
 _UNREADABLE = re.compile("[\x00-\x1f\ue000-\uf8ff\ufffd\uffff]")  # private ones are mostly bullets
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _BOLD = re.compile(rb"bold|black|heavy|demi|cmbx", re.IGNORECASE)
+_COMMENTS = (raw.FPDF_ANNOT_TEXT, raw.FPDF_ANNOT_HIGHLIGHT, raw.FPDF_ANNOT_STRIKEOUT, raw.FPDF_ANNOT_CARET)
 _THIN = 2.5  # points
 _MOST_OBJECTS = 50_000
 _MOST_CHARACTERS = 1_000_000
@@ -46,6 +48,7 @@ def drawing_of(page: Any, form: Any) -> Drawing:
     _mark_struck(drawing)
     for box, label, value in _entries(page, form):
         _add_entry(_turned(turn, *box), label, value, drawing)
+    drawing.loose += _comments(page)
     return drawing
 
 
@@ -95,6 +98,9 @@ def _add_words(text: Any, quarter: int, turn: Turn, drawing: Drawing) -> None:
         if letter.isspace():
             gap += letter
             continue
+        if "\uf020" <= letter <= "\uf0ff":
+            raw.FPDFText_GetFontInfo(handle, at, font, len(font), None)
+            letter = in_font(letter, "symbol") if b"symbol" in font.value.lower() else letter
         raw.FPDFText_GetLooseCharBox(handle, at, box)
         raw.FPDFText_GetCharOrigin(handle, at, x, y)
         left, top, right, bottom = _turned(turn, box.left, box.bottom, box.right, box.top)
@@ -187,6 +193,16 @@ def _mark_struck(drawing: Drawing) -> None:
                 tails[id(last)], last.text, last.right = tail, last.text[:kept], rule.end
     if tails:
         drawing.words = [part for word in drawing.words for part in (word, tails.get(id(word))) if part]
+
+
+def _comments(page: Any) -> Iterator[str]:
+    for at in range(min(raw.FPDFPage_GetAnnotCount(page), _MOST_OBJECTS // 10)):
+        note = raw.FPDFPage_GetAnnot(page, at)
+        is_comment = raw.FPDFAnnot_GetSubtype(note) in _COMMENTS
+        text = _string(raw.FPDFAnnot_GetStringValue, note, b"Contents") if is_comment else ""
+        raw.FPDFPage_CloseAnnot(note)
+        if text:
+            yield f"Comment: {text}"
 
 
 def _entries(page: Any, form: Any) -> Iterator[tuple[tuple[float, float, float, float], str, str]]:

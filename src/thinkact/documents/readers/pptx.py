@@ -8,8 +8,9 @@ from thinkact.documents.pages import Page
 from thinkact.documents.readers.archive import Archive, Element, as_count, opened
 from thinkact.documents.readers.file import File
 from thinkact.documents.readers.inline import cell_html, numeral, wrapped
-from thinkact.documents.readers.office import MATH_TAGS, Slide, deck, graphic, math
+from thinkact.documents.readers.office import MATH_TAGS, Slide, deck, graphic, math, unread_object
 from thinkact.documents.readers.reading_order import Box, in_reading_order
+from thinkact.documents.readers.symbol_fonts import as_seen, is_private
 
 _MAIN = "ppt/presentation.xml"
 _MARGIN_SHAPES = {"sldNum", "ftr", "hdr", "dt", "sldImg"}
@@ -26,18 +27,19 @@ def read(file: File) -> Iterator[Page]:
             key = entry.get("id")  # that of the relationship, which `xml` writes over the plain one
             if key not in related:
                 raise limits.Unreadable(f"it is damaged: slide {len(slides) + 1} is missing")
-            slides.append(_SlidePart(archive, related[key][1]).slide())
+            slides.append(_SlidePart(archive, related[key][1], file.notes).slide())
+    file.notes[:] = dict.fromkeys(file.notes)
     yield deck(file, slides)
 
 
 class _SlidePart:
-    def __init__(self, archive: Archive, name: str) -> None:
+    def __init__(self, archive: Archive, name: str, unread: list[str]) -> None:
         self._archive, self._name, self._related = archive, name, archive.related(name)
-        self._title = ""
+        self._title, self._unread = "", unread
 
     def slide(self) -> Slide:
         body = self._html(self._archive.xml(self._name))
-        notes = [name for kind, name in self._related.values() if kind == "notesSlide"]
+        notes = [name for kind, name in self._related.values() if kind in ("notesSlide", "comments")]
         return Slide(
             self._title, body, "".join(self._html(self._archive.optional_xml(name)) for name in notes)
         )
@@ -45,7 +47,17 @@ class _SlidePart:
     def _html(self, element: Element) -> str:
         match element.tag:
             case "t":
-                return escape(element.text or "")
+                fonts = ("rPr/sym", "rPr/latin") if is_private(element.text or "") else ("rPr/latin",)
+                names = (
+                    font.get("typeface") for path in fonts for font in element.getparent().iterfind(path)
+                )
+                return escape(as_seen(element.text or "", next(filter(None, names), ""), self._unread))
+            case "oleObj":
+                self._unread.append(unread_object(element.get("progId", "")))
+            case "cm":
+                return wrapped(f"Comment: {escape(element.findtext('text', ''))}", "p") + self._inside(
+                    element
+                )
             case "br":
                 return "<br>"
             case "r":

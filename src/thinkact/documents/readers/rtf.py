@@ -12,6 +12,8 @@ from thinkact.documents.readers.encoding import tidied
 from thinkact.documents.readers.file import File
 from thinkact.documents.readers.html import parse, text_in
 from thinkact.documents.readers.inline import cell_html, wrapped
+from thinkact.documents.readers.office import unread_object
+from thinkact.documents.readers.symbol_fonts import SYMBOL_FIELD, UNKNOWN, as_seen, in_font
 
 _TOKEN = re.compile(
     rb"\\(?P<word>[a-zA-Z]{1,32})(?P<number>-?\d{1,10})? ?|\\'(?P<byte>[0-9a-fA-F]{2})|\\(?P<sign>.)"
@@ -22,8 +24,8 @@ _SIGNS = {"line": "\n", "tab": " ", "emspace": " ", "enspace": " ", "~": " ", "_
 _SIGNS |= {"lquote": "‘", "rquote": "’", "ldblquote": "“", "rdblquote": "”"}
 _SIGNS |= {"emdash": "—", "endash": "–", "bullet": "•"}
 _UNSHOWN = set("fonttbl colortbl stylesheet info pict fldinst nonshppict shprslt objdata sp".split())
-_SHOWN_THOUGH_OPTIONAL = {"shpinst", "footnote", "listtext"}
-_MARGINS = re.compile(r"footnote|(?:header|footer)[lrf]?")
+_SHOWN_THOUGH_OPTIONAL = {"shpinst", "footnote", "annotation", "listtext"}
+_MARGINS = re.compile(r"footnote|annotation|(?:header|footer)[lrf]?")
 _CHARSETS = {
     **{77: "mac-roman", 128: "cp932", 129: "cp949", 134: "gbk", 136: "cp950", 161: "cp1253", 162: "cp1254"},
     **{
@@ -37,6 +39,9 @@ _CHARSETS = {
     },
 }
 _HEADING_STYLE = re.compile(rb"\{\\s(\d+)[^{};]{0,999}?(?:heading ([1-6])|title);", re.IGNORECASE)
+_SYMBOL_FONT = re.compile(rb"\\f(\d+)\\f[^;]{0,60}?charset2\b[^;]{0,99}?[ }]([A-Z][\w ]*)(?:\{[^{}]*\})?;")
+_SYMBOL_FIELD = re.compile(rb"\{\\\*\\fldinst (SYMBOL [^{}]{1,80})\}(?=\{\\fldrslt(?:\\\w+ ?)*\})")
+_OBJECT = re.compile(rb"\\objclass ([\w.]+)")
 
 
 def read(file: File) -> Iterator[Page]:
@@ -44,11 +49,18 @@ def read(file: File) -> Iterator[Page]:
     if b"{\\rtf" not in data[:64]:
         raise limits.Unreadable("it is damaged, or no RTF file")
     document = _RichText(data)
+    file.notes += document.unread
     outline = parse("".join(document.body.html)).outline
     if margins := text_in("".join(document.margins.html)):
         outline.heading("Notes, headers and footers", 2)
         outline.paragraph("\n".join(dict.fromkeys(margins.split("\n"))))
     yield outline.document(file)
+
+
+def _symbol(field: re.Match[bytes]) -> bytes:
+    """Word leaves the result of such a field empty."""
+    symbol = SYMBOL_FIELD.match(field[1].decode("latin-1"))
+    return b"{\\uc0\\u%d }" % ord(in_font(chr(0xF000 + int(symbol[1])), symbol[2])) if symbol else b""
 
 
 @dataclass
@@ -121,6 +133,7 @@ class _Group:
     hidden: bool = False
     deleted: bool = False
     in_table: bool = False
+    is_bullet: bool = False
     level: int = 0  # of a heading
     stand_ins: int = 1  # characters that follow each Unicode one, for old programs
 
@@ -134,6 +147,9 @@ class _RichText:
         self._bytes, self._units = bytearray(), bytearray()  # not yet decoded: a character may take two
         self._skipped, self._optional = 0, False
         self._layout, self._joins = list[_RtfCell](), ""
+        self._symbol_fonts = {int(number): name.decode() for number, name in _SYMBOL_FONT.findall(data)}
+        self.unread = [unread_object(name.decode()) for name in dict.fromkeys(_OBJECT.findall(data))]
+        data = _SYMBOL_FIELD.sub(_symbol, data)
         at = data.index(b"{\\rtf")
         while token := _TOKEN.match(data, at):
             at = token.end() + (max(0, int(token["number"] or 0)) if token["word"] == b"bin" else 0)
@@ -178,7 +194,8 @@ class _RichText:
 
     def _decode(self) -> None:
         if self._bytes or self._units:
-            encoding = self._fonts.get(self._groups[-1].font, self._code_page)
+            font = self._groups[-1].font
+            encoding = "latin-1" if font in self._symbol_fonts else self._fonts.get(font, self._code_page)
             self._write(self._bytes.decode(encoding, "replace") + self._units.decode("utf-16-le", "replace"))
             self._bytes.clear()
             self._units.clear()
@@ -186,7 +203,13 @@ class _RichText:
     def _write(self, text: str) -> None:
         group = self._groups[-1]
         if group.story and not group.hidden and not group.deleted:
-            html = escape(re.sub("[\uf000-\uf0ff]", "", tidied(text))).replace("\n", "<br>")  # symbol bullets
+            font = self._symbol_fonts.get(group.font, "")
+            text = (
+                in_font(text, font).replace(UNKNOWN, "")
+                if group.is_bullet
+                else as_seen(text, font, self.unread)
+            )
+            html = escape(tidied(text)).replace("\n", "<br>")
             group.story.runs.append(wrapped(html, group.shift, struck=group.struck, bold=group.bold))
 
     def _obey(self, word: str, number: int) -> None:
@@ -230,6 +253,8 @@ class _RichText:
                 group.shift = ("sup" if word == "up" else "sub") if number > 2 or number == 1 else ""
             case "strike" | "striked":
                 group.struck = bool(number)
+            case "listtext" | "pntext":
+                group.is_bullet = True
             case "b":
                 group.bold = bool(number)
             case "v":

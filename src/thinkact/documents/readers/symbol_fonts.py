@@ -14,6 +14,7 @@ _FONTS = {
     "wingdings": {0x20: " ", 0x6F: "☐", 0xA8: "☐", 0xFB: "✗", 0xFC: "✓", 0xFD: "☒", 0xFE: "☑", 0xE0: "→"},
 }
 _PRIVATE = re.compile("[\uf020-\uf0ff]")
+SYMBOL_FIELD = re.compile(r'\s*SYMBOL (\d{2,3}) \\+f "([^"]+)"')  # as older versions of Word insert one
 UNKNOWN = "\N{REPLACEMENT CHARACTER}"
 
 
@@ -23,3 +24,16 @@ def in_font(text: str, font: str) -> str:
         return text if text.isascii() else _PRIVATE.sub(UNKNOWN, text)
     codes = (ord(each) - 0xF000 if ord(each) >> 8 == 0xF0 else ord(each) for each in text)
     return "".join(table.get(code, UNKNOWN) if code < 0x100 else chr(code) for code in codes)
+
+
+def as_seen(text: str, font: str, notes: list[str]) -> str:
+    """Return `in_font`, and say in `notes`, once for each font, that a character is unknown."""
+    if UNKNOWN in (seen := in_font(text, font)) and UNKNOWN not in text:
+        note = f"a character of the font {font[:40] or 'for symbols'} is unknown, and stands as {UNKNOWN}"
+        notes += [] if note in notes else [note]
+    return seen
+
+
+def is_private(text: str) -> bool:
+    """Return whether the text has a character that only a font of symbols can draw."""
+    return bool(_PRIVATE.search(text))

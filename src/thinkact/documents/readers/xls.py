@@ -9,7 +9,7 @@ import xlrd
 
 from thinkact.documents import limits
 from thinkact.documents.readers.archive import ENCRYPTED
-from thinkact.documents.readers.cells import Merge, Sheet, Value, plain, shown, struck, styled
+from thinkact.documents.readers.cells import Merge, Sheet, Value, column_name, plain, shown, struck, styled
 from thinkact.documents.readers.file import File
 from thinkact.documents.readers.inline import PLAIN, TextStyle
 
@@ -40,6 +40,8 @@ def sheets(file: File) -> Iterator[Sheet]:
                 )
             bold = all(fonts[cell.xf_index].weight >= 700 for cell in cells if cell.value != "")
             sheet.add(number, values, texts, bold)
+        for (row, column), note in source.cell_note_map.items():
+            sheet.remarks.append((f"comment on {column_name(column)}{row + 1}", " ".join(note.text.split())))
         book.unload_sheet(place)
         yield sheet
 

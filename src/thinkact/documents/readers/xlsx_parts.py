@@ -9,13 +9,11 @@ from zipfile import ZipFile
 from openpyxl.utils import column_index_from_string, range_boundaries
 
 from thinkact.documents.readers.archive import Archive, Element, as_count
-from thinkact.documents.readers.cells import Merge, Sheet
+from thinkact.documents.readers.cells import Merge, Sheet, is_summary
 
 _STRICT = re.compile(rb"http://purl\.oclc\.org/ooxml/(spreadsheetml|officeDocument|drawingml)/")
 _USUAL_STYLES = "xl/styles.xml"
 _FORMULA = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,7})"[^<>]*><f[^<>]*>([^<]{5,500})</f>')
-_SUMMARY = re.compile(rb"(?:SUM|AVERAGE|SUBTOTAL)\((?:\d+,)?[A-Z$\d:,]+\)|\+?[A-Z$\d]+(?:\+[A-Z$\d]+)+")
-_REFERENCE = re.compile(rb"\$?([A-Z]{1,3})\$?\d+")
 _RANGE = re.compile(r"[A-Z]{1,3}\d{1,7}:[A-Z]{1,3}\d{1,7}")
 
 
@@ -35,11 +33,7 @@ def as_usual(archive: Archive, stream: IO[bytes]) -> IO[bytes]:
 
 def add_parts(sheet: Sheet, archive: Archive, name: str, xml: bytes) -> None:
     for column, row, formula in _FORMULA.findall(xml):
-        if (
-            _SUMMARY.fullmatch(formula)
-            and (cited := _REFERENCE.findall(formula))[1:]
-            and {*cited} == {column}
-        ):
+        if is_summary(formula.decode(errors="replace"), column.decode()):
             sheet.summaries.add((int(row), place_of(column)))
     for kind, part in archive.related(name).values():
         if kind in ("comments", "drawing"):

@@ -111,6 +111,8 @@ class StoredTable:
             ):
                 return
             column, is_pivot = self.columns[at], count <= 0.75 * self.rows
+            if typed.are_years and not is_pivot:
+                return
             reading = "is read as" if is_pivot else "may stand for"
             warning = f"In {column.name}, a blank {reading} the label above it."
             self.columns[at] = replace(column, warning=f"{column.warning} {warning}".strip())
