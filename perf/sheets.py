@@ -1,6 +1,7 @@
 """Indexing and querying a sheet of 100,000 rows beside one of 10,000, as CSV and as XLSX.
 
     python perf/sheets.py
+    python perf/sheets.py memory    # the peak of a first query on 10 MB of CSV beside 1 MB, and on 100 MB
 
 Times are CPU seconds of all threads, for the index of words. Each build runs in a process of its own.
 A first query includes copying the sheet into SQLite.
@@ -10,13 +11,14 @@ import csv
 import datetime
 import os
 import random
+import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
 import openpyxl
-from indexing import build_apart, build_ours
+from indexing import build_apart, build_ours, peak_megabytes
 
 from thinkact import Agent, ScriptedModel, Tables
 
@@ -49,9 +51,24 @@ def write_xlsx(path, count):
 def query_seconds(path, count):
     sql = f"SELECT COUNT(*), SUM(units * price), COUNT(DISTINCT town) FROM {path.stem}"
     began = time.process_time()
-    result = Agent(ScriptedModel([f"Action: sql[{sql}]", "Answer: Done."]), tools=[Tables(path)]).run("Sum.")
+    result = Agent(
+        ScriptedModel([f"Action: sql[{sql}]", "Answer: Done."]), tools=[Tables(path, timeout=60)]
+    ).run("Sum.")
     assert str(count) in result.steps[0].calls[0].observation
     return time.process_time() - began
+
+
+def query_apart(path, count):
+    seconds = query_seconds(Path(path), int(count))
+    print(f"{Path(path).stat().st_size / 1e6:.0f} MB of CSV: {peak_megabytes():.0f} MB, {seconds:.0f} s")
+
+
+def memory():
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["THINKACT_HOME"] = scratch
+        for count in (24_000, 240_000, 2_400_000):
+            write_csv(path := Path(scratch, f"orders_{count}.csv"), count)
+            subprocess.run([sys.executable, __file__, "query_apart", path, str(count)], check=True)
 
 
 def main():
@@ -71,4 +88,5 @@ def main():
 
 
 if __name__ == "__main__":
-    main() if len(sys.argv) == 1 else sys.exit(__doc__)
+    name, *arguments = sys.argv[1:] or ["main"]
+    globals()[name](*arguments) if name in ("main", "memory", "query_apart") else sys.exit(__doc__)

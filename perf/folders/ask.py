@@ -11,7 +11,8 @@ from thinkact import Agent, Library, calculate
 def answerer_with(model, folder, **options):
     library = Library(folder, warn=lambda message: None)
     library.search("so that the index is built")
-    has_tables = hasattr(thinkact, "Tables") and any(folder.rglob("*.csv"))
+    lacks_sql = hasattr(thinkact, "Tables") and not hasattr(library, "queryable")  # in an earlier release
+    has_tables = lacks_sql and any(folder.rglob("*.csv"))
     tables = [thinkact.Tables(folder, warn=lambda message: None)] if has_tables else []
     agent = Agent(model, tools=[library, *tables, calculate], store=True, **options)
 
