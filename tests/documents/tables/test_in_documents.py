@@ -117,6 +117,24 @@ def test_a_new_caption_starts_a_new_table(tmp_path, caption, expected):
     assert seen(tmp_path / "t.pdf", SUM.format("t_pdf_1")) == expected
 
 
+def test_a_footnote_or_a_row_of_words_does_not_cut_a_table(tmp_path):
+    first, second = (Table([HEADER, *part], style=GRID) for part in (rows(9)[:5], rows(9)[5:]))
+    staff = [[f"Ann {chr(65 + n % 26)}{chr(97 + n // 26)}", "Client", "Ulm"] for n in range(80)]
+    words = pdf(Table([["Name", "Role", "Town"], *staff], style=GRID))
+    write(tmp_path, {"t.pdf": pdf(first, "* Provisional", PageBreak(), second), "staff.pdf": words})
+    assert seen(tmp_path, SUM.format("t")) == right(9)
+    assert seen(tmp_path, "SELECT COUNT(*) n FROM staff") == "n: 80"
+
+
+def test_the_blocks_of_a_real_budget_are_tables_of_their_own(shared):
+    budget = shared("data/office-files/simple-monthly-budget.xlsx")
+    query = "SELECT SUM(amount) s FROM simple_monthly_budget_monthly_{}"
+    assert [seen(budget, query.format(kind)).split("\n")[0] for kind in ("income", "expenses")] == [
+        "s: 3750",
+        "s: 2336",
+    ]
+
+
 def prose(folder, count):
     pages = {f"{n}/index.md": f"# Harbour {n}\nIt is open.\n\n{markdown(rows(n + 2))}" for n in range(count)}
     return write(folder, {**pages, "leave.md": "# Leave\nStaff get 25 days."})
@@ -248,6 +266,10 @@ def test_an_index_of_an_earlier_release_opens_without_sql(tmp_path, fixture):
             "Item,Amount,,Kind,Cost / Pay,900,,Rent,500 / Gift,40,,Gas,70 / Tips,7,,, / ,,,,"
             " / Name,Town,Team,Age,Score / Ann,Ulm,Red,30,7 / Bob,Bonn,Blue,41,9",
             {"t": "item amount 3", "t_2": "kind cost 2", "t_3": "name town team age score 2"},
+        ),
+        (
+            "Product,Price,,Employee,Salary / Pen,3,,Bob,500 / Ink,7,,Ann,600",
+            {"t": "product price 2", "t_2": "employee salary 2"},
         ),
         ("Item,Units,,Price,Tax / Pen,900,,5,1 / Ink,40,,7,2 / Pad,3,,,", {"t": "item units price tax 3"}),
     ],

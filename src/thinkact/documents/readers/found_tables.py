@@ -9,6 +9,7 @@ from thinkact.documents.readers.header import filled, kind_of
 
 _LONGEST_TITLE = 150  # characters
 _MOST_BETWEEN = 3  # lines, such as a footnote and a repeated caption
+_FOOTNOTE_MARKS = "*†‡¹²³⁴"
 _CONTINUED = r"\bcont(?:inued|['’]?d)?\b"
 _GOES_ON = re.compile(rf"^\W*{_CONTINUED} (?:on|from)\b|(?:^|[-–—(,] ?|\d ){_CONTINUED}\W*$", re.IGNORECASE)
 
@@ -39,7 +40,7 @@ class FoundTables:
         is_headless = not any(table.columns) and _width(table) == _width(last)
         if len(self._between) > _MOST_BETWEEN or not (table.columns == last.columns or is_headless):
             return False
-        is_repeated = all(line == last.title for line in self._between)
+        is_repeated = all(line == last.title or line[0] in _FOOTNOTE_MARKS for line in self._between)
         return is_repeated or bool(_GOES_ON.search(self._between[-1][:_LONGEST_TITLE]))
 
     def finished(self) -> list[Table]:

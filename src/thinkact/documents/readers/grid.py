@@ -48,7 +48,11 @@ def tables_on(sheet: Sheet) -> Iterator[Table]:
     covered = fill_merged(sheet)
     for region in _regions(sheet):
         for rows in _apart(region):
-            for table in _stacked(sheet.name, rows, covered):
+            # A row that is here only for another table's sake holds nothing but copies of merged cells.
+            own = (
+                [row for row in rows if any(cell is not None for cell in row.cells)] if sheet.merges else rows
+            )
+            for table in _stacked(sheet.name, own, covered) if own else ():
                 used = _used(table.rows) if sheet.summaries else ()
                 table.summaries = {row for row, place in sheet.summaries if place in used}
                 table.decimal_mark = sheet.decimal_mark
@@ -157,8 +161,11 @@ def _are_two(left: list[Row], right: list[Row]) -> bool:
         return True
     names = [list(filter(None, top.texts)) for top in tops]
     are_titled = all(at and filled(side[at - 1]) == 1 for side, at in zip(sides, places, strict=True))
-    is_unlike = ends[0] != ends[1] or tops[0].number != tops[1].number or are_titled
-    return names[0][0] == names[1][0] or (has_labels and (is_unlike or names[1][0] in names[0]))
+    have_amounts = all("number" in map(kind_of, side[-1].texts) for side in sides)
+    is_unlike = ends[0] != ends[1] or tops[0].number != tops[1].number or are_titled or have_amounts
+    return names[0][0] == names[1][0] or (
+        has_labels and (is_unlike or not set(names[0]).isdisjoint(names[1]))
+    )
 
 
 def _within(rows: list[Row], start: int, stop: int) -> list[Row]:

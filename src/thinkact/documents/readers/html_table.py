@@ -75,13 +75,15 @@ class OpenTable:
         self._taken.clear()
 
     def read(self) -> tuple[list[str], list[Table]]:
-        rows = self.sheet.rows
+        rows, pairs = self.sheet.rows, []
         if self.is_infobox or not any(row.number in self._headers and len(row.texts) > 1 for row in rows):
             self._headers.clear()
-            for place in self._labelled:
-                name, value = filter(None, rows[place].texts)
-                rows[place].texts[:] = [f"{name.rstrip(':')}: {value}"]
-        return table_lines(self.sheet, self._headers or ([0] if self.is_infobox else []))
+            for row in (rows[place] for place in self._labelled):
+                pairs.append(row._replace(texts=list(row.texts)))
+                name, value = filter(None, row.texts)
+                row.texts[:] = [f"{name.rstrip(':')}: {value}"]
+        lines, tables = table_lines(self.sheet, self._headers or ([0] if self.is_infobox else []))
+        return lines, [Table("", [], pairs)] if pairs else tables
 
 
 def joined(paragraphs: list[str]) -> str:

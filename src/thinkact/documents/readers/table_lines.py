@@ -18,7 +18,7 @@ def table_lines(
     """
     covered, rows = fill_merged(sheet), sheet.rows
     names = [] if names is None else names
-    headers = _declared(rows, declared, covered) if declared else _guessed(rows, covered, bool(names))
+    headers = _declared(rows, declared, covered) if declared else _guessed(rows, covered, names)
     lines, size, place, tables = [], 0, 0, [Table("", list(names), [])]
     while place < len(rows):
         row = rows[place]
@@ -67,10 +67,11 @@ def _may_head(rows: list[Row], place: int, headers: dict[int, int]) -> bool:
     return not is_total and (filled(rows[place - 1]) == 1 or share_of_names(row) > 0.3)
 
 
-def _guessed(rows: list[Row], covered: Covered, continued: bool) -> dict[int, int]:
+def _guessed(rows: list[Row], covered: Covered, names: list[str]) -> dict[int, int]:
     place = header_place(rows)
     if place is None or filled(rows[place]) == 1:
         return {}
-    if continued and not rows[place].marked and not share_of_names(rows[place]):
+    is_named = share_of_names(rows[place]) > 0.5 or 2 * len({*rows[place].texts} & {*names}) > len(names)
+    if names and not rows[place].marked and not is_named:
         return {}
     return {header_top(rows, place, covered): place}

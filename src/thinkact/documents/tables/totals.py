@@ -60,7 +60,8 @@ def find_totals(down: Lines, up: Lines, declared: set[int]) -> Totals:
     ends = next(down()), next(up())
     if not found.places and ends[1].place - ends[0].place > _LONG:
         found.doubtful &= {line.place for line in ends}  # among so many rows, one adds up by chance
-    found.doubtful |= {line.place for line in ends if line.is_labelled and any(line.numbers)} - found.places
+    marked = (line for line in ends if line.is_labelled or (line.stands_out and line is ends[1]))
+    found.doubtful |= {line.place for line in marked if any(line.numbers)} - found.places
     return found
 
 
@@ -155,7 +156,9 @@ class _Reading:
         if line.stands_out or (not any(line.labels) and (line.labels or line.numbers[0] is None)):
             return True
         is_repeated = telling > 1 and (count > 2 or is_last)
-        if telling and (self._trusting or is_repeated or self._looks_apart(line, start)):
+        if (exact > 2 and is_last) or (
+            telling and (self._trusting or is_repeated or self._looks_apart(line, start))
+        ):
             return True
         if (telling and count > 2) or (is_last and (count > 2 or any(abs(cell) >= 10 for cell, _ in pairs))):
             self._found.doubtful.add(line.place)
