@@ -217,7 +217,7 @@ def test_the_tool_gives_its_files_and_rows_to_code(port):
     sql = asyncio.run(Library(port).tools())[-1]
     assert sql.table_files == {"old/stock.csv": port / "old" / "stock.csv"}
     assert sql.table_names == ["stock", "ships", "cargo_md_1"]
-    assert sql.rows_of("cargo_md_1")[1] == {"depot": "Depot 1", "goods": "Salt", "tonnes": 1037, "row": 2}
+    assert sql.rows_of("cargo_md_1")[1] == {"depot": "Depot 1", "goods": "Salt", "tonnes": 1037}
     with pytest.raises(Mistake, match=r"no such table: stok\. The tables are stock"):
         sql.rows_of("stok")
 
@@ -277,4 +277,4 @@ def test_an_index_of_an_earlier_release_opens_without_sql(tmp_path, fixture):
 def test_blocks_side_by_side_keep_their_own_labels(tmp_path, text, expected):
     (sql,) = asyncio.run(Tables(write(tmp_path, {"t.csv": text.replace(" / ", "\n")})).tools())
     found = {name: sql.rows_of(name) for name in sql.table_names}
-    assert {name: " ".join([*list(own[0])[:-1], str(len(own))]) for name, own in found.items()} == expected
+    assert {name: " ".join([*own[0], str(len(own))]) for name, own in found.items()} == expected
