@@ -43,13 +43,17 @@ def test_variables_last_and_the_last_value_is_shown(format):
     ("code", "told"),
     [
         ("x = 1\ndef f(:", "Line 2: def f(:\nSyntaxError"),
+        ("with open('b.csv') as f:\n    f.read()", "Line 1: with open('b.csv') as f:"),
+        ("with open('a.csv') as f:\n    f.read()\n    {}['x']\n    pass", "Line 3: {}['x']\nKeyError: x"),
+        ("open('a.csv').read()\n{}['x']", "The columns are: N,M."),
+        ("try:\n    1 / 0\nfinally:\n    print(2)", "Lines 1 to 4\nZeroDivisionError"),
         ("import pandas", "Use plain Python"),
-        ("open('/mnt/a.csv')", "There are no files."),
+        ("open('/mnt/a.csv')", "The files are: a.csv."),
         ("def f():\n    return [][0]\nf()", "Line 3: f()\nLine 2: return [][0]\nIndexError"),
     ],
 )
 def test_an_error_names_its_line_or_the_way_out(code, told):
-    assert told in outputs(code)[0]
+    assert told in outputs(code, files=[("a.csv", b"N,M\n1,2")])[0]
 
 
 def test_code_has_no_files_environment_or_network(tmp_path, monkeypatch):

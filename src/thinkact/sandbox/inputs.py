@@ -1,7 +1,6 @@
 """The user's data as code gets it: the attached files, and the tables that `sql` has."""
 
 import hashlib
-import re
 import statistics
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
@@ -22,7 +21,6 @@ from thinkact.documents.tables.tool import SqlTool
 
 _TEXT_TABLES = (".csv", ".tsv")
 _MOST_NAMED = 50
-_AS_IN_PYTHON = re.compile(r"\bstatistics\.(?=correlation\(|covariance\()")
 
 
 @dataclass
@@ -71,6 +69,8 @@ class Inputs:
         if content is None and self.sql:
             content = _read(self.sql.table_files[name], name)
         self._note(name, content)
+        if isinstance(content, str) and name.lower().endswith(_TEXT_TABLES):
+            self._columns = content[:2000].splitlines()[:1]
         return content or ""
 
     def _rows(self, name: str = "") -> list[dict[str, Any]]:
@@ -89,10 +89,6 @@ class Inputs:
 
     def _note(self, name: str, content: object) -> None:
         self.read[name] = hashlib.sha256(ascii(content).encode()).hexdigest()[:16]
-
-
-def with_helpers(code: str) -> str:
-    return _AS_IN_PYTHON.sub("", code)
 
 
 def _listed(start: str, names: Collection[str]) -> str:

@@ -16,6 +16,7 @@ import pydantic_monty as monty
 
 from thinkact.core.errors import Mistake, message_of
 from thinkact.core.threads import in_thread, start_job
+from thinkact.sandbox.quirks import adapted, place_of
 
 SECONDS = 30.0  # for one call, without the tools that it calls
 MEMORY_BYTES = 1000 * 2**20
@@ -51,7 +52,11 @@ async def run_code(
             if state:
                 await in_thread(session.load_session, state)
             stop = await in_thread(
-                session.feed_start, code, external_lookup=names, print_callback=printed, os=surroundings
+                session.feed_start,
+                adapted(code),
+                external_lookup=names,
+                print_callback=printed,
+                os=surroundings,
             )
             while not isinstance(stop, monty.MontyComplete):
                 if time.monotonic() > deadline:
@@ -65,8 +70,8 @@ async def run_code(
                     stop = await in_thread(stop.resume_auto)
         except (monty.MontyRuntimeError, monty.MontySyntaxError) as error:
             if isinstance(error.exception(), TimeoutError | MemoryError):
-                return _failure(printed, _joined(_located(error), _stopped("passed a limit")))
-            return _failure(printed, _located(error), await _dumped(session))
+                return _failure(printed, _joined(_located(error, code), _stopped("passed a limit")))
+            return _failure(printed, _located(error, code), await _dumped(session))
         except (monty.MontyCrashedError, monty.MontyConversionError) as error:
             return _failure(printed, _stopped(f"could not go on ({error})"))
         value = "" if stop.output is None else str(stop.output)
@@ -117,9 +122,12 @@ def _failure(printed: monty.CollectString, error: str, state: bytes | None = Non
     return Ending(_joined(cut + printed.output[-_PRINTED_BEFORE_ERROR:], error), True, state)
 
 
-def _located(error: monty.MontyRuntimeError | monty.MontySyntaxError) -> str:
-    frames = error.traceback()
-    places = [f"Line {frame.line}: {(frame.source_line or '').strip()}" for frame in frames]
+def _located(error: monty.MontyRuntimeError | monty.MontySyntaxError, code: str) -> str:
+    places, written = [], dict(zip(adapted(code).split("\n"), code.split("\n"), strict=True))
+    for frame in error.traceback():
+        source = frame.source_line or ""
+        block = place_of(frame.line, adapted(code)) if source in written else ""
+        places.append(block or f"Line {frame.line}: {written.get(source, source).strip()}")
     return "\n".join([*dict.fromkeys(places[:1] + places[-1:]), error.display("type-msg")])
 
 

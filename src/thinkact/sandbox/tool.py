@@ -110,7 +110,6 @@ class RunPython(LoopTool):
     ) -> "Ending":
         from thinkact.sandbox import interpreter
         from thinkact.sandbox.files import Surroundings
-        from thinkact.sandbox.inputs import with_helpers
 
         left = run.supervisor.seconds_left()
         seconds = interpreter.SECONDS if left is None else min(interpreter.SECONDS, max(left, 0.1))
@@ -118,9 +117,7 @@ class RunPython(LoopTool):
         around = Surroundings(
             inputs.files, turn.started if turn else 0, seconds if may_sleep is None else may_sleep
         )
-        ending = await interpreter.run_code(
-            with_helpers(code), self._state, tools, inputs.helpers, around, seconds
-        )
+        ending = await interpreter.run_code(code, self._state, tools, inputs.helpers, around, seconds)
         self._state = ending.state or self._state
         return ending
 
