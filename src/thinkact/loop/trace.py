@@ -16,14 +16,15 @@ class LoopTool(Tool):
     """A tool of which each loop has its own copy, since it works with that loop's other tools."""
 
     @abstractmethod
-    def in_loop(self, trace: "Trace") -> Tool: ...
+    def in_loop(self, trace: "Trace", task: Task) -> Tool: ...
 
 
 class Trace:
     def __init__(self, task: Task) -> None:
         self.steps: list[Step] = []
         tools = {
-            name: one.in_loop(self) if isinstance(one, LoopTool) else one for name, one in task.tools.items()
+            name: one.in_loop(self, task) if isinstance(one, LoopTool) else one
+            for name, one in task.tools.items()
         }
         self.prompt = Prompt(with_listed_reader(replace(task, tools=tools)))
         self.guard = LoopGuard(revisits_are_normal=task.mode.revisits)

@@ -5,7 +5,6 @@ import json
 _MODULES = (
     "statistics",
     "math",
-    "csv",
     "json",
     "re",
     "collections",
@@ -27,12 +26,17 @@ def _after(start: str) -> str:
     return rf"(([^{start[0]}\n\[\]] | python-brackets) python-rest{further})?"
 
 
-# Brackets pair up, so that the one which ends the action is plain.
-CODE_GRAMMAR = rf"""python-code ::= python-line ("\n" (python-line | " " python-rest)?)*
+def code_grammar(*, reads_files: bool) -> str:
+    """Brackets pair up, so that the one which ends the action is plain.
+
+    Given `csv`, a small model opens a table's file, and misses the types that `read_table` gives.
+    """
+    modules = (*_MODULES, "csv") if reads_files else _MODULES
+    return rf"""python-code ::= python-line ("\n" (python-line | " " python-rest)?)*
 python-line ::= python-import | [^if\n \[\]{{`] python-rest | "i" {_after("mport ")} | "f" {_after("rom ")}
 python-rest ::= ([^\n\[\]] | python-brackets)*
 python-brackets ::= "[" ([^\[\]] | python-brackets)* "]"
 python-import ::= "import " python-module (", " python-module)* | "from " python-names
-python-module ::= {_any_of(_MODULES)}
-python-names ::= {_any_of(_MODULES[1:])} " import " [A-Za-z_, ]+ | "statistics import " python-figures
+python-module ::= {_any_of(modules)}
+python-names ::= {_any_of(modules[1:])} " import " [A-Za-z_, ]+ | "statistics import " python-figures
 python-figures ::= {_any_of(_STATISTICS)} (", " python-figures)?"""

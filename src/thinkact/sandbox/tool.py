@@ -12,9 +12,9 @@ from thinkact.core.model import Json, ToolSpec
 from thinkact.core.run import Run
 from thinkact.core.scope import Scope
 from thinkact.core.steps import CODE_TOOL, Evidence
-from thinkact.core.task import Output, Tool
+from thinkact.core.task import Output, Task, Tool
 from thinkact.loop.trace import LoopTool, Trace
-from thinkact.sandbox.grammar import CODE_GRAMMAR
+from thinkact.sandbox.grammar import code_grammar
 from thinkact.sandbox.tool_calls import live_tools, recorded_tools
 
 if TYPE_CHECKING:
@@ -33,15 +33,15 @@ class RunPython(LoopTool):
     )
     journals_itself = repeatable = general = stateful = True
     failures = ()
-    input_grammar = CODE_GRAMMAR
 
-    def __init__(self, trace: Trace | None = None) -> None:
-        self._trace = trace
+    def __init__(self, trace: Trace | None = None, *, reads_files: bool = True) -> None:
+        self._trace, self.input_grammar = trace, code_grammar(reads_files=reads_files)
         self._state: bytes | None = None
         self._ran: list[Scope] | None = None  # the calls that `_state` comes from
 
-    def in_loop(self, trace: Trace) -> Tool:
-        return RunPython(trace)
+    def in_loop(self, trace: Trace, task: Task) -> Tool:
+        has_files = bool(task.files) or any(turn.files for turn in task.history)
+        return RunPython(trace, reads_files=has_files or not any(one.tables for one in task.tools.values()))
 
     def bind(self, args: Json) -> Json:
         if not isinstance(code := args.get("code"), str) or not code.strip():
