@@ -6,7 +6,7 @@ from thinkact.core.steps import Entailment
 from thinkact.grounding.evidence import Sentence
 
 # Probabilities. Plain contradictions score 0.99, and a mere negation up to 0.6 as a report of silence.
-_CONTRADICTED = 0.9
+CONTRADICTED = 0.9
 _ENTAILED = 0.7
 _SILENCES = ("The document does not mention it.", "I could not find the information.")
 _MOST_PREMISES = 3
@@ -22,8 +22,8 @@ class Meaning:
 
     def is_contradicted(self, cited: Sequence[Sentence]) -> bool:
         """The cited sentences are read together, since each may hold only a part of the statement."""
-        premise = " ".join(one.citation.quote for one in cited or self._evidence[:1])
-        against = bool(premise) and self._entailment(premise, self._statement)[0] > _CONTRADICTED
+        premise = " ".join(one.citation.quote for one in cited)
+        against = self._entailment(premise, self._statement)[0] > CONTRADICTED
         return against and not self.entailed_by()
 
     def reports_silence(self) -> bool:
