@@ -8,6 +8,7 @@ from thinkact.version import __version__ as __version__
 if TYPE_CHECKING:
     from thinkact.agent import Agent as Agent
     from thinkact.agent.decisions import Decision as Decision
+    from thinkact.agent.good_runs import GoodRuns as GoodRuns
     from thinkact.core.budget import Budget as Budget
     from thinkact.core.context import Context as Context
     from thinkact.core.errors import Diverged as Diverged
@@ -39,6 +40,7 @@ _HOMES = {
     "Decision": "agent.decisions",
     "Diverged": "core.errors",
     "Feedback": "core.task",
+    "GoodRuns": "agent.good_runs",
     "InputError": "core.errors",
     "Library": "documents",
     "MCP": "tools.mcp",

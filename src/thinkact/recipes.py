@@ -44,6 +44,7 @@ class Recipe:
     strategy: str | None = None
     world: Json | None = None  # for `benchmarks.open_world`
     calculator: bool = False
+    learn: bool = False  # good runs are shown as examples
     python: bool = False
     asks: bool = False  # the model may put a question to the user
     embed: bool = False
@@ -166,10 +167,14 @@ class Recipe:
         self, *, progress: Callable[[int, int | None], None] | None = None, warn: Any = None, **options: Any
     ) -> "Agent":
         from thinkact.agent import Agent
+        from thinkact.agent.good_runs import GoodRuns
 
         options = {"model": self.model, "strategy": self.strategy, "recipe": self.to_json(), **options}
         if "tools" not in options:
             options["tools"] = self.toolset(progress, warn)
+        if self.learn:
+            given = options.get("examples") or ()
+            options["examples"] = [*([given] if isinstance(given, str) else given), GoodRuns()]
         return Agent(**options)
 
     def agent_for(self, record: Record, *, store: "RunStore", **options: Any) -> "Agent":

@@ -216,3 +216,15 @@ def test_a_run_that_stopped_at_a_limit_says_how_to_go_on_and_does(server, flag):
     stopped = thinkact("ask", "Mars?", "--tools", PLANETS, flag, 1)
     assert (stopped.returncode, f" {flag} N" in stopped.stderr) == (3, True)
     assert as_json("resume", "last", flag, 9000)["answer"] == "6.417e23 kg"
+
+
+def test_examples_come_from_a_file_and_from_corrected_runs(server, tmp_path):
+    (file := tmp_path / "examples.txt").write_text("Question: Capital of Peru?\nAnswer: Lima", "utf-16")
+    server.script += [Turn("Kyoto"), Turn("Tokyo"), Turn("Rome")]
+    as_json("ask", "What is the capital of Japan?")
+    as_json("fork", "last", "--step", 1, "--thought", "The seat of government decides.")
+    as_json("ask", "What is the capital of Italy?", "--learn", "--examples", file)
+    sent = thinkact("show", "last", "--raw").stdout
+    assert "Lima" in sent and "The seat of government decides." in sent
+    missing = thinkact("ask", "Hi", "--examples", tmp_path / "none.txt")
+    assert missing.returncode == 2 and "none.txt" in missing.stderr and "Traceback" not in missing.stderr

@@ -16,6 +16,7 @@ from thinkact.agent.continuations import Continuations, passed_on
 from thinkact.agent.conversation import Conversation, conversation_after, one_turn
 from thinkact.agent.decisions import Approver
 from thinkact.agent.files import ClientTurn, GivenFile, read_files, with_files
+from thinkact.agent.good_runs import GoodRuns
 from thinkact.agent.history import read_history
 from thinkact.agent.settings import load_strategy
 from thinkact.agent.stored_runs import FilePath, check_names
@@ -51,7 +52,7 @@ class Agent(Continuations[A]):
         *,
         tools: Iterable[Any] = (),
         instructions: str | Instructor | None = None,
-        examples: str | Sequence[str | Example] | None = None,
+        examples: str | GoodRuns | Sequence[str | Example | GoodRuns] | None = None,
         strategy: str | Strategy | None = None,
         format: Literal["auto", "text", "native"] = "auto",
         max_steps: int | None = None,
@@ -69,10 +70,12 @@ class Agent(Continuations[A]):
         search: SearchStyle | None = None,
         hooks: Iterable[object] | None = None,
     ) -> None:
+        fixed, good_runs = _apart(examples)
         arguments = {
             **locals(),  # each that is named as an option of `Settings` sets it
             "instructions": None if callable(instructions) else instructions,
             "strategy": CUSTOM + getattr(strategy, "__name__", "") if callable(strategy) else strategy,
+            "examples": fixed,
             "format": None if format == "auto" else format,
         }
         chosen = Settings.chosen(arguments)
@@ -89,6 +92,7 @@ class Agent(Continuations[A]):
             replace(chosen, output=schema, recipe=recipe, own_tools=own_tools, hooks=guards.names),
             instructions if callable(instructions) else None,
             guards,
+            good_runs,
         )
         super().__init__(config, store, HumanInput(approve, review))
 
@@ -154,7 +158,7 @@ class Agent(Continuations[A]):
             begun, kept = await with_files(await additions.noted(begun), uploads, _client_turns)
             record = Record(id or secrets.token_hex(6), question, time.time(), begun, evaluation=evaluation)
             record = replace(record, owner=owner, session=session)
-            runner = await config.starting(record, kept, world, deps)
+            runner = await config.starting(record, kept, world, deps, self.store)
             self._additions.keep(record.id, additions)
             return await runner.live(self.store, self._human, _watcher)
 
@@ -211,6 +215,14 @@ class Agent(Continuations[A]):
             return conversation_after(self.store, earlier[0]) if earlier else Conversation()
 
         return await self.store.call(read) if after or session else Conversation()
+
+
+def _apart(examples: object) -> tuple[object, GoodRuns | None]:
+    """Return the fixed examples, and where others come from. `GoodRuns` alone keeps the default ones."""
+    listed = list(examples) if isinstance(examples, list | tuple) else [examples]
+    if not (good_runs := next((one for one in listed if isinstance(one, GoodRuns)), None)):
+        return examples, None
+    return [one for one in listed if not isinstance(one, GoodRuns)] or None, good_runs
 
 
 def _checked_question(question: object, *, in_world: bool) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from thinkact.agent.changes import as_changed, latest_settings
+from thinkact.agent.good_runs import GoodRuns
 from thinkact.agent.input_hooks import redacted_prompt, redacted_tools, screened_start
 from thinkact.agent.runner import STOPPED_QUESTION, NewRun, Reviser, Runner
 from thinkact.agent.settings import default_settings, load_strategy, settle, without_chosen_prompt
@@ -18,10 +19,11 @@ from thinkact.core.record import Record
 from thinkact.core.redaction import Redactor
 from thinkact.core.run import Run
 from thinkact.core.settings import Settings
-from thinkact.core.steps import Outcome
+from thinkact.core.steps import WORLD_TOOL, Example, Outcome
 from thinkact.core.task import Strategy, Tool, ToolSource, World
 from thinkact.core.threads import in_thread
 from thinkact.loop.hook_calls import on_question, with_answer_hooks
+from thinkact.store import RunStore
 from thinkact.tools.answer_type import TypedAnswer
 from thinkact.tools.toolbox import by_name, gather_tools
 
@@ -38,13 +40,16 @@ class AgentConfig:
     chosen: Settings
     instructor: Instructor | None
     hooks: Hooks
+    good_runs: GoodRuns | None = None
 
     @property
     def own_tools(self) -> dict[str, Tool]:
         """Those that are known without opening a source."""
         return by_name([tool for tool in self.sources if isinstance(tool, Tool)])
 
-    async def starting(self, record: Record, files: list[bytes], world: World | None, deps: object) -> Runner:
+    async def starting(
+        self, record: Record, files: list[bytes], world: World | None, deps: object, store: RunStore
+    ) -> Runner:
         """Set up a new run.
 
         Of the record's settings, only its files, additions and place in a conversation are kept.
@@ -57,7 +62,13 @@ class AgentConfig:
         base = default_settings(self.model, tools, self.chosen, in_world=world is not None)
         base = replace(base, **{name: getattr(begun, name) for name in _OF_THE_RUN})
         settings = settle(base, await self._instructed(context), self.model, tools)
-        runner = self._runner(replace(start.record, settings=settings), tools, world, deps)
+        record = replace(start.record, settings=settings)
+        if self.good_runs and not start.stop:
+            names = [WORLD_TOOL] if world else [spec.name for spec in settings.tools]
+            found = await store.call(self.good_runs.examples_for, record, names, store)
+            written = await Redactor(self.hooks.redact, context).value([one.to_json() for one in found])
+            record.settings = replace(settings, learned=tuple(map(Example.from_json, written)))
+        runner = self._runner(record, tools, world, deps)
         if not start.stop:
             return await replace(runner, new=NewRun(files=start.files)).prepared()
         refusal = Entry(STOPPED_QUESTION, HOOK.name, Before(before=""), {"stop": start.stop}, record.created)

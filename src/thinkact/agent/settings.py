@@ -75,6 +75,7 @@ def make_task(
         FORMATS[settings.format],
         _for_run(tools, question, settings),
         history=tuple(_placed(turn, Scope(f"earlier{n}")) for n, turn in enumerate(settings.history)),
+        learned=settings.learned,
         notes=settings.notes,
         files=settings.files,
         world=world,

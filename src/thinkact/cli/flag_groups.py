@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any, get_args
 
 from typer import Option
@@ -44,11 +45,21 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     return gathered
 
 
+def _examples_in(file: str | None) -> list[Any] | None:
+    if file is None:
+        return None
+    from thinkact.benchmarks.exemplars import read_exemplars
+
+    return [one for some in read_exemplars(Path(file)).by_kind.values() for one in some]
+
+
 def _flag(name: str) -> inspect.Parameter:
     kind: Any = OPTIONS[name].type
     flag = name.replace("_", "-")
     spelling = f"--{flag}/--no-{flag}" if kind is bool else f"--{flag}"
     option = Option(spelling, help=OPTIONS[name].metadata["help"], min=0 if kind == float | None else None)
+    if name == "examples":
+        kind, option = str, Option(spelling, metavar="FILE", help=option.help, callback=_examples_in)
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]
     )

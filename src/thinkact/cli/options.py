@@ -53,7 +53,7 @@ Strategy = Annotated[
 ]
 Instructions = Annotated[str | None, Option("--instructions", help="Replace the default instructions.")]
 _COMMON = ("format", "max_steps", "instructions", "effort")
-AskOptions = Annotated[dict[str, Any], AgentOptions(*_COMMON, "check_answers")]
+AskOptions = Annotated[dict[str, Any], AgentOptions(*_COMMON, "check_answers", "examples")]
 EvalOptions = Annotated[dict[str, Any], AgentOptions(*_COMMON, "max_tokens", "temperature")]
 
 
@@ -70,6 +70,9 @@ class RecipeFlags:
     docs: Docs = None
     tables: Tables = None
     python: Annotated[bool, Option("--python", help="Let the model run Python in a sandbox.")] = False
+    learn: Annotated[
+        bool, Option("--learn", help="Show the model the good runs that are like the question.")
+    ] = False
     asks: Annotated[bool, Option("--ask-user", help="Let the model ask you a question, and wait.")] = False
     embed: Embed = False
     wiki: Wiki = False

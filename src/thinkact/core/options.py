@@ -46,7 +46,8 @@ class Options:
     strategy: str = "react"
     format: str = _option("text", "How the model calls tools: auto, text or native.", _format)
     instructions: str = _option("", "Replace the default instructions.")
-    examples: tuple[Example | str, ...] = ()  # text is read once the tools are known
+    # Text is read once the tools are known.
+    examples: tuple[Example | str, ...] = _option((), "Replace the default examples with those in this file.")
     terse: bool = False  # the instructions alone make the system prompt, for a tuned model
     max_steps: int = _option(10, "The most steps that the agent may take.", _count)
     max_observation: int = _option(10_000, check=_count)  # characters

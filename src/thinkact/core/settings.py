@@ -40,6 +40,7 @@ class Settings(Options):
     output: Json | None = None  # the answer's schema
     recipe: Json | None = None
     files: tuple[Attachment, ...] = ()  # the question's
+    learned: tuple[Example, ...] = ()  # good runs that are like this one
     after: str | None = None  # the run before it in a conversation
     history: tuple[Example, ...] = ()
     notes: Notes | None = None  # that an earlier turn wrote on the oldest of those
@@ -112,6 +113,7 @@ _CHANGING = (
 _READERS: dict[str, Callable[[Any], Any]] = {
     "examples": _examples,
     "history": _examples,
+    "learned": _examples,
     "budget": lambda budget: budget if isinstance(budget, Budget) else Budget(**budget),
     "tools": lambda specs: tuple(ToolSpec(**spec) for spec in specs),
     "files": read_attachments,

@@ -176,6 +176,9 @@ class Format(Protocol):
     def opening(self, task: "Task") -> list[Message]:
         """Return the instructions, tools and exemplars: the part that every question shares."""
 
+    def learned(self, task: "Task") -> list[Message]:
+        """Return the examples that were chosen for this question. They follow the opening."""
+
     def reminder(self, task: "Task") -> str:
         """Say in a sentence how to reply."""
 
@@ -209,6 +212,7 @@ class Task(Options):
     tools: Mapping[str, Tool] = field(default_factory=dict)
     _: KW_ONLY
     examples: tuple[Example, ...] = ()
+    learned: tuple[Example, ...] = ()  # examples for this question alone
     history: tuple[Example, ...] = ()
     notes: Notes | None = None  # on the oldest turns of `history`, in their place
     files: tuple[Attachment, ...] = ()

@@ -86,7 +86,7 @@ async def aevaluate(
     store = agent.store
     if name is not None:
         await agent.model.prepare()
-        settings["inputs"] = await fingerprint(agent._config)
+        settings["inputs"] = await fingerprint(agent._config, store)
         settings["inputs"]["world"] = digest(sorted({digest(code_of(case.world)) for case in listed}))
     (evaluation,) = await store.call(store.evaluations.open, [settings], fresh=name is None)
     if name is not None and (reason := why_not_resumed(evaluation, await store.call(store.evaluations.all))):

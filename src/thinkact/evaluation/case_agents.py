@@ -65,7 +65,7 @@ class AgentMaker:
 
     async def conditions(self, case: Case, store: RunStore) -> Conditions:
         """All that must be the same for an evaluation to be resumed."""
-        recipe, inputs = self.shared.recipe, await fingerprint(self(Job(case, "", ""), store)._config)
+        recipe, inputs = self.shared.recipe, await fingerprint(self(Job(case, "", ""), store)._config, store)
         world = case.world.get("path") if isinstance(case.world, dict) else None
         inputs["tools"] = digest([inputs["tools"], stamps(map(Path, recipe.tools))])
         inputs["world"] = digest(stamps([Path(world)] if world else []))

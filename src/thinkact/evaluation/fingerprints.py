@@ -13,6 +13,7 @@ from thinkact.documents import Library, folder
 from thinkact.documents.tables.tables import Tables, table_files
 from thinkact.evaluation.code_identity import code_of
 from thinkact.models import names_in
+from thinkact.store import RunStore
 from thinkact.store.evaluations import Conditions, Evaluation
 
 _LARGEST_READ = 4 * 2**20  # a larger file is known by its size and time
@@ -31,12 +32,12 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, default=vars, sort_keys=True).encode()).hexdigest()[:32]
 
 
-async def fingerprint(config: AgentConfig) -> dict[str, str]:
+async def fingerprint(config: AgentConfig, store: RunStore) -> dict[str, str]:
     """A digest for each part of an agent, under the name that a user is told when it changes."""
     settings, tools = await config.settled(Context(None))
     options = {name: value for name, value in settings.to_json().items() if name not in _UNRELATED}
     behind = [tool.implementation for tool in tools.values()]
-    code = [await fingerprint(one) if isinstance(one, AgentConfig) else code_of(one) for one in behind]
+    code = [await fingerprint(one, store) if isinstance(one, AgentConfig) else code_of(one) for one in behind]
     inputs = {
         "prompt": [options.pop(name) for name in _PROMPT],
         "options": options,
@@ -45,6 +46,9 @@ async def fingerprint(config: AgentConfig) -> dict[str, str]:
         "hooks": [code_of(hook) for hooks in vars(config.hooks).values() for hook in hooks],
         **await in_thread(_data_of, config),
     }
+    if config.good_runs:
+        pool = await store.call(config.good_runs.pool, store, None)
+        inputs["good runs"] = [config.good_runs.limit, [record.id for record in pool]]
     return {name: digest(value) for name, value in inputs.items()}
 
 

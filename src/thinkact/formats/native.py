@@ -42,6 +42,12 @@ class NativeFormat(FreeText):
         rules = join(task.instructions, how_to_think, self.reminder(task), write_answer_type(task))
         return [Message("system", "\n\n".join([rules, *([heading] if examples else []), *examples]))]
 
+    def learned(self, task: Task) -> list[Message]:
+        examples = [write_example(example, task) for example in task.learned]
+        return (
+            [Message("user", "\n\n".join([prompts.message("native.learned"), *examples]))] if examples else []
+        )
+
     def reminder(self, task: Task) -> str:
         if task.reasons_first:
             return prompts.message("native.reason_first")

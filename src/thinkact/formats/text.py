@@ -58,6 +58,9 @@ class TextFormat(FreeText):
             opening += self._example(example, task)
         return [*opening, Message("user", repeated)] if repeated else opening
 
+    def learned(self, task: Task) -> list[Message]:
+        return [message for example in task.learned for message in self._example(example, task)]
+
     def reminder(self, task: Task) -> str:
         kind = "command" if task.mode.commands else "tool" if task.tools else "answer"
         return prompts.message(f"text.{task.thoughts}", line=prompts.message(f"text.{kind}_line"))

@@ -96,7 +96,8 @@ class Prompt:
 
     def room(self, context_size: int | None) -> int:
         """Return the size that fits. It is never above the present one, whatever the model claims."""
-        fixed = self._question.size + sum(len(message.text) for message in self._opening)
+        fixed_messages = (*self._opening, *self.format.learned(self.task))
+        fixed = self._question.size + sum(len(message.text) for message in fixed_messages)
         share = min(_FULL * context_size / max(self._tokens, 1), 1) if context_size else _FULL
         return max(int(share * (fixed + self.size)) - fixed, min(self.size // 2, _LEAST_ROOM))
 
@@ -141,7 +142,7 @@ class Prompt:
         self._tokens += part.size // CHARACTERS_A_TOKEN
 
     def _render_all(self) -> None:
-        self._messages = list(self._opening)
+        self._messages = [*self._opening, *self.format.learned(self.task)]
         self._tokens = sum(len(message.text) for message in self._messages) // CHARACTERS_A_TOKEN
         before, after = self._shown(self.earlier_notes), self._shown(self.own_notes)
         for part in (*before, *self.earlier, self._question, *after, *self.own):

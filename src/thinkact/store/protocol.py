@@ -134,6 +134,7 @@ class RunStore(Protocol):
         session: str | None = None,
         verdict: str | None = None,
         last_turns: bool = False,
+        forked: bool = False,
     ) -> list[Record]:
         """List runs, newest first. `before` is the last id on the page before, and a limit of -1 gives all.
 

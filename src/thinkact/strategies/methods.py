@@ -87,7 +87,8 @@ def answer_alone(example: Example) -> Example:
 
 def _stripped(task: Task, strip: Callable[[Example], Example]) -> Task:
     history = task.history if task.tools else tuple(map(strip, task.history))
-    return replace(task, examples=tuple(map(strip, task.examples)), history=history)
+    examples, learned = (tuple(map(strip, some)) for some in (task.examples, task.learned))
+    return replace(task, examples=examples, learned=learned, history=history)
 
 
 def _without_tools(task: Task, name: str) -> Task:

@@ -276,6 +276,7 @@ class SqlStore(Database):
         session: str | None = None,
         verdict: str | None = None,
         last_turns: bool = False,
+        forked: bool = False,
     ) -> list[Record]:
         given = {
             "stop_reason = ?": stop_reason or None,
@@ -288,6 +289,8 @@ class SqlStore(Database):
             filters[" AND ".join([f"{self.position_of}({_SEARCHED}, ?) > 0"] * len(words))] = [*words]
         if prefix:
             filters["id >= ? AND id < ?"] = [prefix, prefix + "\uffff"]
+        if forked:
+            filters["parent IS NOT NULL"] = []
         if stop_reason == "":  # runs that have not stopped
             filters["stop_reason IS NULL"] = []
         for name, mark in _VERDICTS.items() if verdict is not None else ():
