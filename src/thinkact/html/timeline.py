@@ -8,13 +8,15 @@ from typing import Protocol
 
 from thinkact.core.entry import Entry
 from thinkact.core.journal import Journal, usage_of
-from thinkact.core.kinds import APPROVAL, BUDGET, DOUBT, MODEL, NOTICE, WORLD
+from thinkact.core.kinds import APPROVAL, BUDGET, DOUBT, MODEL, NOTICE, RAISED, WORLD
 from thinkact.core.scope import CHANGED, Scope
 from thinkact.core.steps import Call, Citation, Claim, Pending, Step
 from thinkact.html.filters import text as written
 from thinkact.html.marked_text import Block, blocks
+from thinkact.language.words import keywords
 
 _BRANCHES = {"react": "ReAct", "cot": "Chain of thought", "act": "Act", "plan-react": "Plan, then ReAct"}
+_LINE = re.compile(".+")
 _EDITED = "Allowed with these arguments, which a person changed"
 _DECISIONS = {
     (APPROVAL.name, True): "Allowed",
@@ -46,7 +48,7 @@ class ShownCall:
     call: Call
     nested: list["ShownStep"]
     decision: str
-    waits: bool
+    waits: str  # for what, if it does
     marks: dict[tuple[int, int], str] = field(default_factory=dict)  # a quote's span -> its anchor
 
     def blocks(self) -> Iterator[Block[str]]:
@@ -68,6 +70,11 @@ class ShownStep:
         """Return `plan` or `lesson` for a thought that no action follows."""
         name = Scope(self.step.scope).name
         return "" if name.isdecimal() else name
+
+    @property
+    def by_code(self) -> bool:
+        """Whether `run_python` code made its call, so that no model was asked."""
+        return self.step.automatic and Scope(self.step.scope).parent.name == "code"
 
     @property
     def editable(self) -> bool:
@@ -125,7 +132,7 @@ class Timeline:
             call,
             self._lay_out(call.steps, f"{shown.number}.", f"{shown.anchor}-{place}"),
             decision="; ".join(decisions),
-            waits=any(Scope.of(waiting.key) == scope for waiting in self.result.pending),
+            waits=next((one.reason for one in self.result.pending if Scope.of(one.key) == scope), ""),
         )
 
     def _failed_attempts(self) -> list[ShownStep]:
@@ -146,7 +153,7 @@ class Timeline:
             shown = self._shown.get(entry.scope)
             if shown:
                 shown.notices += held.pop(entry.scope.parent, []) + held.pop(Scope(CHANGED), [])
-            if NOTICE.matches(entry) or BUDGET.matches(entry):
+            if NOTICE.matches(entry) or BUDGET.matches(entry) or RAISED.matches(entry):
                 (shown.notices if shown else held[entry.scope]).append(entry.result["text"])
         self.last_notices = [text for texts in held.values() for text in texts]
 
@@ -162,7 +169,11 @@ class Timeline:
         seen = shown.call.observation or ""
         parts = (part.text for part in shown.call.evidence or () if part.source == cited.source)
         origin = next((seen.find(text) for text in parts if cited.quote in text and text in seen), 0)
-        start = seen.find(cited.quote, origin)
+        claimed = keywords(" ".join(claim.text for claim in self.result.claims if cited in claim.citations))
+        # Several rows may end in the same words, and the claim tells which is meant.
+        lines = (line for line in _LINE.finditer(seen, origin) if cited.quote in line[0])
+        line = max(lines, key=lambda line: len(claimed & keywords(line[0])), default=None)
+        start = seen.find(cited.quote, line.start() if line else origin)
         end = start + len(cited.quote)
         for (other_start, other_end), anchor in shown.marks.items():
             if start < other_end and other_start < end:

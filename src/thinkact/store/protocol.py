@@ -150,6 +150,9 @@ class RunStore(Protocol):
 
     def count_entries(self, run_id: str) -> int: ...
 
+    def good_runs(self, evaluation: str) -> set[str]:
+        """Return the ids of the evaluation's runs that are marked as good."""
+
     def runs_with(self, kind: str) -> list[str]:
         """Return the ids of the runs that have an entry of this kind."""
 

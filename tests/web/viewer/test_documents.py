@@ -91,6 +91,11 @@ def test_a_row_of_a_pdfs_table_is_marked_and_can_be_enlarged_on_a_phone(page, vi
     assert sheet.bounding_box()["width"] > 3 * PHONE["width"]
     expect(mark).to_be_in_viewport()
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    page.get_by_role("link", name="Back to the answer").click()
+    before = page.locator(".observation mark").first.evaluate(
+        "mark => mark.previousSibling.data + mark.innerText"
+    )
+    assert "Box 23; " in before.rpartition("\n")[2]
 
 
 SHEET = "Item,Price\nTent,90\nStove,35\n"

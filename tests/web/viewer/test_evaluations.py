@@ -131,6 +131,35 @@ def test_wrong_and_unsupported_cases_are_filtered(page, view, store):
         expect(cases).to_have_text([re.compile(rf"What is {n} ") for n in shown])
 
 
+def test_unlabelled_cases_are_marked_by_keyboard_and_none_is_called_wrong(page, view, store):
+    cases = [Case(case.question) for case in SUMS[:4]]
+    page.goto(at(view(), f"/evaluations/{evaluated(store, 'own', {}, cases)['id']}"))
+    assert "Wrong" not in page.inner_text("main")
+    for key in "jmjmm":
+        page.keyboard.press(key)
+    expect(page.locator("#mark-all")).to_contain_text("3 runs marked")
+    page.get_by_role("button", name="Good").last.click()
+    expect(page.locator("#mark-all")).to_contain_text("2 runs marked")
+    assert {record.question for record in store.records(good=True)} == {SUMS[0].question, SUMS[2].question}
+    assert "leave out" not in page.inner_text("main")
+
+
+def test_all_right_cases_are_marked_at_once_and_what_export_leaves_out_is_said(page, view, store):
+    id = evaluated(store, "sums", {1: "Answer: 99"})["id"]
+    page.goto(at(view(), f"/evaluations/{id}"))
+    page.get_by_role("button", name="Mark 9 right cases").click()
+    expect(page.locator("#mark-all")).to_contain_text(
+        f"leave out 9 runs: its question is in the evaluation {id}"
+    )
+    assert len(store.good_runs(id)) == 9 and not store.records(good=True, search="99")
+    page.get_by_role("button", name="Unmark 9 right cases").click()
+    expect(page.locator("#mark-all")).to_contain_text("0 runs marked")
+    page.get_by_role("link", name=SUMS[1].question).click()
+    expect(page.get_by_role("heading", level=1)).to_have_text(SUMS[1].question)
+    page.keyboard.press("m")
+    expect(page.get_by_text("leave out this run")).to_contain_text("--split train")
+
+
 def test_the_compare_menus_show_model_and_date_and_keep_their_choice(page, view, store):
     moved = [Case("What is 50 + 50?", "100"), Case(SUMS[0].question, "1"), *SUMS[1:]]
     first, second, _ = (evaluated(store, "sums", {}, cases)["id"] for cases in (SUMS, moved, SUMS[:2]))

@@ -10,6 +10,7 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
+from tests.servers import Turn
 from tests.web.viewer.conftest import SHOP, at, shopkeeper
 from thinkact import Agent, ScriptedModel, calculate, tool
 from thinkact.core.entry import Entry
@@ -244,6 +245,26 @@ def test_a_run_that_found_nothing_is_not_shown_or_listed_as_answered(page, view,
     expect(rows).to_have_text([re.compile(r"Not found\s+The capital of Atlantis")])
     rows.click()
     expect(status(page)).to_have_text("Not found")
+
+
+@pytest.mark.parametrize("reply", ["The toaster.", ""])
+def test_a_question_to_the_user_is_replied_to_or_declined_and_the_run_goes_on(page, view, service, reply):
+    def script(body):
+        last = body["messages"][-1]
+        asks = Turn(calls=[("ask_user", {"question": "Which one?"})])
+        return Turn(f"Noted: {last['content']}") if last["role"] == "tool" else asks
+
+    service.script = script
+    page.goto(view(asks=True))
+    ask(page, "Buy it.", "Question")
+    expect(page.get_by_role("form", name="The agent's question")).to_contain_text("Which one?")
+    page.goto(at(view(), f"/runs/{page.url.rpartition('/')[2]}"))  # as after a restart, with no flag
+    assert page.get_by_role("textbox").count() == 1
+    page.get_by_label("Your reply").fill(reply)
+    page.keyboard.press("Enter")
+    if not reply:
+        button(page, "Do not reply").click()
+    expect(region(page, "Answer")).to_contain_text(f"Noted: {reply or 'The user chose not to reply.'}")
 
 
 def test_a_call_in_doubt_is_not_repeated_unless_a_person_says_so(page, view, shop_run, home, store):

@@ -322,6 +322,10 @@ class SqlStore(Database):
     def attachments(self, run_id: str) -> list[str]:
         return Attachments(self).of(run_id)
 
+    def good_runs(self, evaluation: str) -> set[str]:
+        sql = "SELECT id FROM runs WHERE good = ? AND id IN (SELECT run FROM scores WHERE evaluation = ?)"
+        return {row["id"] for row in self.query(sql, (True, evaluation))}
+
     def runs_with(self, kind: str) -> list[str]:
         rows = self.query("SELECT run FROM entries WHERE kind = ? GROUP BY run ORDER BY min(number)", (kind,))
         return [row["run"] for row in rows]

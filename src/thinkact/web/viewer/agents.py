@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from thinkact.agent import Agent
 from thinkact.agent.changes import as_changed
@@ -12,6 +12,7 @@ from thinkact.agent.decisions import Decision, decide
 from thinkact.agent.supervisor import Watcher
 from thinkact.core import activity
 from thinkact.core.errors import Busy, InputError
+from thinkact.core.model import Json
 from thinkact.core.record import Record
 from thinkact.core.task import Tool, World
 from thinkact.core.threads import in_thread
@@ -23,7 +24,6 @@ from thinkact.tools.toolbox import as_tool, gather_tools
 from thinkact.web.viewer.documents import INDEXING, ViewerDocuments
 
 _SOURCES = ("tools", "docs", "tables", "wiki", "mcp")
-_FLAGS = ("model", "embed", *_SOURCES)
 _TRUST = ("trust_mcp", "trust_mcp_hints", "trust_mcp_tool")  # given for some servers, and so for no others
 
 
@@ -73,7 +73,7 @@ class Agents:
     def next_turn(self, record: Record) -> NextTurn:
         """A new turn is a new question, so the viewer's flags come before those of the turn before it."""
         stored, own = Recipe.of(record), self.own
-        recipe = self._recipe_for(record).overridden(**{name: getattr(own, name) for name in _FLAGS})
+        recipe = self._recipe_for(record).overridden(**_flags_given(own))
         if own.mcp:
             recipe = replace(recipe, **{name: getattr(own, name) for name in _TRUST})
         was, now = stored.to_json() | {"model": record.settings.model}, recipe.to_json()
@@ -107,13 +107,10 @@ class Agents:
     def decide(self, record: Record, key: str, decision: Decision) -> None:
         decide(self._store, record, decision, key, {})
 
-    async def resume(
-        self, record: Record, decision: Decision | None, key: str | None, watcher: Watcher
-    ) -> None:
+    async def resume(self, record: Record, watcher: Watcher, **said: Any) -> None:
+        """`said` is a person's `decision` or `reply`, with the `key` of its call."""
         async with self._continuing(record, None) as (agent, world):
-            await agent.aresume(
-                record.id, decision=decision, key=key, world=world, owner=record.owner, _watcher=watcher
-            )
+            await agent.aresume(record.id, world=world, owner=record.owner, _watcher=watcher, **said)
 
     async def fork(self, record: Record, step: int, thought: str, own_model: bool, watcher: Watcher) -> None:
         async with self._continuing(record, self.model if own_model else None) as (agent, world):
@@ -125,7 +122,7 @@ class Agents:
         """What an imported run, or one made in Python, does not say is taken from the viewer's own flags."""
         recipe = Recipe.of(record)
         if record.imported or not record.settings.recipe:
-            recipe = replace(self.own, model=recipe.model, calculator=recipe.calculator)
+            recipe = replace(self.own, model=None, calculator=False).overridden(**_flags_given(recipe))
             recipe = replace(recipe, docs_tables=any(spec.name == "sql" for spec in record.settings.tools))
         if not recipe.model or recipe.has_model_object:
             recipe = replace(recipe, model=self.model)
@@ -167,6 +164,10 @@ class Agents:
             for source in sources:
                 if not isinstance(source, Tool):
                     await source.aclose()
+
+
+def _flags_given(recipe: Recipe) -> Json:
+    return {name: value for name, value in vars(recipe).items() if value != getattr(Recipe(), name)}
 
 
 def _missing(paths: Sequence[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """The documents that the viewer was started with: keeping their index current, and what it lacks."""
 
+import math
 import time
 from collections.abc import Sequence
 
@@ -14,6 +15,7 @@ from thinkact.recipes import Recipe
 
 INDEXING = "Indexing the documents"
 _LOOK_EVERY = 10  # times as long as a look for changed files took
+_RETRY_SECONDS = 10.0
 
 
 class ViewerDocuments:
@@ -34,17 +36,17 @@ class ViewerDocuments:
 
         if not self.is_due:
             return
-        began, took, self._next_look = time.monotonic(), 0.0, float("inf")
+        began, pause, self._next_look = time.monotonic(), _RETRY_SECONDS, math.inf
         try:
             state = await in_thread(lambda: [state_of(existing(path), ()) for path in self._recipe.docs])
             took = time.monotonic() - began
             if state != self._state:
-                self._state, self.problem = state, ""
                 await self._update()
+            self._state, self.problem, pause = state, "", _LOOK_EVERY * took
         except Exception as error:  # no caller waits for this job
-            self.left_out, self.problem = {}, str(attributed(error))
+            self._state, self.left_out, self.problem = None, {}, str(attributed(error))
         finally:
-            self._next_look = time.monotonic() + _LOOK_EVERY * took
+            self._next_look = time.monotonic() + pause
 
     def left_out_of(self, docs: Sequence[str]) -> dict[str, list[str]]:
         """Other documents than the viewer's own are not indexed for this, so their last index tells."""

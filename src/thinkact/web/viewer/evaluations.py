@@ -14,11 +14,18 @@ from thinkact.store import RunStore
 from thinkact.store.evaluations import Evaluation
 from thinkact.web.viewer.responses import render, unchanged
 from thinkact.web.viewer.runs import PAGE_SIZE, fingerprint
-from thinkact.web.viewer.scores import FILTERS, GROUPS, ScoreLabel
+from thinkact.web.viewer.scores import FILTERS, ScoreLabel, group_named
 
 T = TypeVar("T")
 _REPORTS_A_PAGE = 20
 _SIDES = ("baseline", "other")
+
+
+def find_evaluation(store: RunStore, request: Request) -> Evaluation:
+    try:
+        return store.evaluations.get(request.path_params["id"])
+    except InputError as error:
+        raise HTTPException(404, str(error)) from error
 
 
 @dataclass(frozen=True)
@@ -49,16 +56,19 @@ class EvaluationPages:
         )
 
     def evaluation(self, request: Request) -> Response:
-        evaluation = self._named(request)
+        evaluation = find_evaluation(self.store, request)
         group = request.query_params.get("cases", "")
-        if group not in GROUPS:
-            known = ", ".join(filter(None, GROUPS))
-            raise InputError(f'There is no group of cases "{group}". Use one of: {known}.')
-        version = fingerprint(evaluation.finished, evaluation.running, self._pending_state(evaluation))
+        chosen, good = group_named(group), self.store.good_runs(evaluation.id)
+        version = fingerprint(
+            evaluation.finished, evaluation.running, self._pending_state(evaluation), sorted(good)
+        )
         if response := unchanged(request, version):
             return response
         every = list(current_scores(self.store, evaluation))
-        scores = list(filter(GROUPS[group][1], every))
+        scores = list(filter(chosen.holds, every))
+        labelled = all(score.labelled for score in every)
+        # Nobody means to learn from the wrong cases, unless they have chosen them.
+        to_mark = group or ("correct" if labelled else "")
         shown, paging = _page(request, scores, PAGE_SIZE)
         return render(
             request,
@@ -71,7 +81,11 @@ class EvaluationPages:
             cases=list(map(ScoreLabel, shown)),
             total=len(scores),
             group=group,
-            heading=GROUPS[group][0],
+            heading=chosen.label,
+            labelled=labelled,
+            good=good,
+            to_mark=to_mark,
+            markable={score.run for score in every if group_named(to_mark).holds(score)},
             filters=[(name, label, sum(map(holds, every))) for name, (label, holds) in FILTERS.items()],
             **paging,
         )
@@ -79,18 +93,12 @@ class EvaluationPages:
     def table(self, request: Request) -> Response:
         """Show the evaluations that one command began, a row each."""
         kept = self.store.evaluations
-        rows = [kept.get(id) for id in kept.group(self._named(request).id)]
+        rows = [kept.get(id) for id in kept.group(find_evaluation(self.store, request).id)]
         version = fingerprint([(row.finished, row.running, self._pending_state(row)) for row in rows])
         if response := unchanged(request, version):
             return response
         reports = [report(self.store, row.id) for row in rows]
         return render(request, "table.html", version=version, reports=reports)
-
-    def _named(self, request: Request) -> Evaluation:
-        try:
-            return self.store.evaluations.get(request.path_params["id"])
-        except InputError as error:
-            raise HTTPException(404, str(error)) from error
 
     def _pending_state(self, evaluation: Evaluation) -> object:
         """It changes when such a case does: anyone may resume its run."""

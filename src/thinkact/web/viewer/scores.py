@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from thinkact.core.errors import InputError
 from thinkact.core.record import Record
 from thinkact.evaluation.failures import KINDS
 from thinkact.evaluation.scores import current
@@ -10,18 +12,45 @@ from thinkact.store import RunStore
 from thinkact.store.evaluations import Score
 
 
+class Group(NamedTuple):
+    label: str
+    holds: Callable[[Score], bool]
+
+
 def _failed_by(kind: str) -> Callable[[Score], bool]:
     return lambda score: score.failure == kind
 
 
-FILTERS: dict[str, tuple[str, Callable[[Score], bool]]] = {
-    "": ("All", lambda score: True),
-    "wrong": ("Wrong", lambda score: bool(score.metrics) and not score.correct),
-    "correct": ("Right", lambda score: score.correct),
-    "lucky": ("Right, but unsupported", lambda score: score.lucky),
-    "unscored": ("Not scored", lambda score: not score.metrics),
+def _unlabelled(*, grounded: bool) -> Callable[[Score], bool]:
+    return lambda score: not score.labelled and score.metrics.get("grounded") == grounded
+
+
+FILTERS = {
+    "": Group("All", lambda score: True),
+    "wrong": Group("Wrong", lambda score: score.labelled and bool(score.metrics) and not score.correct),
+    "correct": Group("Right", lambda score: score.correct),
+    "lucky": Group("Right, but unsupported", lambda score: score.lucky),
+    "grounded": Group("Grounded", _unlabelled(grounded=True)),
+    "ungrounded": Group("Not grounded", _unlabelled(grounded=False)),
+    "unscored": Group("Not scored", lambda score: not score.metrics),
 }
-GROUPS = FILTERS | {kind: (label, _failed_by(kind)) for kind, label in KINDS.items()}
+_GROUPS = FILTERS | {kind: Group(label, _failed_by(kind)) for kind, label in KINDS.items()}
+_TONES = {
+    "lucky": "warn",
+    "correct": "good",
+    "wrong": "bad",
+    "grounded": "",
+    "ungrounded": "warn",
+    "unscored": "warn",
+}
+
+
+def group_named(name: str) -> Group:
+    if name not in _GROUPS:
+        raise InputError(
+            f'There is no group of cases "{name}". Use one of: {", ".join(filter(None, _GROUPS))}.'
+        )
+    return _GROUPS[name]
 
 
 @dataclass(frozen=True)
@@ -29,16 +58,18 @@ class ScoreLabel:
     score: Score
 
     @property
+    def _group(self) -> str:
+        return next((name for name in _TONES if FILTERS[name].holds(self.score)), "unscored")
+
+    @property
     def tone(self) -> str:
-        if self.score.lucky or not self.score.metrics:
-            return "warn"
-        return "good" if self.score.correct else "bad"
+        return _TONES[self._group]
 
     @property
     def label(self) -> str:
-        if self.tone == "bad":
-            return f"Wrong: {KINDS[self.score.failure].lower()}" if self.score.failure in KINDS else "Wrong"
-        return FILTERS["lucky" if self.score.lucky else "correct" if self.score.correct else "unscored"][0]
+        if self._group == "wrong" and self.score.failure in KINDS:
+            return f"Wrong: {KINDS[self.score.failure].lower()}"
+        return FILTERS[self._group].label
 
 
 def score_label_of(store: RunStore, record: Record) -> ScoreLabel | None:

@@ -74,6 +74,7 @@ def _app(store: RunStore, agents: Agents, runner: BackgroundRuns) -> Starlette:
         Route("/evaluations/compare", evaluations.comparison),
         Route("/evaluations/{id}", evaluations.evaluation),
         Route("/evaluations/{id}/table", evaluations.table),
+        Route("/evaluations/{id}/mark", form_endpoint(actions.mark_cases), methods=["POST"]),
         Route("/static/{name}", _asset),
     ]
     handlers = dict.fromkeys((HTTPException, ThinkactError, Exception), error_page)

@@ -140,7 +140,8 @@ function leaveFor(address) {
 
 async function send(form, button) {
   if (form.hasAttribute("aria-busy")) return;
-  holdButtons(DOUBLE_CLICK);
+  const hold = form.matches(".mark") ? 0 : DOUBLE_CLICK; // a mark's button stays where it is
+  holdButtons(hold);
   const body = new URLSearchParams(new FormData(form, button));
   const alert = find("[role=alert]", form);
   const busy = find("[data-busy]", form);
@@ -154,13 +155,14 @@ async function send(form, button) {
   };
   try {
     const next = await (await request(form.action, { method: "POST", body })).json();
-    if (next.location !== location.pathname) {
+    if (next.location && next.location !== location.pathname) {
       // This page stays up until the next has loaded, and may come back with the Back button.
       addEventListener("pageshow", release, { once: true });
       return leaveFor(next.location);
     }
+    alert.textContent = next.notice ?? "";
     await refresh();
-    holdButtons(DOUBLE_CLICK);
+    holdButtons(hold);
   } catch (error) {
     // What another tab did first may take this form off the page, and its message with it.
     (error.cause === 409 && form.id !== "follow" ? find("#conflict") : alert).textContent = error.message;
@@ -216,14 +218,21 @@ async function loadPrompt(details) {
 
 function moveFocus(by) {
   const items = [...document.querySelectorAll(".list > li > a, .step")].filter((item) => item.checkVisibility());
-  const now = items.indexOf(document.activeElement.closest(".list > li > a, .step"));
+  const now = items.indexOf(document.activeElement.closest(".step") ?? document.activeElement.closest(".list > li")?.firstElementChild);
   items[Math.max(0, now + by)]?.focus();
+}
+
+function toggleMark() {
+  const row = document.activeElement.closest(".cases > li");
+  find(".mark button", row ?? find(".heading") ?? document)?.click();
+  if (row) (row.nextElementSibling ?? row).firstElementChild.focus();
 }
 
 const SHORTCUTS = {
   "/": () => find("[type=search]")?.focus(),
   j: () => moveFocus(1),
   k: () => moveFocus(-1),
+  m: toggleMark,
   e: () => document.activeElement.closest(".step")?.querySelector("[data-edit]")?.click(),
 };
 
@@ -242,7 +251,7 @@ document.addEventListener("keydown", (event) => {
   } else if (Object.hasOwn(SHORTCUTS, key) && !event.ctrlKey && !event.metaKey && !event.altKey) {
     if (target.matches("input, textarea, select")) return;
     event.preventDefault();
-    SHORTCUTS[key]();
+    if (!event.repeat || key !== "m") SHORTCUTS[key]();
   }
 });
 
