@@ -4,8 +4,9 @@ import pytest
 from lxml import html
 from pydantic import BaseModel
 
+from tests.agent import test_memory
 from tests.command import thinkact
-from thinkact import Agent, Feedback, Library, ScriptedModel, calculate
+from thinkact import Agent, Feedback, Library, ScriptedModel, calculate, run_python
 from thinkact.html.marked_text import blocks
 from thinkact.html.page import run_page
 from thinkact.results.result import read_result
@@ -101,6 +102,29 @@ def test_a_nested_agents_steps_lie_inside_the_call():
     page = page_for(["Action: buyer[A kettle?]", "Answer: 42"], tools=[inner.as_tool("buyer")])
     assert page.xpath("//article[@id='step-1']//article/@aria-label") == ["Step 1.1", "Step 1.2"]
     assert len(page.xpath("//@id")) == len(set(page.xpath("//@id")))
+
+
+def test_code_is_shown_in_its_lines_with_the_calls_that_it_made():
+    code = 'for item in ("kettle", "toaster"):\n    print(lookup(item))'
+    page = page_for([[("run_python", {"code": code})], "Done."], tools=[run_python, lookup], format="native")
+    assert page.xpath("string(//*[@class='text code'])") == code
+    (nested,) = page.find_class("nested")
+    assert texts(nested, "summary | .//code") == [
+        "2 calls made by this code",
+        "lookup[kettle]",
+        "lookup[toaster]",
+    ]
+    assert "automatically" not in nested.text_content()
+
+
+def test_a_summary_is_shown_in_the_step_that_it_made_room_for():
+    model = test_memory.forgetful(test_memory.reading(15, "Answer: Code 7002"), 2000)
+    agent = Agent(model, tools=[test_memory.page], max_steps=20)
+    page = page_of(agent, agent.run("Which code opens locker 2?"))
+    first = page.xpath("//article/details[starts-with(summary, 'Summary of the first')]")[0]
+    assert first.find_class("summary")[0].text.startswith("Locker 1 opens with code 7001\nLocker 2")
+    assert "You write short notes" in texts(first, ".//*[@aria-label='Prompt']")[0]
+    assert not page.xpath("//article[@aria-label='No step']")
 
 
 def test_replies_that_gave_no_step_can_still_be_read():

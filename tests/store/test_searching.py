@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from tests.scripts import Answer, scripted
+from thinkact.evaluation import Case, evaluate
 
 
 def test_a_search_ignores_case_accents_and_order_in_any_script(tmp_path):
@@ -45,6 +46,15 @@ def test_a_conversation_is_listed_once_and_read_whole_from_any_turn(store):
     )
     assert [store.turns(id) for id in (first, second, third)] == [[first, second, third]] * 3
     assert (store.turns(fork), store.turns(alone)) == ([first, fork], [alone])
+
+
+def test_an_evaluations_good_runs_are_told_apart_from_other_good_runs(store):
+    agent = scripted([Answer("4")] * 3, store=store)
+    id = evaluate(agent, [Case("2 + 2?", "4"), Case("3 + 1?", "4")], name="sums")["id"]
+    case = store.record("last").id
+    for run in (case, agent.run("1 + 3?").id):
+        store.mark(run, good=True)
+    assert store.good_runs(id) == {case}
 
 
 def test_runs_are_filtered_by_their_verdict(store):

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from thinkact.core.entry import Entry
 from thinkact.core.journal import Journal, usage_of
-from thinkact.core.kinds import APPROVAL, BUDGET, DOUBT, MODEL, NOTICE, RAISED, WORLD
+from thinkact.core.kinds import APPROVAL, BUDGET, DOUBT, MODEL, NOTICE, RAISED, SUMMARY, WORLD
 from thinkact.core.scope import CHANGED, Scope
 from thinkact.core.steps import Call, Citation, Claim, Pending, Step
 from thinkact.html.filters import text as written
@@ -64,6 +64,7 @@ class ShownStep:
     heading: str = ""  # on the first step of a sample, an attempt or a fallback
     opening: str = ""  # what a world said before the first step
     notices: list[str] = field(default_factory=list)
+    summaries: list[Entry] = field(default_factory=list)  # written to make room in this step's prompt
 
     @property
     def purpose(self) -> str:
@@ -90,6 +91,8 @@ class Timeline:
         self._shown: dict[str, ShownStep] = {}
         self.steps = self._lay_out(result.steps, "", f"{prefix}step")
         self.steps += self._failed_attempts()
+        for entry in SUMMARY.among(entries):
+            self._shown[entry.scope.parent].summaries.append(entry)
         self._place_notices(entries)
         shown = result.citations or result.nearest
         self.sources = [(cited, self._mark(cited, n)) for n, cited in enumerate(shown, 1)]
@@ -138,9 +141,11 @@ class Timeline:
     def _failed_attempts(self) -> list[ShownStep]:
         """Replies that were unreadable, refused or cut off are the ones that most need to be seen."""
         found: list[ShownStep] = []
-        for scope, entries in self._by_scope.items():
+        for own, entries in self._by_scope.items():
             asked = list(MODEL.among(entries))
-            if asked and scope not in self._shown:
+            has_summary = any(SUMMARY.among(entries))  # which belongs to the step that it made room for
+            scope = own.parent if has_summary else own
+            if (asked or has_summary) and scope not in self._shown:
                 step = Step(scope=scope, usage=usage_of(asked), seconds=sum(entry.seconds for entry in asked))
                 found.append(ShownStep(step, "", f"{self.prefix}attempt-{len(found) + 1}"))
                 self._shown[scope] = found[-1]

@@ -81,10 +81,13 @@ def cited(store, notes, query, answer):
 def test_a_row_of_a_pdfs_table_is_marked_and_can_be_enlarged_on_a_phone(page, view, store, notes):
     write(notes, {"parts.pdf": wrapped(GRID)})
     page.set_viewport_size(PHONE)
-    page.goto(at(view(), cited(store, notes, "The price of Box 23", "Box 23 costs 3.50.")))
+    source, record = cited(store, notes, "The price of Box 23", "Box 23 costs 3.50."), store.record("last")
+    # Of a very long row only a sentence is cited, and other rows may end in the same one.
+    record.summary["grounding"]["citations"][0]["quote"] = "never fold it while it is wet.; Price: 3.50"
+    store.summarise(record.id, record.summary)
+    page.goto(at(view(), source))
     mark, sheet = page.locator(".sheet rect"), page.get_by_role("img", name="The cited page")
     expect(mark).to_be_in_viewport(ratio=1)
-    # Other rows end in the same words, and the cited sentence is only that end.
     assert "Box 23; " in page.locator("mark").inner_text()
     assert mark.bounding_box()["height"] < sheet.bounding_box()["height"] * 54 / 842  # a row, in points
     page.get_by_role("button", name="Enlarge").click()
