@@ -166,6 +166,16 @@ def test_a_call_is_allowed_with_other_arguments_or_denied_with_a_reason(page, vi
     assert (home / "orders.txt").read_text() == "toaster\n"
 
 
+def test_what_is_typed_outlasts_the_check_of_a_decision(page, view, shop_run, store):
+    run = shop_run("Order a kettle.")
+    page.goto(at(view(tools=[SHOP]), f"/runs/{run.id}"))
+    page.get_by_label("Reason for denying").fill("Half a")
+    with store.lock_run(run.id):
+        expect(status(page)).to_have_text("Running")
+    expect(status(page)).to_have_text("Paused")
+    expect(page.get_by_label("Reason for denying")).to_have_value("Half a")
+
+
 def test_an_approval_that_the_run_cannot_reach_is_not_recorded(page, view, shop_run, home, store):
     run = shop_run("Order a kettle.")
     # Before the call, the record holds an entry that was made for a request which today's code does not make.
