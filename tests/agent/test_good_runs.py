@@ -1,10 +1,13 @@
 """Marked and corrected runs, shown as examples."""
 
+import asyncio
+
 import pytest
 
 from tests.scripts import Answer, both_formats, in_format, prompt
 from thinkact import Agent, GoodRuns, ScriptedModel
 from thinkact.evaluation import Case, evaluate
+from thinkact.evaluation.fingerprints import fingerprint
 
 CORRECTION = "Stock is kept by part number, so I look the number up first."
 
@@ -81,11 +84,9 @@ def test_an_evaluated_case_is_never_its_own_example(store):
     assert "Another way." in text and CORRECTION not in text
 
 
-def test_an_evaluation_is_new_once_another_run_is_good(store):
-    def evaluated():
-        return evaluate(learner(store), [Case("Which part?", "P-4417")], name="parts")["id"]
-
-    before = evaluated()
-    assert evaluated() == before
+def test_an_evaluation_is_not_resumed_once_another_run_is_good(store):
+    agent = learner(store)
+    before = asyncio.run(fingerprint(agent._config, agent.store))
     teach(store, "Which part are bolts?")
-    assert evaluated() != before
+    after = asyncio.run(fingerprint(agent._config, agent.store))
+    assert [name for name in after if after[name] != before[name]] == ["good runs"]
