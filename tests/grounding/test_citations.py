@@ -189,3 +189,12 @@ def test_a_row_with_a_long_cell_is_cited_whole():
     text = "\n".join(rows)
     found = Step(calls=(Call("search", {}, text, evidence=(Evidence("prices.pdf", text),)),))
     assert [one.quote for one in judge("What does glue cost?", "3.50", [found]).citations] == rows[:1]
+
+
+@pytest.mark.parametrize(("box", "grounded"), [(23, True), (24, False)])
+def test_a_figure_must_come_from_the_row_of_the_numbered_thing(box, grounded):
+    text = "Part: Box 16; Price: 3.50\nPart: Box 23; Price: 3.50\nPart: Box 24; Price: 9.00"
+    found = Step(calls=(Call("search", {}, text, evidence=(Evidence("prices.pdf", text),)),))
+    verdict = judge(f"What is the price of Box {box}?", f"Box {box} costs 3.50.", [found])
+    assert verdict.grounded == grounded
+    assert not grounded or [one.quote for one in verdict.citations] == ["Part: Box 23; Price: 3.50"]

@@ -6,6 +6,7 @@ from thinkact.grounding.quantities import Quantity
 from thinkact.grounding.question import Question, without_unit
 from thinkact.grounding.terms import Term, Text, Words
 from thinkact.language import fever
+from thinkact.language.words import STOP_WORDS
 
 _YES_OR_NO = re.compile(
     rf"\W*(?:(?:yes|true|{fever.SUPPORTS}|(?P<no>no|false|{fever.REFUTES}))\s*(?:$|[,.!;:–—-])"
@@ -18,7 +19,13 @@ _RULED_OUT = re.compile(r"\b(?:not|than|instead of) (?:an? |the )?[^\s,.;]+(?: [
 _OPEN_QUESTION = re.compile(r"\b(?:what|who|where|which|why|how(?! many| much))\b", re.IGNORECASE)
 # After a word that opens a sentence, these show it to be a verb.
 _AFTER_A_VERB = re.compile("the|an?|your|it|them|to|down|up|on|for|with|into|out")
+_NUMBERED = re.compile(r"(?<![^\W\d_])([^\W\d_]{3,30}):? #?(\d{1,20}(?:[.,-]\d{1,20})*)")
 _NEGATION = re.compile(r"(?<!,) not\b|n['’]t\b|\b(?:cannot|nicht|keine?|pas|не)\b|没|ません", re.IGNORECASE)
+
+
+def numbered_things(text: str) -> set[tuple[str, str]]:
+    """Return each word with the number that follows it, as in `Box 23`."""
+    return {pair for pair in _NUMBERED.findall(text.casefold()) if pair[0] not in STOP_WORDS}
 
 
 def has_negation(text: str) -> bool:

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import islice
 
 from thinkact.core.steps import Claim, ClaimVerdict, Entailment
-from thinkact.grounding.answer import Answer, has_negation
+from thinkact.grounding.answer import Answer, has_negation, numbered_things
 from thinkact.grounding.calculations import follows_from
 from thinkact.grounding.evidence import Observed, Sentence, TermIndex, cite
 from thinkact.grounding.meaning import Meaning
@@ -64,6 +64,9 @@ class Checker:
         elif not key_terms and not words:  # it only repeats the question
             words = [*answer.text.words, *answer.text.names]
         support = {term: observed.support(term) for term in (*key_terms, *words)}
+        things = numbered_things(statement.plain) & numbered_things(self.question.written)
+        for term, found in support.items() if things else ():
+            support[term] = [one for one in found if not _is_about_another(one, things)] or found
         names = [term for term in stated if not support[term] and term in answer.text.names]
         unseen = [term for term in stated if not support[term] and term not in names]
         unseen += observed.unmentioned(names)
@@ -98,7 +101,8 @@ class Checker:
         if denies and not meaning and not any(has_negation(one.citation.quote) for one in cited):
             return result("unsupported")  # such as "I could not find when it opened"
         figures = [term for term in answer.added if isinstance(term, Quantity) and term in quoted]
-        misplaced = any(observed.belongs_elsewhere(figure, cited, own or near) for figure in figures)
+        misplaced = all(_is_about_another(one, things) for one in cited)
+        misplaced |= any(observed.belongs_elsewhere(figure, cited, own or near) for figure in figures)
         return result(
             "unsupported" if misplaced or not all(one.as_asked for one in cited) else "supported", cited
         )
@@ -182,6 +186,12 @@ class Checker:
             return f"You calculated with {listed(self.invented_inputs)}, which is not in what you found."
         advice = " A sum needs the calculator." if any(isinstance(one, Quantity) for one in invented) else ""
         return f"What you found does not hold {listed(invented)}.{advice}"
+
+
+def _is_about_another(sentence: Sentence, things: set[tuple[str, str]]) -> bool:
+    """As the row of Box 16 is, for a claim about Box 23."""
+    held = numbered_things(sentence.citation.quote) if things and sentence.is_quoted else set()
+    return not held & things and bool({word for word, _ in held} & {word for word, _ in things})
 
 
 def _is_bare(term: Term) -> bool:
