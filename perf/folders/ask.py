@@ -21,7 +21,9 @@ def answerer_with(model, folder, **options):
         for question in questions:
             result = agent.run(question, session=session)
         calls = [call for step in result.steps for call in step.calls]
+        replies = [entry.result for entry in agent.store.entries(result.id) if entry.kind == "model"]
         return {
+            "withheld": replies[-1]["reading"]["answer"] if getattr(result, "withheld", False) else None,
             "run": result.id,
             "answer": result.answer,
             "grounded": result.grounded,

@@ -79,6 +79,11 @@ def measures(pairs):
         "right": share(is_right(row, q) for row, q in answered if needed(q)),
         "says so": share(is_right(row, q) for row, q in answered if not needed(q)),
         "grounded and right": share(is_right(row, q) for row, q in answered if row.get("grounded")),
+        "right and withheld": share(
+            bool(row.get("withheld"))
+            for row, q in answered
+            if needed(q) and is_right({"answer": row["withheld"]} if row.get("withheld") else row, q)
+        ),
         "right and grounded": share(
             bool(row.get("grounded")) for row, q in answered if needed(q) and is_right(row, q)
         ),
