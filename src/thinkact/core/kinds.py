@@ -211,6 +211,7 @@ class Ran(TypedDict):
 
     code: str
     read: dict[str, str]  # a digest of each file and table
+    called_tools: bool
 
 
 class Waiting(TypedDict, closed=True):

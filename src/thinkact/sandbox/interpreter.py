@@ -61,7 +61,11 @@ async def run_code(
             while not isinstance(stop, monty.MontyComplete):
                 if time.monotonic() > deadline:
                     return _failure(printed, _stopped(f"took over {seconds:g} seconds"))
-                if isinstance(stop, monty.FunctionSnapshot) and stop.function_name in tools:
+                if (
+                    isinstance(stop, monty.FunctionSnapshot)
+                    and not stop.is_os_function
+                    and stop.function_name in tools
+                ):
                     began = time.monotonic()
                     result = await _result(tools[stop.function_name], stop)
                     deadline += time.monotonic() - began

@@ -1,7 +1,7 @@
 """The tool `run_python`. After a resume or a fork, its variables come back by running earlier code again."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -63,23 +63,17 @@ class RunPython(LoopTool):
         inputs = await Inputs.of(run, task)
         changed = [] if self._ran == list(earlier) else await self._catch_up(run, earlier, inputs, others)
         ending = await self._run(run, run.path, args["code"], inputs, live_tools(run, task, others, memory))
-        called = [TOOL.name] * any(run.path.holds(entry.key) for entry in TOOL.among(run.journal))
+        called = any(run.path.holds(entry.key) for entry in TOOL.among(run.journal))
+        ran = Ran(code=args["code"], read=inputs.read, called_tools=called)
         if ending.state:
-            run.note(CODE, Ran(code=args["code"], read=inputs.read | dict.fromkeys(called, "")))
+            run.note(CODE, ran)
             self._ran = [*earlier, run.path]
-        text = ending.text
+        text = ending.text or prompts.message("code.silent")
         if changed:
             text = prompts.message("code.changed", names=", ".join(changed), output=text)
         if ending.failed:
             raise Mistake("\n".join([text, inputs.advice_on(text.splitlines()[-1])]).strip())
-        read = dict.fromkeys(
-            [*(name for one in earlier.values() for name in one["read"]), *inputs.read, *called]
-        )
-        # Code that has read nothing is only a calculation, and is judged as one.
-        source = f"{CODE_TOOL}, from {', '.join('tools' if one == TOOL.name else one for one in read)}"
-        return Output(
-            text or prompts.message("code.silent"), (Evidence(source, ending.text),) if read else None
-        )
+        return Output(text, _evidence(ending.text, [*earlier.values(), ran]))
 
     async def _catch_up(
         self, run: Run, earlier: Mapping[Scope, Ran], inputs: "Inputs", tools: Mapping[str, Tool]
@@ -93,9 +87,7 @@ class RunPython(LoopTool):
         for scope, ran in earlier.items():
             again = replace(inputs, read={})
             await self._run(run, scope, ran["code"], again, recorded_tools(run.journal, scope, tools), 0)
-            changed += [
-                name for name, digest in ran["read"].items() if digest not in ("", again.read.get(name))
-            ]
+            changed += [name for name, digest in ran["read"].items() if digest != again.read.get(name)]
         self._ran = list(earlier)
         return list(dict.fromkeys(changed))
 
@@ -120,6 +112,12 @@ class RunPython(LoopTool):
         ending = await interpreter.run_code(code, self._state, tools, inputs.helpers, around, seconds)
         self._state = ending.state or self._state
         return ending
+
+
+def _evidence(output: str, so_far: Sequence[Ran]) -> tuple[Evidence] | None:
+    """Code that has read nothing is only a calculation, and is judged as one."""
+    sources = [name for ran in so_far for name in (*ran["read"], *["tools"] * ran["called_tools"])]
+    return (Evidence(f"{CODE_TOOL}, from {', '.join(dict.fromkeys(sources))}", output),) if sources else None
 
 
 run_python = RunPython()

@@ -39,6 +39,7 @@ from thinkact.language.words import fold
 _PURPOSE = "Run one SQLite SELECT, to count, add up, compare or rank rows. `/` does not round. The tables:"
 _ONLY_IN_DOCUMENTS = "Run one SQLite SELECT, only to count, add up or rank the rows of a table."
 SECONDS = 10.0
+_MOST_CELLS = 3_000_000  # of a table that is handed over whole
 _LONGEST_QUERY = 20_000  # characters
 _TEXTS = (
     "SELECT DISTINCT {column} FROM {table} WHERE typeof({column}) = 'text' AND length({column}) <= 200"
@@ -101,7 +102,10 @@ class SqlTool(Tool):
             names = [column[0] for column in cursor.description]
             # The numbers that we gave to a sheet's rows are none of its data.
             added = any(one.columns[-1].note.startswith(FIRST_ROW) for one in statement.tables.values())
-            return [dict(zip(names[: -1 if added else None], row, strict=False)) for row in cursor]
+            rows = cursor.fetchmany(_MOST_CELLS // len(names))
+            if cursor.fetchone():
+                raise Mistake(f"{name} is over the limit of {_MOST_CELLS:,} cells. Ask sql for less of it.")
+            return [dict(zip(names[: -1 if added else None], row, strict=False)) for row in rows]
 
     def bind(self, args: Json) -> Json:
         return sole_text(self.spec.name, "query", args)
