@@ -10,7 +10,8 @@ from thinkact.language.words import title_key
 _FIFTHS = ("train", "train", "train", "dev", "test")
 
 
-def own_sample(cases: Sequence[Case], split: str | None, notes: tuple[str, ...] = ()) -> Sample:
+def own_sample(cases: Sequence[Case], split: str | None) -> Sample:
+    notes: tuple[str, ...] = ()
     if writers := sorted({str(case.row.get("written_by") or "") for case in cases} - {""}):
         notes += (f"A model wrote these questions and their expected answers: {', '.join(writers[:3])}.",)
     if split in (None, "all"):

@@ -60,7 +60,9 @@ def _must_end(draft: Draft) -> bool:
 
 
 def _on_documents(draft: Draft, calls: Sequence[Call]) -> list[Call]:
-    return [call for call in calls if (tool := draft.task.tools.get(call.tool)) and tool.documents]
+    """A query on a table that a search has shown is no second search."""
+    searches = (call for call in calls if call.tool != "sql")
+    return [call for call in searches if (tool := draft.task.tools.get(call.tool)) and tool.documents]
 
 
 def _words(calls: Sequence[Call]) -> set[str]:

@@ -82,8 +82,10 @@ def _documents(config: AgentConfig) -> list[Path]:
 
 
 def _tables(config: AgentConfig) -> list[Path]:
-    paths = [path for source in config.sources if isinstance(source, Tables) for path in source.paths]
-    return [file.path for path in paths for file in table_files(path)]
+    sources = [source for source in config.sources if isinstance(source, Tables | Library)]
+    listed = (folder.without(table_files(path), one.excluded) for one in sources for path in one.paths)
+    named = (path for one in sources for path in one.paths if path.is_file())
+    return list(dict.fromkeys([*(file.path for files in listed for file in files), *named]))
 
 
 def _data_of(config: AgentConfig) -> dict[str, object]:

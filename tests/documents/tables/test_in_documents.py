@@ -278,3 +278,14 @@ def test_blocks_side_by_side_keep_their_own_labels(tmp_path, text, expected):
     (sql,) = asyncio.run(Tables(write(tmp_path, {"t.csv": text.replace(" / ", "\n")})).tools())
     found = {name: sql.rows_of(name) for name in sql.table_names}
     assert {name: " ".join([*own[0], str(len(own))]) for name, own in found.items()} == expected
+
+
+def test_a_small_models_query_after_a_search_is_run(tmp_path):
+    rows = "".join(f"| Pier {n} | {n} |\n" for n in range(1, 9))
+    for name in ("fees", "fines", "rents", "tolls"):
+        (tmp_path / f"{name}.md").write_text(f"# {name}\n\n| Pier | Amount |\n|---|---|\n{rows}")
+    query = "SELECT SUM(amount) FROM fees"
+    model = ScriptedModel([f"Action: search[{query}]", f"Action: sql[{query}]", "Answer: 36"])
+    model.small = True
+    result = Agent(model, tools=[Library(tmp_path)]).run("What do the fees add up to?")
+    assert [call.tool for step in result.steps for call in step.calls] == ["search", "sql"]
