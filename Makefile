@@ -29,10 +29,10 @@ lint: .venv-dev/installed-with-all-extras
 	touch $@
 
 .venv-dev/installed: pyproject.toml | $(DEV)/python
-	$(DEV)/python -m pip install --quiet --editable '.[dev,postgres,wikidump,zim]'
+	$(DEV)/python -m pip install --quiet --editable '.[dev,postgres,python,wikidump,zim]'
 	touch $@
 
 # torch is pinned to the release that the tests were run with.
 .venv-dev/installed-with-all-extras: pyproject.toml | $(DEV)/python
-	$(DEV)/python -m pip install --quiet torch==2.13.0 --editable '.[dev,alfworld,mcp,ocr,otel,parquet,postgres,ray,train,wikidump,zim]'
+	$(DEV)/python -m pip install --quiet torch==2.13.0 --editable '.[dev,alfworld,mcp,ocr,otel,parquet,postgres,python,ray,train,wikidump,zim]'
 	touch $@ .venv-dev/installed

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from thinkact import prompts
-from thinkact.core.errors import Mistake
+from thinkact.core.errors import MissingExtra, Mistake
 from thinkact.core.kinds import CODE, TOOL, TURN, Ran
 from thinkact.core.model import Json, ToolSpec
 from thinkact.core.run import Run
@@ -42,6 +43,10 @@ class RunPython(LoopTool):
     def in_loop(self, trace: Trace, task: Task) -> Tool:
         has_files = bool(task.files) or any(turn.files for turn in task.history)
         return RunPython(trace, reads_files=has_files or not any(one.tables for one in task.tools.values()))
+
+    async def prepare(self) -> None:
+        if not find_spec("pydantic_monty"):
+            raise MissingExtra("Running code", "python")
 
     def bind(self, args: Json) -> Json:
         if not isinstance(code := args.get("code"), str) or not code.strip():
