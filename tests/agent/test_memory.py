@@ -8,6 +8,7 @@ import pytest
 from tests.scripts import both_formats, in_format, prompt
 from thinkact import Agent, ScriptedModel, ask_user
 from thinkact.core.errors import ContextOverflow
+from thinkact.results.exchanges import exchanges
 
 FILLER = "The rest of this page is about nothing that matters. " * 12
 
@@ -112,6 +113,19 @@ def test_a_conversation_keeps_the_users_words_and_summarises_each_turn_once():
     summaries = "".join(prompt(request) for request in model.requests if is_summary(request))
     assert summaries.count("allergic to nuts") == 1
     assert all(agent.replay(result.id) == result for result in results[::7])
+
+
+def test_a_dropped_turn_comes_back_for_a_question_about_it():
+    def reply(request):
+        return "Lockers came up." if is_summary(request) else f"Answer: {page(next(numbers))}"
+
+    numbers, model = itertools.count(), ScriptedModel(reply)
+    model.context_size = 2500
+    agent, results = chat(model, 30)
+    ended = agent.run("And the code of locker 4?", session="a")
+    sent = list(exchanges(agent.store.entries(ended.id)))[-1]["request"]["messages"]
+    assert "code 7004" in sent[-2]["text"] and "code 7005" not in str(sent)
+    assert agent.replay(results[-1].id) == results[-1]
 
 
 def test_an_apps_history_of_many_contexts_is_summarised_in_pieces():

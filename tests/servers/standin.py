@@ -14,6 +14,8 @@ import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from thinkact import prompts
+
 KEY = "test-key-7c1e5b90d2a64f38"
 
 
@@ -172,9 +174,12 @@ class _Handler(BaseHTTPRequestHandler):
             except UnicodeEncodeError:
                 refuse("The request body is not valid JSON: no low surrogate in string")
             standin.admit(self.path, headers, body)
-            if not standin.script:
-                refuse("The script has run out.", 418)
-            turn = standin.script(body) if callable(standin.script) else standin.script.pop(0)
+            if callable(standin.script):
+                turn = standin.script(body)
+            elif prompts.message("summary.writer") in json.dumps(body):
+                turn = Turn("Notes on the old steps.")  # a list has only the steps
+            else:
+                turn = standin.script.pop(0) if standin.script else refuse("The script has run out.", 418)
         except Fault as refusal:
             standin.refusals.append(refusal.body)
             turn = refusal

@@ -27,7 +27,8 @@ def test_a_conversation_grows_with_its_length_and_keeps_every_prompt(tmp_path, c
     stored = [
         [one["text"] for one in e["request"]["messages"]] for e in exchanges(agent.store.entries(result.id))
     ]
-    assert stored == sent[-len(stored) :] and len(stored[0]) == 100
+    assert stored == sent[-len(stored) :]
+    assert "are left out" in stored[0][1] if context else len(stored[0]) == 100
     agent.export(result.id, tmp_path / "run.json")
     assert Agent(ScriptedModel([])).replay(tmp_path / "run.json").answer == result.answer
 

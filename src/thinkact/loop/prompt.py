@@ -11,6 +11,7 @@ from thinkact.core.run import Run
 from thinkact.core.steps import Step
 from thinkact.core.task import Only, Task
 from thinkact.loop.compaction import Part, size_of
+from thinkact.loop.read_step import recalled
 
 CHARACTERS_A_TOKEN = 3  # low on purpose: numbers and code take more tokens than prose
 _FULL = 0.85  # of the context
@@ -28,6 +29,7 @@ class Prompt:
         for number, turn in enumerate(task.history, 1):
             self.earlier.append(Part(turn.question, number=number, files=turn.files))
             self.earlier += [Part(step, number=number) for step in turn.steps]
+        self._recalled: list[Part] = []  # what the dropped ones said of this question
         self.own: list[Part] = []
         self.earlier_notes = Notes(about="turns", through=0, text="", kept=[])
         self.own_notes = Notes(about="steps", through=0, text="", kept=[])
@@ -97,7 +99,9 @@ class Prompt:
     def room(self, context_size: int | None) -> int:
         """Return the size that fits. It is never above the present one, whatever the model claims."""
         fixed_messages = (*self._opening, *self.format.learned(self.task))
-        fixed = self._question.size + sum(len(message.text) for message in fixed_messages)
+        fixed = size_of([*self._recalled, self._question]) + sum(
+            len(message.text) for message in fixed_messages
+        )
         share = min(_FULL * context_size / max(self._tokens, 1), 1) if context_size else _FULL
         return max(int(share * (fixed + self.size)) - fixed, min(self.size // 2, _LEAST_ROOM))
 
@@ -105,6 +109,13 @@ class Prompt:
         """Put notes in the place of the turns or steps that they cover."""
         if notes["about"] == "turns":
             self.earlier_notes = notes
+            found = (
+                recalled(self.task.question, self.task.history[: notes["through"]])
+                if notes["through"]
+                else []
+            )
+            text = "\n".join([prompts.message("summary.recalled"), *found])
+            self._recalled = [Part(self.format.remark(text))] if found else []
             self.earlier = [part for part in self.earlier if part.number > notes["through"]]
         else:
             self.own_notes = notes
@@ -145,5 +156,5 @@ class Prompt:
         self._messages = [*self._opening, *self.format.learned(self.task)]
         self._tokens = sum(len(message.text) for message in self._messages) // CHARACTERS_A_TOKEN
         before, after = self._shown(self.earlier_notes), self._shown(self.own_notes)
-        for part in (*before, *self.earlier, self._question, *after, *self.own):
+        for part in (*before, *self.earlier, *self._recalled, self._question, *after, *self.own):
             self._extend(part)

@@ -1,5 +1,6 @@
-"""The tool that reads a step or a turn again, after it has left the prompt."""
+"""What has left the prompt is found again: by a tool, and by the words of a new question."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -9,11 +10,13 @@ from thinkact.core.model import Json, ToolSpec
 from thinkact.core.run import Run
 from thinkact.core.steps import Example, Step
 from thinkact.core.task import Output, Task, Tool
-from thinkact.language.words import fold
+from thinkact.language.sentences import sentences
+from thinkact.language.words import keywords
 from thinkact.loop.compaction import step_text
 
 _PLACE = re.compile(r"(step|turn)? ?(\d{1,9})", re.IGNORECASE)
 _MOST_FOUND = 3
+_LONGEST_RECALLED = 400  # characters of a turn
 
 
 def told_steps(steps: Sequence[Step]) -> list[str]:
@@ -57,11 +60,24 @@ class ReadStep(Tool):
         return any(call.tool == self.spec.name for call in step.calls)
 
 
-def _best_matches(wanted: str, texts: Sequence[str]) -> list[str]:
-    """A word counts for less, the more texts hold it."""
-    words = set(re.findall(r"\w+", fold(wanted)))
-    held = [words.intersection(re.findall(r"\w+", fold(text))) for text in texts]
+def recalled(question: str, turns: Sequence[Example]) -> list[str]:
+    """Return what the turns that are most like the question said of it, since notes leave much out."""
+    asked, found = keywords(question), []
+    for text in _best_matches(question, told_turns(turns), rarest=max(2, len(turns) // 5)):
+        first, _, rest = text.partition("\n")
+        if len(text) > _LONGEST_RECALLED:
+            ranked = sorted(sentences(rest), key=lambda sentence: -len(asked & keywords(sentence)))
+            text = f"{first[: _LONGEST_RECALLED // 2]}\n{' … '.join(ranked)}"[:_LONGEST_RECALLED]
+        found.append(text)
+    return found
+
+
+def _best_matches(wanted: str, texts: Sequence[str], rarest: float = math.inf) -> list[str]:
+    """A word counts for less, the more texts hold it. A match needs one that at most `rarest` hold."""
+    words = keywords(wanted)
+    held = [words & keywords(text) for text in texts]
     counts = Counter(word for some in held for word in some)
-    scores = [sum(1 / counts[word] for word in sorted(some)) for some in held]
-    ranked = sorted(range(len(texts)), key=lambda place: -scores[place])[:_MOST_FOUND]
+    telling = [some if any(counts[word] <= rarest for word in some) else set() for some in held]
+    scores = [sum(1 / counts[word] for word in sorted(some)) for some in telling]
+    ranked = sorted(range(len(texts)), key=lambda place: (-scores[place], -place))[:_MOST_FOUND]
     return [texts[place] for place in sorted(ranked) if scores[place] > max(scores) / 2]

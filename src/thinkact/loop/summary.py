@@ -43,7 +43,7 @@ async def make_room(run: Run, trace: Trace, context_size: int | None) -> bool:
     if through > notes["through"] or len(notes["text"]) > NOTES * room:
         kept = fitting(list(_worth_keeping(trace, trace.steps[:through])), OWN_WORDS * room)
         prompt.drop(await noted(notes, through, told_steps(trace.steps), kept))
-    if size_of(prompt.own) > room / 2 or prompt.size >= before:
+    if prompt.size > room or prompt.size >= before:
         prompt.clip_latest(int(min(room, size_of(prompt.own)) / 2))
     return prompt.size < before
 

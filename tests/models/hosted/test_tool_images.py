@@ -101,7 +101,7 @@ def test_an_overflow_drops_old_images():
     overflow = Fault(400, "too long", fields={"code": "context_length_exceeded"})
     with ChatServer([paints("red"), paints("blue"), overflow, Turn("done")]) as server:
         assert Agent(server.model(), tools=[paint]).run("Paint.").answer == "done"
-    assert server.files[-2:] == [[RED, BLUE], [BLUE]]
+    assert server.files[-3:] == [[RED, BLUE], [], [BLUE]]  # the second asks for a summary
 
 
 @pytest.mark.parametrize(

@@ -83,8 +83,9 @@ async function refresh(version = "") {
     const response = await request(location.href, { headers: { "X-Version": version } });
     const html = await response.text();
     if (html && turn === latest) {
-      const atEnd = scrollY > 0 && innerHeight + scrollY >= root.scrollHeight - 8;
-      const following = atEnd && find("#working") && !find("form.editor");
+      // Not the page's very end, which moves away as soon as a step is drawn.
+      const atEnd = scrollY > 0 && find("#working")?.getBoundingClientRect().top < innerHeight;
+      const following = atEnd && !find("form.editor");
       update(find("main"), find("main", parse(html)));
       // A reader who watches the steps is kept with them, and is then taken to the answer.
       if (following && find("#working")) find("#working").scrollIntoView({ block: "nearest" });
