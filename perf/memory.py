@@ -9,9 +9,10 @@ instructions.
 
 import argparse
 import random
+import re
 import time
 
-from thinkact import Agent, Model, Reply
+from thinkact import Agent, Model, Reply, ScriptedModel
 from thinkact.core.errors import ContextOverflow
 from thinkact.evaluation.intervals import interval
 from thinkact.models import as_model
@@ -96,12 +97,16 @@ def main():
     flags.add_argument("--facts", type=int, default=20, help="How many are planted and asked for.")
     flags.add_argument("--seed", type=int, default=0)
     flags.add_argument("--model")
+    flags.add_argument("--in-view", action="store_true", help="With no model, count the facts in the prompt.")
     options = flags.parse_args()
     chance, began = random.Random(options.seed), time.process_time()
     codes = {town: chance.randrange(1000, 10_000) for town in chance.sample(TOWNS, options.facts)}
     play = in_run if options.kind == "run" else in_chat
-    right = []
-    for town, result in zip(codes, play(as_model(options.model), codes, chance), strict=True):
+    right, real = [], as_model(options.model)
+    if options.in_view:
+        real = ScriptedModel(lambda request: f"Answer: {re.findall('[0-9]{4}', repr(request.messages))}")
+        real.follows_grammar = True
+    for town, result in zip(codes, play(real, codes, chance), strict=True):
         right.append(str(codes[town]) in (result.answer or ""))
         print(town, codes[town], repr(result.answer), [c.tool for s in result.steps[100:] for c in s.calls])
     low, high = interval([float(mark) for mark in right])
