@@ -8,6 +8,7 @@ import pytest
 from tests.scripts import both_formats, in_format, prompt
 from thinkact import Agent, ScriptedModel, ask_user
 from thinkact.core.errors import ContextOverflow
+from thinkact.loop.compaction import without_repeats
 from thinkact.results.exchanges import exchanges
 
 FILLER = "The rest of this page is about nothing that matters. " * 12
@@ -93,6 +94,12 @@ def test_notes_that_outgrow_their_share_are_rewritten():
     model = forgetful(reading(200, "Answer: Done"), 1500)
     assert Agent(model, tools=[page], max_steps=300).run("Read it all.").answer == "Done"
     assert any("These notes are too long" in prompt(request) for request in model.requests)
+
+
+def test_notes_say_each_thing_once():
+    notes = ["1. Order 3 is paid. It rained.\n\n2. It rained.", "- it rained\n- Order 4 is paid. It rained."]
+    assert without_repeats(notes) == "Order 3 is paid. It rained.\nOrder 4 is paid. It rained."
+    assert without_repeats(["It is on.", "It is off.", "It is on."]) == "It is off.\nIt is on."
 
 
 def chat(model, turns, **options):

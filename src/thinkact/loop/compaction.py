@@ -7,11 +7,13 @@ from dataclasses import dataclass, replace
 from thinkact.core.attachments import Attachment
 from thinkact.core.model import Message, Reply
 from thinkact.core.steps import Step, as_text, call_text
+from thinkact.language.sentences import sentences
 
 # Shares of the room that a prompt has after its opening and its question.
 RECENT, NOTES, OWN_WORDS = 0.2, 0.3, 0.15
 _SHORT_OBSERVATION = 120
 _SHORTENED = " [shortened to save room]"
+_LIST_MARK = re.compile(r"^\s*(?:[-*•]|\d{1,3}[.)]) ")
 _PLAN = re.compile(r"\bplan\b", re.IGNORECASE)
 
 
@@ -73,6 +75,17 @@ def fitting(texts: Sequence[str], room: float) -> list[str]:
             room -= len(text)
             kept.add(text)
     return [text for text in distinct if text in kept]
+
+
+def without_repeats(notes: Sequence[str]) -> str:
+    """Join notes, less each line whose sentences all come again later. Small models repeat a lot."""
+    lines = [_LIST_MARK.sub("", line).strip() for text in notes for line in text.split("\n")]
+    later, kept = set[str](), []
+    for line in reversed(lines):
+        if (held := {sentence.casefold().rstrip(".") for sentence in sentences(line)}) - later:
+            later |= held
+            kept.append(line)
+    return "\n".join(reversed(kept))
 
 
 def latest_plan(steps: Sequence[Step]) -> str:

@@ -10,9 +10,19 @@ from thinkact.core.model import Message, Request
 from thinkact.core.run import Run
 from thinkact.core.steps import Step
 from thinkact.core.task import Task
-from thinkact.loop.compaction import NOTES, OWN_WORDS, RECENT, fitting, last_to_drop, latest_plan, size_of
+from thinkact.loop.compaction import (
+    NOTES,
+    OWN_WORDS,
+    RECENT,
+    fitting,
+    last_to_drop,
+    latest_plan,
+    size_of,
+    step_text,
+    without_repeats,
+)
 from thinkact.loop.prompt import CHARACTERS_A_TOKEN
-from thinkact.loop.read_step import told_steps, told_turns
+from thinkact.loop.read_step import told_turns
 from thinkact.loop.trace import Trace
 
 _LONGEST_TASK = 1000  # characters of the question that the writer of notes sees
@@ -42,7 +52,8 @@ async def make_room(run: Run, trace: Trace, context_size: int | None) -> bool:
     through = max(notes["through"], min(last_to_drop(prompt.own, RECENT * room), len(trace.steps) - 1))
     if through > notes["through"] or len(notes["text"]) > NOTES * room:
         kept = fitting(list(_worth_keeping(trace, trace.steps[:through])), OWN_WORDS * room)
-        prompt.drop(await noted(notes, through, told_steps(trace.steps), kept))
+        # Given their numbers, a small model writes a line on every step.
+        prompt.drop(await noted(notes, through, list(map(step_text, trace.steps)), kept))
     if prompt.size > room or prompt.size >= before:
         prompt.clip_latest(int(min(room, size_of(prompt.own)) / 2))
     return prompt.size < before
@@ -66,9 +77,11 @@ class _Writer:
     async def record(self, notes: Notes, texts: Sequence[str]) -> Notes:
         """New notes are added to the old, since each rewriting loses some. Only too many are rewritten."""
         pieces = [await self._ask(self.about, piece) for piece in self._pieces(texts)]
-        text, most = "\n".join(filter(None, [notes["text"], *pieces])), int(NOTES * self.room)
+        text, most = without_repeats([notes["text"], *pieces]), int(NOTES * self.room)
         if len(text) > most:
-            text = "\n".join([await self._ask("notes", piece) for piece in self._pieces(text.split("\n"))])
+            text = without_repeats(
+                [await self._ask("notes", piece) for piece in self._pieces(text.split("\n"))]
+            )
         if len(text) > most:  # the middle goes, and can still be read by its step
             text = f"{text[: most // 2]} […] {text[len(text) - most // 2 + 5 :]}"
 
