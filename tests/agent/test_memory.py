@@ -70,10 +70,21 @@ def test_a_dropped_step_is_read_again_and_still_cited(wanted):
 
 
 def test_a_fact_that_only_a_summary_holds_is_no_evidence():
-    script = reading(30, "Answer: Code 4242")
+    script = reading(30, "Answer: Code 4242", "Answer: Code 4242")
     model = ScriptedModel(lambda request: "The code is 4242." if is_summary(request) else script(request))
     model.context_size = 2000
-    assert not Agent(model, tools=[page], max_steps=50).run("Which code?").grounded
+    result = Agent(model, tools=[page], max_steps=50).run("Which code?")
+    assert (result.answer, result.grounded) == ("Code 4242", False)
+
+
+def test_a_guess_at_a_forgotten_fact_has_its_step_read_again():
+    script = reading(30, "Answer: Locker 2 has code 1234.", "Answer: Locker 2 has code 7002.")
+    model = ScriptedModel(lambda request: "Some lockers." if is_summary(request) else script(request))
+    model.context_size = 2000
+    agent = Agent(model, tools=[page], max_steps=50)
+    result = agent.run("Which code opens locker 2?")
+    assert result.steps[30].automatic and "code 7002" in result.steps[30].calls[0].observation
+    assert result.grounded and agent.replay(result.id) == result
 
 
 @pytest.mark.parametrize("strategy", ["react", "plan-react"])

@@ -6,15 +6,18 @@ from collections import Counter
 from collections.abc import Sequence
 
 from thinkact.core.errors import Mistake
+from thinkact.core.kinds import Objection
 from thinkact.core.model import Json, ToolSpec
 from thinkact.core.run import Run
-from thinkact.core.steps import Example, Step
-from thinkact.core.task import Output, Task, Tool
+from thinkact.core.steps import Example, Step, as_text
+from thinkact.core.task import Draft, Output, Task, Tool
+from thinkact.grounding.verdict import judge
 from thinkact.language.sentences import sentences
 from thinkact.language.words import keywords
 from thinkact.loop.compaction import step_text
 
 _PLACE = re.compile(r"(step|turn)? ?(\d{1,9})", re.IGNORECASE)
+_CAUSE = "forgotten"
 _MOST_FOUND = 3
 _LONGEST_RECALLED = 400  # characters of a turn
 
@@ -51,10 +54,31 @@ class ReadStep(Tool):
             told = turns if (place[1] or "").lower() == "turn" else steps
             if 0 < int(place[2]) <= len(told):
                 return Output(told[int(place[2]) - 1], ())
-        own = [text for text, step in zip(steps, self._steps, strict=True) if not self._is_reading(step)]
-        if found := _best_matches(wanted, [*turns, *own]):
+        if found := self._found(wanted):
             return Output("\n\n".join(found), ())
         raise Mistake(f'Nothing matches "{wanted}". There are {len(steps)} steps and {len(turns)} turns.')
+
+    def look_back(self, draft: Draft) -> Objection | None:
+        """Read old steps again for an answer with no source. Notes lose facts, and a model then guesses."""
+        if draft.step.answer is None or draft.step.not_found or draft.last or _CAUSE in draft.causes:
+            return None
+        earlier = [step for turn in self._turns for step in turn.steps]
+        given = " ".join([draft.task.instructions, *(turn.question for turn in self._turns)])
+        steps = [Step(calls=draft.attached), *draft.earlier]
+        verdict = judge(draft.task.question, draft.step.answer, steps, given, earlier=earlier)
+        wanted = f"{draft.step.thought} {as_text(draft.step.answer)}"[-_LONGEST_RECALLED:].strip()
+        is_doubtful = verdict.objection or (draft.is_small and verdict.claims and not verdict.grounded)
+        if not (is_doubtful and self._found(wanted)):
+            return None
+        notice = "The answer has no source, so the old steps that bear on it are read again."
+        return Objection(
+            cause=_CAUSE, notice=notice, calls=[{"tool": self.spec.name, "args": {"step": wanted}}]
+        )
+
+    def _found(self, wanted: str) -> list[str]:
+        pairs = zip(told_steps(self._steps), self._steps, strict=True)
+        own = (text for text, step in pairs if not self._is_reading(step))
+        return _best_matches(wanted, [*told_turns(self._turns), *own])
 
     def _is_reading(self, step: Step) -> bool:
         return any(call.tool == self.spec.name for call in step.calls)

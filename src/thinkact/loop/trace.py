@@ -48,9 +48,9 @@ class Trace:
     def allow_reading_back(self) -> None:
         task = self.task
         if task.tools and not task.mode.commands and ReadStep.spec.name not in task.tools:
-            self.prompt.task = replace(
-                task, tools={**task.tools, ReadStep.spec.name: ReadStep(task, self.steps)}
-            )
+            reader = ReadStep(task, self.steps)
+            self.prompt.task = replace(task, tools={**task.tools, reader.spec.name: reader})
+            self.step_hooks.insert(0, reader.look_back)
 
     def add(self, step: Step, reply: Reply | None = None, *, is_free: bool = False) -> None:
         self.steps.append(step)
