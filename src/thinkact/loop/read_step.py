@@ -67,7 +67,8 @@ class ReadStep(Tool):
         steps = [Step(calls=draft.attached), *draft.earlier]
         verdict = judge(draft.task.question, draft.step.answer, steps, given, earlier=earlier)
         wanted = f"{draft.step.thought} {as_text(draft.step.answer)}"[-_LONGEST_RECALLED:].strip()
-        is_doubtful = verdict.objection or (draft.is_small and verdict.claims and not verdict.grounded)
+        has_figures = any(map(str.isdigit, as_text(draft.step.answer)))
+        is_doubtful = verdict.objection or (draft.is_small and has_figures and not verdict.grounded)
         if not (is_doubtful and self._found(wanted)):
             return None
         notice = "The answer has no source, so the old steps that bear on it are read again."
