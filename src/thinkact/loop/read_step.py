@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from thinkact.core.errors import Mistake
-from thinkact.core.kinds import Objection
+from thinkact.core.kinds import Objection, WrittenCall
 from thinkact.core.model import Json, ToolSpec
 from thinkact.core.run import Run
 from thinkact.core.steps import Example, Step, as_text
@@ -72,9 +72,9 @@ class ReadStep(Tool):
         if not (is_doubtful and self._found(wanted)):
             return None
         notice = "The answer has no source, so the old steps that bear on it are read again."
-        return Objection(
-            cause=_CAUSE, notice=notice, calls=[{"tool": self.spec.name, "args": {"step": wanted}}]
-        )
+        call = WrittenCall(tool=self.spec.name, args={"step": wanted})
+        # A small model that may act again starts its whole task over.
+        return Objection(cause=_CAUSE, notice=notice, calls=[call], answer_only=draft.is_small)
 
     def _found(self, wanted: str) -> list[str]:
         pairs = zip(told_steps(self._steps), self._steps, strict=True)
