@@ -1,10 +1,11 @@
 """InfiAgent-DABench's questions that need only the standard library, with and without `run_python`.
 
-python perf/dabench.py DABENCH_FOLDER OUT.jsonl [--part 0:60] [--only python]
+python perf/dabench.py DABENCH_FOLDER OUT.jsonl [--part 0:60] [--only python] [--all]
 
-The questions come in a seeded order, and those from 60 onward are for choosing prompts. The model gets the
-question and its constraints, but not the set's `@name[value]` format. A right answer holds every labelled
-value, and a number counts if it rounds to the label. Each run has three steps.
+It takes, in a seeded order, the 60 that ask only for summary statistics and correlations, less one that was
+used in choosing the prompt. With `--all` it takes every kind. The model gets the question and its
+constraints, but not the set's `@name[value]` format, and has three steps. A right answer holds every labelled
+value, and a number counts if it rounds to the label.
 """
 
 import argparse
@@ -20,6 +21,8 @@ from pathlib import Path
 from thinkact import Agent, Tables, calculate, run_python
 from thinkact.evaluation.intervals import interval
 
+PLAIN = {"Summary Statistics", "Correlation Analysis"}
+CHOSEN_ON = {273, 412, 446, 741}
 ARMS = {"python": [calculate, run_python], "sql": [calculate]}
 
 
@@ -51,10 +54,13 @@ def main():
     flags.add_argument("--part", default="0:60")
     flags.add_argument("--only", choices=list(ARMS))
     flags.add_argument("--model")
+    flags.add_argument("--all", action="store_true")
     options = flags.parse_args()
     labels = {row["id"]: row["common_answers"] for row in lines(options.folder / "labels.jsonl.gz")}
     questions = [one for one in lines(options.folder / "eval.jsonl.gz") if one["needs"] == "stdlib"]
     random.Random(0).shuffle(questions)
+    questions = [one for one in questions if options.all or set(one["concepts"]) <= PLAIN]
+    questions = [one for one in questions if one["id"] not in CHOSEN_ON]
     options.out.touch()
     with tempfile.TemporaryDirectory() as folder, tarfile.open(options.folder / "tables.tar.gz") as archive:
         archive.extractall(folder, filter="data")
