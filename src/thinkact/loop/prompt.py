@@ -98,10 +98,7 @@ class Prompt:
 
     def room(self, context_size: int | None) -> int:
         """Return the size that fits. It is never above the present one, whatever the model claims."""
-        fixed_messages = (*self._opening, *self.format.learned(self.task))
-        fixed = size_of([*self._recalled, self._question]) + sum(
-            len(message.text) for message in fixed_messages
-        )
+        fixed = size_of([*self._recalled, self._question]) + self._start_size
         share = min(_FULL * context_size / max(self._tokens, 1), 1) if context_size else _FULL
         return max(int(share * (fixed + self.size)) - fixed, min(self.size // 2, _LEAST_ROOM))
 
@@ -154,7 +151,8 @@ class Prompt:
 
     def _render_all(self) -> None:
         self._messages = [*self._opening, *self.format.learned(self.task)]
-        self._tokens = sum(len(message.text) for message in self._messages) // CHARACTERS_A_TOKEN
+        self._start_size = sum(len(message.text) for message in self._messages)
+        self._tokens = self._start_size // CHARACTERS_A_TOKEN
         before, after = self._shown(self.earlier_notes), self._shown(self.own_notes)
         for part in (*before, *self.earlier, *self._recalled, self._question, *after, *self.own):
             self._extend(part)

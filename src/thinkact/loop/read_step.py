@@ -49,9 +49,9 @@ class ReadStep(Tool):
 
     async def call(self, args: Json, run: Run, memory: Json) -> Output:
         wanted = str(next(iter(args.values()), "")).strip()
-        turns, steps = told_turns(self._turns), told_steps(self._steps)
+        turns, steps = self._turns, self._steps
         if place := _PLACE.fullmatch(wanted):
-            told = turns if (place[1] or "").lower() == "turn" else steps
+            told = told_turns(turns) if (place[1] or "").lower() == "turn" else told_steps(steps)
             if 0 < int(place[2]) <= len(told):
                 return Output(told[int(place[2]) - 1], ())
         if found := self._found(wanted):
