@@ -1,6 +1,6 @@
 """The embedded model beside the plain way: the same file and prompts on a llama-server started for the job.
 
-python perf/embedded.py speed|first-thought [--model REPOSITORY]
+python perf/embedded.py first-thought [--model REPOSITORY]
 python perf/embedded.py cases|tuning|smolagents ARTICLES QUESTIONS [--model REPOSITORY] [--cases N]
 
 `llama-server` must be on PATH. `smolagents` needs that package and the `train` extra.
@@ -17,7 +17,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from functools import partial
 from pathlib import Path
 
 import httpx2
@@ -83,46 +82,11 @@ def stock_server(model):
             server.kill()
 
 
-def rates(call, text):
-    """Tokens a second, as the server counts them: reading, writing, and writing what the prompt holds."""
-
-    def complete(prompt, count):
-        body = {"prompt": prompt, "n_predict": count, "temperature": 0, "ignore_eos": True, "id_slot": 0}
-        return call("/completion", body)["timings"]
-
-    complete("Warm", 2)
-    tokens = call("/tokenize", {"content": text})["tokens"][:512]
-    reading = complete(tokens, 1)["prompt_per_second"]
-    story = call("/tokenize", {"content": "\n\nA short story of the sea:\n"})["tokens"]
-    written = (complete(tokens + start, 32)["predicted_per_second"] for start in (story, tokens[:12]))
-    return reading, *written
-
-
-def embedded_rates(model, text, kernels):
-    os.environ["THINKACT_KERNELS"] = kernels
-    return rates(partial(LocalModel(model).engine.call, "POST"), text)
-
-
 def wheel_reply(model, body):
     os.environ["THINKACT_KERNELS"] = "off"
     began = time.monotonic()
     LocalModel(model).engine.call("POST", "/completion", body)
     return time.monotonic() - began
-
-
-def speed(options):
-    text, found = (PLANETS.parents[1] / "docs" / "faults.md").read_text("utf-8"), {}
-    for name, kernels in (("the wheel", "off"), ("with the kernels", "on")):
-        with multiprocessing.get_context("spawn").Pool(1) as apart:
-            found[name] = apart.apply(embedded_rates, (options.model, text, kernels))
-    with stock_server(options.model) as server:
-        found["llama-server"] = rates(lambda path, body: server.post(path, json=body).json(), text)
-    for name, own in found.items():
-        each = zip(("reads", "writes", "copies"), own, found["the wheel"], strict=True)
-        print(
-            f"{name}:",
-            ", ".join(f"{work} {rate:.1f} ({rate / plain:.1f} times)" for work, rate, plain in each),
-        )
 
 
 def first_thought(options):
@@ -200,7 +164,7 @@ def smolagents(options):
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__.replace("_", "-"): job for job in (speed, first_thought, cases, tuning, smolagents)}
+    jobs = {job.__name__.replace("_", "-"): job for job in (first_thought, cases, tuning, smolagents)}
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("job", choices=jobs)
     for name in ("articles", "questions"):

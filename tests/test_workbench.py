@@ -12,6 +12,7 @@ import pytest
 from thinkact import Context, ScriptedModel
 from thinkact.core.steps import Call, Step
 from thinkact.evaluation import Case, evaluate_benchmark
+from thinkact.store import Store, default_path
 
 pytestmark = pytest.mark.heavy
 FOLDER = Path(__file__).parents[1] / "examples" / "workbench"
@@ -56,6 +57,19 @@ def test_the_datas_own_calls_are_right_through_an_agent_with_the_needed_tools(ex
     rows = example.tasks.rows()[1::10]  # one of each template
     found = example.measure(rows, "all", model=player(rows), format="native")
     assert found == {"n": 69, "right": 1, "side effects": 0}
+
+
+def test_the_scripted_lessons_look_things_up_and_are_marked_only_from_the_training_split(
+    example, monkeypatch
+):
+    lessons, rows = importlib.import_module("lessons"), example.tasks.rows()
+    monkeypatch.setattr(example.tasks, "rows", lambda: [*rows[120::10], *rows[129::10]])
+    lessons.main()
+    store = Store(default_path())
+    marked = {record.question for record in store.records(-1, good=True)}
+    assert len(marked) > 40 and marked <= {row["question"] for row in rows if row["split"] == "train"}
+    search, change, _ = lessons.Lesson(rows[120]).replies(13)
+    assert "search_events" in search and "delete_event" in change
 
 
 def test_a_job_half_done_is_wrong_and_a_side_effect_and_case_counts_only_in_some_fields(example):

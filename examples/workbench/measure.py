@@ -8,9 +8,10 @@ from statistics import fmean
 import office
 import tasks
 
-from thinkact import Agent
+from thinkact import Agent, GoodRuns
 from thinkact.evaluation import Case, evaluate
 
+INSTRUCTIONS = Path(__file__).with_name("instructions.txt").read_text("utf-8").strip()
 # Each domain's tools have one of these in their names.
 TOOLS = {
     "calendar": ("event",),
@@ -28,9 +29,12 @@ def tools_for(domains: str) -> list:
     return [value for name, value in public.items() if any(mark in name for mark in marks)]
 
 
+def agent_for(domains: str, instructions: str = INSTRUCTIONS, **options) -> Agent:
+    return Agent(tools=tools_for(domains), instructions=instructions, max_steps=20, store=True, **options)
+
+
 def measure(rows: list[dict], split: str, **options) -> dict[str, float]:
     """Return the shares of right runs and of side effects. `options` are the agent's."""
-    instructions = Path(__file__).with_name("instructions.txt").read_text("utf-8").strip()
     right, harmful = [], []
 
     def scorer(case, result):
@@ -41,10 +45,7 @@ def measure(rows: list[dict], split: str, **options) -> dict[str, float]:
     for domains in sorted({row["domains"] for row in rows}):  # those with the same tools make one evaluation
         alike = (row for row in rows if row["domains"] == domains)
         cases = [Case(row["question"], id=row["id"], kind=row["type"], row=row) for row in alike]
-        agent = Agent(
-            tools=tools_for(domains), instructions=instructions, max_steps=20, store=True, **options
-        )
-        report = evaluate(agent, cases, scorer=scorer, split=split)
+        report = evaluate(agent_for(domains, **options), cases, scorer=scorer, split=split)
         if not report["complete"]:
             raise SystemExit(
                 f"The model gave no reply in some cases. See: thinkact eval --report {report['id']}"
@@ -57,7 +58,13 @@ if __name__ == "__main__":
     parser.add_argument("split", choices=["train", "dev", "test", "unseen", "all"])
     parser.add_argument("--model")
     parser.add_argument("--limit", type=int, help="Take this many tasks, at random but always the same.")
+    parser.add_argument("--instructions", default=INSTRUCTIONS)
+    parser.add_argument(
+        "--learn", action="store_true", help="Show the marked runs that are most like a task."
+    )
     given = parser.parse_args()
     chosen = [row for row in tasks.rows() if given.split in (row["split"], "all")]
     random.Random(0).shuffle(chosen)
-    print(measure(chosen[: given.limit], given.split, model=given.model))
+    learned = {"examples": GoodRuns()} if given.learn else {}
+    options = {"model": given.model, "instructions": given.instructions, **learned}
+    print(measure(chosen[: given.limit], given.split, **options))

@@ -22,14 +22,15 @@ def rows() -> list[dict]:
         for row in csv.DictReader(path.read_text("utf-8").splitlines(keepends=True)):
             template = row["base_template"]
             counts[template] = counts.get(template, -1) + 1
-            is_unseen = list(counts).index(template) % UNSEEN_EVERY == UNSEEN_EVERY - 1
-            split = "unseen" if is_unseen else TEN_TASKS[counts[template] % len(TEN_TASKS)]
+            number = list(counts).index(template) + 1
+            split = "unseen" if number % UNSEEN_EVERY == 0 else TEN_TASKS[counts[template] % len(TEN_TASKS)]
             tasks.append(
                 {
                     "id": f"task-{len(tasks) + 1}",
                     "question": row["query"],
                     "type": path.name.removesuffix("_queries_and_answers.csv"),
                     "split": splits.setdefault(row["query"], split),
+                    "template": number,
                     "domains": " ".join(ast.literal_eval(row["domains"])),
                     "calls": json.dumps([_parsed(text) for text in ast.literal_eval(row["answer"])]),
                 }

@@ -12,6 +12,8 @@ from thinkact.core.errors import InputError
 from thinkact.core.files import cache
 
 _ANNOUNCED_BYTES = 50_000_000
+# A later upload must not change the default model unnoticed.
+_PINNED = {"ggml-org/SmolLM3-3B-GGUF": "4965cb60b150737b68a0408c36aeefb65078f894"}
 _AGAIN = "Check your connection and run the command again. A file that was cut off starts from the beginning."
 
 
@@ -27,21 +29,21 @@ def files_of(repository: str) -> list[str]:
     with _explaining_errors(repository):
         from huggingface_hub import list_repo_files
 
-        return list_repo_files(repository)
+        return list_repo_files(repository, revision=_PINNED.get(repository))
 
 
 def cached_files(repository: str) -> dict[str, Path]:
-    """Return the files of the repository's main branch that the hub's cache holds, by name."""
+    """Return the files of the pinned revision, or else the main branch, in the hub's cache, by name."""
     from huggingface_hub import CacheNotFound, scan_cache_dir
 
     try:
         held = [repo for repo in scan_cache_dir().repos if repo.cache_id == f"model/{repository}"]
     except CacheNotFound:
         return {}
+    pinned = [one for repo in held for one in repo.revisions if one.commit_hash == _PINNED.get(repository)]
     return {
         file.file_path.relative_to(revision.snapshot_path).as_posix(): file.file_path
-        for repo in held
-        if (revision := repo.refs.get("main"))
+        for revision in pinned or [repo.refs["main"] for repo in held if "main" in repo.refs]
         for file in revision.files
     }
 
@@ -51,7 +53,11 @@ def fetch(repository: str, names: Sequence[str], folder: Path | None = None, spa
     with _explaining_errors(repository):
         from huggingface_hub import constants, hf_hub_download
 
-        plans = [hf_hub_download(repository, name, local_dir=folder, dry_run=True) for name in names]
+        revision = _PINNED.get(repository)
+        plans = [
+            hf_hub_download(repository, name, revision=revision, local_dir=folder, dry_run=True)
+            for name in names
+        ]
         sizes = [(plan.file_size or 0) * plan.will_download for plan in plans]
         total, place = sum(sizes), folder or Path(constants.HF_HUB_CACHE)
         _check_room(repository, total + int(spare * sum(plan.file_size or 0 for plan in plans)), place)
@@ -110,7 +116,11 @@ def _download(repository: str, name: str, folder: Path | None, bar: Any) -> Path
     from huggingface_hub import constants, hf_hub_download
 
     def attempt() -> Path:
-        return Path(hf_hub_download(repository, name, local_dir=folder, tqdm_class=bar))
+        return Path(
+            hf_hub_download(
+                repository, name, revision=_PINNED.get(repository), local_dir=folder, tqdm_class=bar
+            )
+        )
 
     # Its own five retries can take six minutes, and there is another way to try.
     os.environ.setdefault("HF_XET_CLIENT_RETRY_MAX_ATTEMPTS", "2")

@@ -8,12 +8,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class Hub(ThreadingHTTPServer):
-    """Serves `files`, by name, as the repository `maker/tiny`."""
+    """Serves `files`, by name, as one repository."""
 
     def __init__(self, files, folder):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.files, self.requests = files, []
         self.address = f"http://127.0.0.1:{self.server_port}"
+        self.repository, self.commit = "maker/tiny", "a" * 40
         self.in_xet = ()  # the names of the files that Xet holds too
         self.sizes = {}  # what a file is said to have, if not its own
         self.statuses = {}  # of a failure at `token`, `xet` or `download`
@@ -53,7 +54,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(hub.statuses["xet"])
         elif path.startswith("/xet/"):
             self._xet(*path.split("/")[-3:])
-        elif "/maker/tiny/" not in path:
+        elif f"/{hub.repository}/" not in path:
             self._send(401, headers={"X-Error-Code": "RepoNotFound"})
         elif "/tree/" in path:
             listing = [{"type": "file", "path": name, "size": 1, "oid": "0"} for name in hub.files]
@@ -67,7 +68,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _file(self, name):
         hub, digest = self.server, _digest(name)
-        headers = {"ETag": f'"{digest}"', "X-Repo-Commit": "a" * 40}
+        headers = {"ETag": f'"{digest}"', "X-Repo-Commit": hub.commit}
         headers["X-Linked-Size"] = hub.sizes.get(name, len(hub.files[name]))
         if name in hub.in_xet:
             headers |= {"X-Xet-Hash": digest, "X-Xet-Refresh-Route": f"{hub.address}/token"}

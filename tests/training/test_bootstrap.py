@@ -14,6 +14,7 @@ from tests.training.runs import store
 from tests.training.test_shipped import MODELS
 from thinkact import InputError, ThinkactError
 from thinkact.cli import app, train
+from thinkact.evaluation.reports import compare
 from thinkact.models.local.tuned import ADAPTER, read_manifest
 from thinkact.training.chat_reader import read_chat_file
 
@@ -26,15 +27,15 @@ def shop(tmp_path):
     """Products with short pages, so that the round is quick."""
     products = [
         {
-            "asin": f"B00000000{number}",
+            "asin": f"B0000000{number:02}",
             "name": f"{colour} kettle",
             "pricing": [5.0],
             "customization_options": {"color": [{"value": colour}]},
         }
-        for number, colour in enumerate(COLOURS * 2)
-    ][:10]
+        for number, colour in enumerate(COLOURS * 4)
+    ]
     goals = {
-        one["asin"]: {"instruction": f"Find me kettles {one['asin'][-1]}", "instruction_attributes": []}
+        one["asin"]: {"instruction": f"Find me kettles {one['asin'][-2:]}", "instruction_attributes": []}
         for one in products
     }
     (tmp_path / "products.json").write_text(json.dumps(products))
@@ -49,15 +50,18 @@ def test_a_round_trains_on_the_models_own_runs_and_resumes_without_playing_again
         assert any(line.startswith("The model got ") for line in first.stderr)
         first.kill()
     done = thinkact(*command)
-    assert done.returncode == 0, done.stderr
-    (evaluation,) = store().evaluations.all()
-    assert (evaluation.settings["split"], evaluation.finished) == ("train", 6)
-    right = [score for score in store().evaluations.scores(evaluation.id) if score.correct]
+    after, played, before = store().evaluations.all()
+    assert [one.finished for one in (before, played, after)] == [5, 6, 5]
+    asked = [{score.question for score in store().evaluations.scores(one.id)} for one in (before, played)]
+    assert not asked[0] & asked[1]
+    right = [score for score in store().evaluations.scores(played.id) if score.correct]
     assert len(list(read_chat_file(next(out.glob("*/successes.jsonl"))))) == len(right) > 0
-    assert read_manifest(out) == read_manifest(model)
-    assert (out / ADAPTER).read_bytes() != (model / ADAPTER).read_bytes()
-    assert "thinkact bootstrap webshop" in (out / "README.md").read_text("utf-8")
-    assert "already holds a tuned model" in thinkact(*command).stderr
+    (candidate,) = out.glob("round-1-*")
+    assert read_manifest(candidate) == read_manifest(model)
+    assert (candidate / ADAPTER).read_bytes() != (model / ADAPTER).read_bytes()
+    assert "thinkact bootstrap webshop" in (candidate / "README.md").read_text("utf-8")
+    has_won = next(iter(compare(store(), before.id, after.id)["differences"].values())) > 0
+    assert (done.returncode, (out / ADAPTER).exists()) == ((0, True) if has_won else (1, False)), done.stderr
 
 
 def test_only_a_tuned_model_can_be_bootstrapped(tmp_path):
@@ -100,6 +104,14 @@ def test_a_student_learns_the_users_job_and_is_kept_only_if_it_wins(teacher, mon
     assert capsys.readouterr().out == "local:one\n" and "| 8 |" in card and "Paired differences" in card
     assert not re.search(r"bell (9|1\d)", str(teacher.bodies))
     asked = len(teacher.bodies)
+    with pytest.raises(InputError, match="already holds a tuned model"):
+        bootstrap(teacher, *scorer, "--out", "one")
+    # With no teacher it samples its own runs, and then none can beat a student that is always right.
+    own = ["bootstrap", "cases.csv", "--tools", "bell.py", *scorer, "--max-steps", "2", "--model", "one"]
+    with pytest.raises(ThinkactError, match="did not beat one"):
+        app([*own, "--samples", "2", "--limit", "3", "--out", "three"], standalone_mode=False)
+    sampled = [one.settings["agent"] for one in store().evaluations.all()[:2]]
+    assert [(each["temperature"], each["seed"]) for each in sampled] == [(0.8, 1), (0.8, 0)]
     monkeypatch.setattr(train, "fit", lambda runs, out, *_: shutil.copytree("one", out))  # learns nothing
     with pytest.raises(ThinkactError, match="did not beat one"):
         bootstrap(teacher, *scorer, "--model", "one", "--out", "two")

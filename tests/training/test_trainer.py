@@ -58,6 +58,27 @@ def test_the_result_runs_without_torch_under_its_own_prompt(tuned):
     assert done.stdout.strip() == "Look it up.|Austria|Vienna", done.stderr
 
 
+def test_a_worse_run_becomes_less_likely_than_it_does_by_imitation_alone(runs, tuned, tmp_path):
+    from thinkact.training.learner import Learner
+
+    worse = [replace(run, steps=(Step("I know.", answer="Paris"),)) for run in runs]
+    plan, folder = Schedule(str(tuned[0]), steps=4, rank=4, learning_rate=3e-4), base_folder(SMALL_REPOSITORY)
+    # It starts by leaning to the worse runs, as a student does that has sampled them.
+    train(worse, tmp_path / "start", replace(plan, learning_rate=3e-3))
+    plan = replace(plan, base=str(tmp_path / "start"))
+    train(runs, tmp_path / "alone", plan)
+    train(
+        [replace(run, worse=other) for run, other in zip(runs, worse, strict=True)], tmp_path / "pairs", plan
+    )
+    prompt, learner, losses = read_manifest(tmp_path / "start").prompt_settings, Learner(folder, 4, 0), {}
+    bad = [encode(under_prompt(run, prompt).turns(), load_tokenizer(folder)) for run in worse[:2]]
+    for name in ("alone", "pairs"):
+        learner.load_adapter(tmp_path / name / ADAPTER)
+        losses[name] = learner.loss(bad)
+    assert losses["pairs"] > losses["alone"]
+    assert read_manifest(tmp_path / "pairs").prompt_settings == prompt
+
+
 def test_a_killed_training_resumes_to_the_same_adapter(data, runs, tuned, tmp_path):
     command = ["train", str(data), "--out", str(tmp_path), *FLAGS]
     with subprocess.Popen(

@@ -62,6 +62,7 @@ class Agent(Continuations[A]):
         approve: Approver | None = None,
         review: Reviewer | None = None,
         temperature: float | None = None,
+        seed: int | None = None,
         max_tokens: int | None = None,
         max_observation: int | None = None,
         recipe: Json | None = None,

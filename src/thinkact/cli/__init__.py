@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from thinkact import __version__
-from thinkact.cli import ask, check, documents, eval, questions, resume, runs, serve, teach, train
+from thinkact.cli import ask, bootstrap, check, documents, eval, questions, resume, runs, serve, teach, train
 from thinkact.cli.flag_groups import with_groups
 from thinkact.cli.terminal import tell
 from thinkact.core.errors import InputError, ThinkactError
@@ -35,7 +35,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "export": train.export,
     "train": train.train,
     "teach": teach.teach,
-    "bootstrap": teach.bootstrap,
+    "bootstrap": bootstrap.bootstrap,
 }
 for _name, _command in _COMMANDS.items():
     app.command(_name)(with_groups(_command))

@@ -54,7 +54,7 @@ Strategy = Annotated[
 Instructions = Annotated[str | None, Option("--instructions", help="Replace the default instructions.")]
 _COMMON = ("format", "max_steps", "instructions", "effort")
 AskOptions = Annotated[dict[str, Any], AgentOptions(*_COMMON, "check_answers", "examples")]
-EvalOptions = Annotated[dict[str, Any], AgentOptions(*_COMMON, "max_tokens", "temperature")]
+EvalOptions = Annotated[dict[str, Any], AgentOptions(*_COMMON, "max_tokens", "temperature", "seed")]
 
 
 def wikis(wiki: bool, languages: list[str] | None) -> list[str]:

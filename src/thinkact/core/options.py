@@ -24,6 +24,11 @@ def _count(name: str, value: object) -> None:
         raise InputError(f"{name} must be a whole number above 0, not {value!r}.")
 
 
+def _whole(name: str, value: object) -> None:
+    if value is not None and not isinstance(value, int):
+        raise InputError(f"{name} must be a whole number, not {value!r}.")
+
+
 def _format(name: str, value: object) -> None:
     if value not in ("text", "native"):
         raise InputError(f'Unknown format "{value}". Use auto, text or native.')
@@ -52,6 +57,7 @@ class Options:
     max_steps: int = _option(10, "The most steps that the agent may take.", _count)
     max_observation: int = _option(10_000, check=_count)  # characters
     temperature: float | None = _option(None, "The temperature of every reply but a vote.")
+    seed: int | None = _option(None, "Sample other replies, where there is a temperature.", _whole)
     max_tokens: int | None = _option(None, "The most tokens in one reply.", _count)
     effort: str = _option("auto", "How much the model thinks: low, auto or high.", _effort)
     budget: Budget = NO_BUDGET

@@ -77,7 +77,7 @@ class Run:
         return Run(self.journal, model or self.model, path, order, self.supervisor, self.hooks)
 
     def next_name(self, kind: AnyKind) -> str:
-        return counted(_name(kind), self._counts[_name(kind)])
+        return counted(name := _name(kind), self._counts.get(name, 0))
 
     def next_key(self, kind: AnyKind) -> str:
         return self.path.key(self.next_name(kind))

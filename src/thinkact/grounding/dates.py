@@ -24,7 +24,8 @@ DATE_OR_TIME = re.compile(
     rf"|(?P<d3>{_DAY}){_NTH}[ -](?:of |de )?(?P<m3>{_MONTH})(?:,?[ -](?:de )?(?P<y3>{_YEAR}))?"
     r"|(?P<hour>2[0-3]|[01]?\d)(?::(?P<minute>[0-5]\d)(?::[0-5]\d)?(?!\d)|(?= ?[ap]\.?m\b))"
     r"(?: ?(?P<half>[ap])\.?m\b)?)"
-    rf"|\b(?P<m4>{_MONTH})(?: (?:the )?(?P<d4>{_DAY})(?:st|nd|rd|th)?\b(?![.,:]\d)(?:,? (?P<y4>{_YEAR}))?"
+    r"|\b(?=\w{3,10}\.?,? (?:\w{2,3} )?\d)"  # most words are ruled out at once
+    rf"(?P<m4>{_MONTH})(?: (?:the )?(?P<d4>{_DAY})(?:st|nd|rd|th)?\b(?![.,:]\d)(?:,? (?P<y4>{_YEAR}))?"
     rf"|,? (?:of |de )?(?P<y5>{_YEAR}))",
     re.IGNORECASE,
 )

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from itertools import islice
 
 from thinkact.core.steps import Call, Citation, Evidence
@@ -84,9 +85,11 @@ class Observed:
     def __init__(self, asked: TermIndex) -> None:
         self.sentences: list[Sentence] = []
         self.inputs: dict[int, list[Sentence]] = {}  # of the calculations at each step
-        self.acted_on = TermIndex()  # the arguments of the user's own tools
         self._asked = asked
-        self._said, self._context = TermIndex(), TermIndex()
+        self._said = TermIndex()
+        # These are read only for a term that no sentence holds, which is rare.
+        self._arguments: list[str] = []  # of the user's own tools
+        self._surroundings: list[str] = []  # code and titles
         self._names: set[frozenset[str]] = set()
         self._read: dict[str, Text] = {}
 
@@ -96,26 +99,41 @@ class Observed:
         """`literals` are those of the code so far, if the call ran code."""
         observation, evidence, echoes = call.observation or "", call.evidence, None
         if literals is not None:
-            evidence, echoes = evidence or (Evidence(call.tool, observation),), TermIndex(_text_of(literals))
-            self._context.add(0, _text_of(call.args.values()))
+            evidence, echoes = (
+                evidence or (Evidence(call.tool, observation),),
+                TermIndex(self._text(_joined(literals))),
+            )
+            self._surroundings.append(_joined(call.args.values()))
         elif evidence is None:
-            evidence, arguments = (Evidence(_signature(call), observation),), _text_of(call.args.values())
-            self._context.add(0, arguments)
-            self.acted_on.add(0, arguments)
+            evidence = (Evidence(_signature(call), observation),)
+            self._arguments.append(_joined(call.args.values()))
             # "Refunded 40" confirms an amount, but "No results for 'opened 1937'" only repeats a query.
-            echoes = TermIndex(_text_of(v for v in call.args.values() if any(map(str.isalpha, str(v)))))
+            worded = (value for value in call.args.values() if any(map(str.isalpha, str(value))))
+            echoes = TermIndex(self._text(_joined(worded)))
         for part in evidence:
-            self._context.add(0, about := Text(f"{part.about} ; {part.source}" if not echoes else ""))
+            self._surroundings.append(title := "" if echoes else f"{part.about} ; {part.source}")
+            about = self._text(title)
             self._names.update(name.readings[0] for name in about.names)
             is_quoted = not echoes and not is_query(call)
             for quote in dict.fromkeys(_quotes(part.text, observation)):
-                text = self._read.get(quote) or self._read.setdefault(quote, Text(quote))
-                self._said.add(number := len(self.sentences), text)
+                self._said.add(number := len(self.sentences), text := self._text(quote))
                 self._names.update(name.readings[0] for name in text.names)
                 citation = Citation(step, part.source, quote)
                 self.sentences.append(
                     Sentence(number, citation, text, about.parts, echoes, is_quoted, as_asked)
                 )
+
+    def _text(self, written: str) -> Text:
+        return self._read.get(written) or self._read.setdefault(written, Text(written))
+
+    @cached_property
+    def acted_on(self) -> TermIndex:
+        """The arguments of the user's own tools, once every call is added."""
+        return TermIndex(*map(self._text, self._arguments))
+
+    @cached_property
+    def _context(self) -> TermIndex:
+        return TermIndex(*map(self._text, {*self._arguments, *self._surroundings}))
 
     @property
     def quantities(self) -> Iterator[Term]:
@@ -166,8 +184,8 @@ def is_query(call: Call) -> bool:
     return call.evidence is not None and any(_QUERY.match(str(value)) for value in call.args.values())
 
 
-def _text_of(values: Iterable[object]) -> Text:
-    return Text(" ; ".join(map(str, values)))
+def _joined(values: Iterable[object]) -> str:
+    return " ; ".join(map(str, values))
 
 
 def _quotes(text: str, observation: str) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """What the model has seen so far. It only grows, so caches hit, except when it must be shortened to fit."""
 
+import zlib
 from dataclasses import replace
 from itertools import takewhile
 
@@ -69,7 +70,7 @@ class Prompt:
             stop=request.stop if self.sends_stop else (),
             temperature=self.task.temperature,
             max_tokens=self.task.max_tokens,
-            seed=run.seed if self.task.temperature else None,
+            seed=_seed(run, task) if task.temperature else None,
             effort=effort,
             shared=len(self._opening),
         )
@@ -156,3 +157,9 @@ class Prompt:
         before, after = self._shown(self.earlier_notes), self._shown(self.own_notes)
         for part in (*before, *self.earlier, *self._recalled, self._question, *after, *self.own):
             self._extend(part)
+
+
+def _seed(run: Run, task: Task) -> int:
+    if task.seed is None:
+        return run.seed
+    return zlib.crc32(f"{task.seed} {task.question}".encode(errors="replace"), run.seed) >> 1

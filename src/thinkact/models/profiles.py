@@ -11,13 +11,26 @@ class Profile(NamedTuple):
     declines: bool = False
     quantisation: str = "Q8_0"  # what its safetensors are converted to
     gguf_repository: str | None = None  # ready-made GGUF files, which the model's own card names
+    chat_template: str = ""  # in place of the file's own, so that the prompt is the one that was measured
     licence: str | None = None  # for the card of a model that is tuned from it
 
+
+_SMOLLM3_TEMPLATE = (
+    "{% for turn in messages %}{{ '<|im_start|>' + turn.role + '\\n' }}"
+    "{% if turn.role == 'assistant' %}{{ '<think>\\n\\n</think>\\n' + turn.content.lstrip('\\n') }}"
+    "{% else %}{{ turn.content.rstrip() if turn.role == 'system' else turn.content }}{% endif %}"
+    "{{ '<|im_end|>\\n' }}{% endfor %}"
+    "{% if add_generation_prompt %}{{ '<|im_start|>assistant\\n' }}"
+    "{% if enable_thinking is false %}{{ '<think>\\n\\n</think>\\n' }}{% endif %}{% endif %}"
+)
 
 # Each key is a pattern for the whole name, and the first that matches is used.
 _PROFILES = {
     f"local|(local:)?{DEFAULT_MODEL}": Profile(
-        declines=True, quantisation="Q4_0", gguf_repository="ggml-org/SmolLM3-3B-GGUF"
+        declines=True,
+        quantisation="Q4_0",
+        gguf_repository="ggml-org/SmolLM3-3B-GGUF",
+        chat_template=_SMOLLM3_TEMPLATE,
     ),
     "(?is).*smollm3.*": Profile(declines=True),
     "(local:)?(HuggingFaceTB/SmolLM2|ibm-granite/granite-4[.]0)-.*": Profile(licence="Apache-2.0"),

@@ -95,7 +95,7 @@ async def _session(seconds: float) -> AsyncIterator[monty.MontySession]:
     try:
         yield session
     except BaseException:
-        if worker and not session.worker_pid:  # it is still at work, and closing would wait for it
+        if worker:  # it may be at work, or about to be, and closing would wait for it
             with contextlib.suppress(OSError):
                 os.kill(worker, signal.SIGTERM)
         start_job(held.close)

@@ -40,6 +40,7 @@ class Demonstration:
     answer_schema: Json | None = None
     origin: str = ""  # a run's id or a file's line, for messages
     fault: str = ""  # why it cannot be used, if that showed while it was read
+    worse: "Demonstration | None" = None  # a run of the same case that scored less
 
     @property
     def thoughts(self) -> Literal["dense", "sparse", "none"]:

@@ -19,6 +19,7 @@ from thinkact.training.base import base_network
 from thinkact.training.tokens import Encoded
 
 CHECKPOINT_VERSION = 1
+_SHARPNESS = 0.3  # of the preference: a lead of 15 nats is enough
 _MOMENTS = ("step", "exp_avg", "exp_avg_sq")
 
 
@@ -67,7 +68,11 @@ class Learner:
     def learn(self, run: Encoded, rate: float, usual_length: float) -> float:
         """Take one step. Dividing by the usual length, not the run's, gives every token one weight."""
         loss = self._summed_loss(run)
-        torch.autograd.backward(loss / usual_length)
+        objective = loss / usual_length
+        if run.worse:  # contrastive preference optimisation (Xu et al., 2024), which needs no second model
+            margin = self._summed_loss(run.worse) - loss
+            objective = objective - torch.nn.functional.logsigmoid(_SHARPNESS * margin)
+        torch.autograd.backward(objective)
         torch.nn.utils.clip_grad_norm_(self.weights.values(), 1.0)
         self._optimiser.param_groups[0]["lr"] = rate
         self._optimiser.step()

@@ -1,7 +1,7 @@
 """A conversation as the tokens that the embedded engine would read, with the model's own marked."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from thinkact.core.errors import InputError
@@ -12,6 +12,11 @@ from thinkact.training.demonstration import Turn, to_last_reply
 class Encoded:
     tokens: list[int]
     learned: list[int]  # the positions that carry a loss: each reply, and the token that ends it
+    # A run to turn away from. It is no part of the text by which a checkpoint knows its data.
+    worse: "Encoded | None" = field(default=None, repr=False)
+
+    def cut_to(self, length: int) -> "Encoded":
+        return Encoded(self.tokens[:length], [position for position in self.learned if position < length])
 
 
 def encode(turns: Sequence[Turn], tokenizer: Any) -> Encoded:

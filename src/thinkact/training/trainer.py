@@ -5,11 +5,12 @@ import math
 import random
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from thinkact.core.errors import InputError
+from thinkact.core.model import Json
 from thinkact.models.local.tuned import ADAPTER, MANIFEST, Manifest, read_manifest
 from thinkact.training.base import DEFAULT_BASE, base_folder, load_tokenizer, require_extra
 from thinkact.training.demonstration import Demonstration
@@ -82,11 +83,10 @@ def train(
     _require_enough(runs)
     require_extra()
     check_folder(out, restart)
-    prompt = prompt_settings(runs)
+    prompt = _prompt(runs, plan)
     folder = base_folder(plan.untuned)
     tokenizer = load_tokenizer(folder)
-    told = (under_prompt(run, prompt) for run in runs)
-    fitting = _within_length([(run, encode(run.turns(), tokenizer)) for run in told], plan)
+    fitting = _within_length([(run, _encoded(run, prompt, tokenizer, plan)) for run in runs], plan)
     training, held_out = _split(fitting, plan.seed)
     order = _order(len(training), plan)
     fingerprint = hashlib.sha256(repr((plan, training, held_out)).encode()).hexdigest()
@@ -118,6 +118,27 @@ def train(
     except OSError as error:
         raise InputError(f"Cannot write to {out}: {error}. Fix that and run the command again.") from error
     return progress
+
+
+def _prompt(runs: Sequence[Demonstration], plan: Schedule) -> Json:
+    """A student that learns from its own samples keeps the prompt that it drew them with."""
+    prompt, earlier = prompt_settings(runs), plan.earlier and read_manifest(plan.earlier)
+    if earlier and runs[0].worse:
+        return {**earlier.prompt_settings, "instructions": prompt["instructions"]}
+    return prompt
+
+
+def _encoded(run: Demonstration, prompt: Json, tokenizer: object, plan: Schedule) -> Encoded:
+    encoded = encode(under_prompt(run, prompt).turns(), tokenizer)
+    if not run.worse:
+        return encoded
+    # Its failed calls are part of what to turn away from.
+    steps = (replace(s, calls=tuple(replace(c, error=None) for c in s.calls)) for s in run.worse.steps)
+    turns = under_prompt(replace(run.worse, steps=tuple(steps)), prompt).turns()
+    if not any(turn.learned for turn in turns):
+        return encoded
+    worse = encode(turns, tokenizer).cut_to(plan.max_length)
+    return replace(encoded, worse=worse) if worse.learned else encoded
 
 
 def _require_enough(runs: Sequence[Demonstration]) -> None:

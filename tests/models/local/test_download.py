@@ -140,6 +140,14 @@ def test_offline_the_default_model_is_its_publishers_cached_file(hub, tmp_path):
     assert content_of(obtain(hub, "HuggingFaceTB/SmolLM3-3B", HF_HUB_OFFLINE="1")) == hub.files[GGUF]
 
 
+def test_the_default_model_is_fetched_at_its_pinned_revision_and_found_offline(hub, tmp_path):
+    hub.repository, hub.commit = "ggml-org/SmolLM3-3B-GGUF", "4965cb60b150737b68a0408c36aeefb65078f894"
+    assert content_of(obtain(hub, "HuggingFaceTB/SmolLM3-3B")) == hub.files[GGUF]
+    assert hub.downloads and all(hub.commit in path for _, path in hub.requests if hub.repository in path)
+    shutil.rmtree(tmp_path / "models-v1")
+    assert content_of(obtain(hub, "HuggingFaceTB/SmolLM3-3B", HF_HUB_OFFLINE="1")) == hub.files[GGUF]
+
+
 def test_offline_half_of_a_split_model_is_not_taken(hub):
     hub.files = {f"tiny-0000{part}-of-00002.gguf": b"GGUF" for part in (1, 2)}
     into_hub_cache(hub, list(hub.files)[:1])

@@ -15,6 +15,7 @@ from thinkact.models.local import DEFAULT_MODEL, LocalModel
 from thinkact.models.local.convert import convert
 from thinkact.models.local.families import network_of
 from thinkact.models.local.tuned import ADAPTER, Manifest
+from thinkact.models.profiles import profile_of
 from thinkact.training.base import load_tokenizer
 from thinkact.training.tokens import Encoded
 
@@ -124,3 +125,15 @@ def test_a_relative_that_would_be_converted_wrongly_is_refused(change):
     config, tokenizer = (settings(GRANITE_REPOSITORY, name) for name in ("config.json", "tokenizer.json"))
     with pytest.raises(InputError, match="name a GGUF"):
         network_of("maker/model", config | change, tokenizer)
+
+
+def test_the_default_models_own_template_writes_what_its_publishers_does():
+    tokenizer, template = load_tokenizer(DEFAULT_MODEL), profile_of(DEFAULT_MODEL).chat_template
+    turns = [("user", " One?\n"), ("assistant", "\nThought: So.\nAction: a[1] "), ("user", "Observation: 2")]
+
+    def chat(system):
+        return [{"role": role, "content": text} for role, text in [("system", system), *turns]]
+
+    options = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": False}
+    theirs = tokenizer.apply_chat_template(chat("Be brief.\n /system_override"), **options)
+    assert tokenizer.apply_chat_template(chat("Be brief.\n"), chat_template=template, **options) == theirs

@@ -20,24 +20,45 @@ from thinkact.models.local import kernels
 from thinkact.models.local.slots import Slots
 
 SLOTS = 4  # prompts that are held, and answered together
+_SPINS = 2000
+_MOST_GUESSED = 11  # tokens
 _starting = threading.Lock()
 _running: dict[tuple[object, ...], "Engine"] = {}
 
 
-def engine_for(weights: Path, adapter: Path | None, context_size: int) -> "Engine":
+def engine_for(weights: Path, adapter: Path | None, context_size: int, template: str = "") -> "Engine":
     """Return the engine for these files. Every model object of the same files shares it."""
     stamps = [(str(f.resolve()), f.stat().st_size, f.stat().st_mtime_ns) for f in (weights, adapter) if f]
     key = (*stamps, context_size)
     with _starting:
-        if key not in _running:
-            _running[key] = Engine(weights, adapter, context_size, repr(key))
-        return _running[key]
+        if (key, template) not in _running:
+            _running[key, template] = Engine(weights, adapter, context_size, template, repr(key))
+        return _running[key, template]
+
+
+@contextlib.contextmanager
+def _threads_that_soon_sleep() -> Iterator[None]:
+    """A thread that spins keeps its core from the one that it waits for, if another program is at work.
+
+    OpenMP reads this as it is loaded. Other programs should not inherit it.
+    """
+    if os.environ.keys() & {"GOMP_SPINCOUNT", "OMP_WAIT_POLICY"}:
+        yield
+        return
+    os.environ["GOMP_SPINCOUNT"] = str(_SPINS)
+    try:
+        yield
+    finally:
+        del os.environ["GOMP_SPINCOUNT"]
 
 
 class Engine:
-    def __init__(self, weights: Path, adapter: Path | None, context_size: int, identity: str) -> None:
-        with_kernels, self._advice = kernels.load()
-        import xllamacpp
+    def __init__(
+        self, weights: Path, adapter: Path | None, context_size: int, template: str, identity: str
+    ) -> None:
+        with _threads_that_soon_sleep():
+            with_kernels, self._advice = kernels.load()
+            import xllamacpp
 
         identity = f"{identity} {xllamacpp.__version__} {with_kernels}"
         self.identity = hashlib.sha256(identity.encode()).hexdigest()
@@ -53,6 +74,7 @@ class Engine:
         settings = {
             "hostnames": ["127.0.0.1"],
             "api_keys": [self._key],
+            "chat_template": template,  # if empty, the file's own
             "ui": False,
             "offline": True,
             "verbosity": -1,
@@ -73,11 +95,11 @@ class Engine:
             self._advice = ""
         elif with_kernels:  # they read the mapped file as it is
             settings |= {"fit_params": False, "no_extra_bufts": True, "n_batch": 256, "n_ubatch": 256}
-            # Replies mostly copy, and the kernels check six tokens in little more than the time of one.
+            # This type calls `kernels/guess.c`, which guesses as far ahead as pays on this processor.
             params.speculative.types = [
                 xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE
             ]
-            params.speculative.ngram_simple.size_n, params.speculative.ngram_simple.size_m = 2, 5
+            params.speculative.ngram_simple.size_m = _MOST_GUESSED
         else:
             # Mapped weights would be held twice, since the CPU backend repacks them.
             settings |= {"fit_params": False, "load_mode": xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE}

@@ -17,7 +17,7 @@ from thinkact.core.threads import in_thread, start_job
 from thinkact.models.local.slots import common_length, report_reading
 from thinkact.models.local.tuned import ADAPTER, read_manifest
 from thinkact.models.local.weights import gguf_file, read_ahead
-from thinkact.models.profiles import DEFAULT_MODEL, around_thinking, system_text, up_to_the_reply
+from thinkact.models.profiles import DEFAULT_MODEL, around_thinking, profile_of, system_text, up_to_the_reply
 
 if TYPE_CHECKING:
     from thinkact.models.local.engine import Engine
@@ -52,9 +52,9 @@ class LocalModel(Model):
     def engine(self) -> "Engine":
         from thinkact.models.local.engine import engine_for
 
-        weights = gguf_file(self._source)
+        weights, template = gguf_file(self._source), profile_of(self._source.rsplit(":", 1)[0]).chat_template
         with activity.doing("Loading the model"):
-            engine = engine_for(weights, self._adapter, self._wanted_context)
+            engine = engine_for(weights, self._adapter, self._wanted_context, template)
         self.context_size = engine.context_size
         self.thinks_on_request = "<think>" in engine.chat_template and not self._adapter
         return engine

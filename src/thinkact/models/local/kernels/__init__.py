@@ -1,14 +1,15 @@
 """Matrix products and attention for this processor's vector instructions, in place of the engine's own.
 
-The engine's wheel is built for any processor with AVX2. Where there is a C compiler, the two C files here are
+The engine's wheel is built for any processor with AVX2. Where there is a C compiler, the C files here are
 built once for this one, as a library that depends on the engine. Loading that library first makes the engine
-call its two functions, and no other library in the process is affected.
+call its functions, and no other library in the process is affected.
 """
 
 import ctypes
 import functools
 import hashlib
 import importlib.util
+import json
 import os
 import platform
 import re
@@ -50,9 +51,13 @@ def load() -> Kernels:
     ):
         return Kernels(False)
     try:
-        ctypes.CDLL(str(_built()))
+        file = _built()
+        chosen = json.loads(file.with_suffix(".json").read_bytes())
+        library = ctypes.CDLL(str(file))
     except (BuildFailed, OSError) as error:
         return Kernels(False, str(error))
+    (ctypes.c_uint64 * 2).in_dll(library, "thinkact_left_to_engine")[:] = chosen["left_to_engine"]
+    ctypes.c_float.in_dll(library, "thinkact_token_cost").value = chosen["token_cost"]
     return Kernels(True)
 
 
@@ -62,11 +67,13 @@ def _built() -> Path:
     processor = re.findall(r"(?m)^(?:flags|model name).*", Path("/proc/cpuinfo").read_text())[:2]
     sources = [file.read_bytes() for file in sorted(_HERE.glob("*.[ch]"))]
     engine = engine_library()
-    identity = repr((sources, processor, engine, engine.stat().st_size, engine.stat().st_mtime_ns))
+    compiler = shlex.split(os.environ.get("CC") or "cc")
+    identity = repr(
+        (sources, processor, compiler[1:], engine, engine.stat().st_size, engine.stat().st_mtime_ns)
+    )
     library = cache() / "kernels-v1" / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.so"
     if library.exists():
         return library
-    compiler = shlex.split(os.environ.get("CC") or "cc")
     if not shutil.which(compiler[0]):
         raise BuildFailed("Install a C compiler, as with `apt install gcc`, and run the command again.")
     library.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -74,7 +81,8 @@ def _built() -> Path:
     with FileLock(library.with_suffix(".lock")), activity.doing("Building kernels (first use only)"):
         if not library.exists() and not log.exists():
             try:
-                build(library, [*compiler, "-march=native"])
+                is_chosen = any(word.startswith("-march=") for word in compiler)
+                build(library, compiler if is_chosen else [*compiler, "-march=native"])
             except BuildFailed as error:
                 log.write_text(str(error), "utf-8")
     if not library.exists():
@@ -91,21 +99,22 @@ def engine_library() -> Path:
 
 
 def build(library: Path, compiler: list[str]) -> None:
-    """Compile the library, and keep it only if it agrees with numpy in a separate process."""
+    """Compile the library, and keep it only if it agrees with numpy. What is fastest is noted beside it."""
     engine = engine_library()
     with tempfile.TemporaryDirectory(dir=library.parent) as folder:
         draft = Path(folder, library.name)
         sources = sorted(_HERE.glob("*.c"))
         linking = ["-Wl,--no-as-needed", str(engine), "-Xlinker", f"-rpath={engine.parent}", "-ldl"]
         _run([*compiler, "-O3", "-shared", "-fPIC", "-o", draft, *sources, *linking])
-        _run([sys.executable, "-P", _HERE / "check.py", draft])
+        library.with_suffix(".json").write_text(_run([sys.executable, "-P", "-m", __name__, draft]), "utf-8")
         draft.replace(library)
 
 
-def _run(command: list[str | Path]) -> None:
+def _run(command: list[str | Path]) -> str:
     try:
         done = subprocess.run(command, capture_output=True, errors="replace", timeout=_SECONDS, check=False)
     except subprocess.TimeoutExpired as error:
         raise BuildFailed(str(error)) from error
     if done.returncode:
         raise BuildFailed(f"{shlex.join(map(str, command))}\nended with {done.returncode}:\n{done.stderr}")
+    return done.stdout

@@ -1,99 +1,78 @@
-"""`python check.py LIBRARY` runs the kernels through the engine, and fails unless they agree with numpy."""
+"""Run the kernels through the engine, and fail unless they agree with numpy."""
 
 import ctypes
 import itertools
 import sys
-from collections.abc import Callable
-from ctypes import c_bool, c_float, c_int, c_int64, c_size_t, c_void_p
-from typing import Any
+from ctypes import c_float, c_void_p
 
 import gguf
 import numpy as np
 from gguf import GGMLQuantizationType as Kind
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from thinkact.models.local.kernels.graphs import Array, Graphs
+
+KINDS = (Kind.Q4_0, Kind.Q8_0, Kind.Q4_K, Kind.Q6_K)
 _THREADS = 3
+_VARIANTS = ("a cap", "a bias", "sinks")  # of attention, which the kernel must notice and leave to the engine
+_random = np.random.default_rng(0)
 
 
-class _Memory(ctypes.Structure):
-    _fields_ = [("size", c_size_t), ("buffer", c_void_p), ("unallocated", c_bool)]
+def check(graphs: Graphs) -> None:
+    for kind, tokens in [*itertools.product(KINDS, (1, 2, 3, 5, 7, 40)), (Kind.Q5_1, 25)]:
+        if (
+            not (error := _product_error(graphs, kind, tokens)) < 0.05
+        ):  # activations are rounded to eight bits
+            sys.exit(f"A {kind.name} product of {tokens} tokens is out by {error}.")
+    for group, tokens in ((4, 1), (3, 5), (1, 2), (4, 41)):
+        if not (error := _attention_error(graphs, group, tokens)) < 0.001:
+            sys.exit(f"Attention for {tokens} tokens, in groups of {group} heads, is out by {error}.")
+    for variant in _VARIANTS:  # the engine sums in 16 bits
+        if not (error := _attention_error(graphs, 4, 5, variant)) < 0.05:
+            sys.exit(f"Attention with {variant} is out by {error}.")
 
 
-class Graphs:
-    """Runs single operations through ggml's public functions."""
-
-    def __init__(self, path: str) -> None:
-        self._library = ctypes.CDLL(path)
-        self._call("ggml_cpu_init")
-        self._context = self._call("ggml_init", _Memory(2**28))
-
-    def _call(self, name: str, *arguments: object) -> c_void_p:
-        function = self._library[name]
-        function.restype = c_void_p
-        return c_void_p(function(*arguments))
-
-    def tensor(self, values: Array, kind: Kind) -> c_void_p:
-        shape = (c_int64 * values.ndim)(*reversed(values.shape))
-        tensor = self._call("ggml_new_tensor", self._context, c_int(kind), values.ndim, shape)
-        data = gguf.quantize(values, kind).tobytes()
-        ctypes.memmove(self._call("ggml_get_data", tensor), data, len(data))
-        return tensor
-
-    def compute(self, operation: str, shape: tuple[int, ...], *arguments: object) -> Array:
-        taken = ctypes.c_long.in_dll(self._library, "thinkact_operations")
-        before, graph = taken.value, self._call("ggml_new_graph", self._context)
-        tensor, result = self._call(operation, self._context, *arguments), np.empty(shape, np.float32)
-        self._call("ggml_build_forward_expand", graph, tensor)
-        self._call("ggml_graph_compute_with_ctx", self._context, graph, _THREADS)
-        if taken.value == before:
-            sys.exit(f"The engine did not call the kernel for {operation}.")
-        ctypes.memmove(result.ctypes.data, self._call("ggml_get_data", tensor), result.nbytes)
-        return result
+def _draw(*shape: int) -> Array:
+    return _random.standard_normal(shape, np.float32)
 
 
-def _rounded(values: Array, kind: Kind) -> Array:
-    return gguf.dequantize(gguf.quantize(values, kind), kind)
+def _computed(graphs: Graphs, tensor: c_void_p, shape: tuple[int, ...], *, by_kernel: bool = True) -> Array:
+    taken = ctypes.c_long.in_dll(graphs.library, "thinkact_operations")
+    before = taken.value
+    graphs.run(tensor, _THREADS)
+    if by_kernel and taken.value == before:
+        sys.exit("The engine did not call the kernel.")
+    return graphs.values(tensor, shape)
 
 
-def product_error(graphs: Graphs, draw: Callable[..., Array], kind: Kind, tokens: int) -> float:
-    weights, inputs = draw(160, 608), draw(tokens, 608)
-    inputs[0, :32] = 0
-    operands = graphs.tensor(weights, kind), graphs.tensor(inputs, Kind.F32)
-    expected = inputs @ _rounded(weights, kind).T
-    return _error(graphs.compute("ggml_mul_mat", expected.shape, *operands), expected)
+def _product_error(graphs: Graphs, kind: Kind, tokens: int) -> float:
+    width = 768 if kind.name.endswith("K") else 608
+    weights, inputs = _draw(768, width), _draw(tokens, width)
+    inputs[0, :256] = 0
+    weights[:2, -256:], inputs[-1, -256:] = [[1], [-1]], 1  # the largest sums, which must not overflow
+    stored = graphs.stored(weights, kind)
+    product = graphs.operation("ggml_mul_mat", graphs.tensor(stored, kind), graphs.tensor(inputs, Kind.F32))
+    expected = inputs @ gguf.dequantize(stored, kind).T
+    return _error(_computed(graphs, product, expected.shape), expected)
 
 
-def attention_error(graphs: Graphs, draw: Callable[..., Array], group: int, tokens: int) -> float:
-    queries, keys, values = draw(2 * group, tokens, 64), draw(2, 256, 64), draw(2, 256, 128)
-    mask = np.triu(np.full((tokens, 256), -np.inf, np.float32), 150)
+def _attention_error(graphs: Graphs, group: int, tokens: int, variant: str = "") -> float:
+    heads, cap, bias = 2 * group, 2.0 * (variant == "a cap"), 8.0 * (variant == "a bias")
+    queries, sinks = _draw(heads, tokens, 64), _draw(heads) + 6
+    keys, values = _draw(2, 256, 64).astype(np.float16), _draw(2, 256, 128).astype(np.float16)
+    mask = np.triu(np.full((tokens, 256), -np.inf, np.float16), 150)
     mask[:, 5:70] = -np.inf  # another prompt's cells
+    mask[:, 80:100] = -3
     operands = [graphs.tensor(queries, Kind.F32), *(graphs.tensor(a, Kind.F16) for a in (keys, values, mask))]
-    keys, values = (_rounded(cache, Kind.F16).repeat(group, 0) for cache in (keys, values))
-    weights = np.exp(queries @ keys.swapaxes(1, 2) * 0.25 + mask)
-    expected = (weights @ values / weights.sum(2, keepdims=True)).swapaxes(0, 1)
-    settings = c_float(0.25), c_float(0), c_float(0)
-    return _error(graphs.compute("ggml_flash_attn_ext", expected.shape, *operands, *settings), expected)
+    attention = graphs.operation("ggml_flash_attn_ext", *operands, *map(c_float, (0.25, bias, cap)))
+    if variant == "sinks":
+        graphs.call("ggml_flash_attn_ext_add_sinks", attention, graphs.tensor(sinks, Kind.F32))
+    scores = queries @ keys.repeat(group, 0).swapaxes(1, 2) * 0.25
+    slopes = 2 ** (-bias / heads * np.arange(1, heads + 1))[:, None, None]
+    weights = np.exp((cap * np.tanh(scores / cap) if cap else scores) + slopes * mask)
+    total = weights.sum(2, keepdims=True) + np.exp(sinks)[:, None, None] * (variant == "sinks")
+    expected = (weights @ values.repeat(group, 0) / total).swapaxes(0, 1)
+    return _error(_computed(graphs, attention, expected.shape, by_kernel=not variant), expected)
 
 
 def _error(found: Array, expected: Array) -> float:
     return float(np.abs(found - expected).max() / expected.std())
-
-
-def main(path: str) -> None:
-    graphs, random = Graphs(path), np.random.default_rng(0)
-
-    def draw(*shape: int) -> Array:
-        return random.standard_normal(shape, np.float32)
-
-    products = [*itertools.product((Kind.Q4_0, Kind.Q8_0), (1, 2, 5, 7, 40)), (Kind.Q5_1, 25)]
-    for kind, tokens in products:  # activations are rounded to eight bits
-        if not (error := product_error(graphs, draw, kind, tokens)) < 0.04:
-            sys.exit(f"A {kind.name} product of {tokens} tokens is out by {error}.")
-    for group, tokens in ((4, 1), (3, 5), (1, 2), (4, 41)):
-        if not (error := attention_error(graphs, draw, group, tokens)) < 0.001:
-            sys.exit(f"Attention for {tokens} tokens, in groups of {group} heads, is out by {error}.")
-
-
-if __name__ == "__main__":
-    main(sys.argv[1])

@@ -13,18 +13,21 @@
 #define OP(name) _mm512_##name
 typedef __m512i Whole;
 typedef __m256i Halves;
+#define EVERY_QUARTER _mm512_broadcast_i32x4
 #elif defined(__AVX2__) && defined(__FMA__) && defined(__F16C__)
 #define LANES 8
 #define OP(name) _mm256_##name
 typedef __m256i Whole;
 typedef __m128i Halves;
+#define EVERY_QUARTER(quarter) _mm256_set_m128i(quarter, quarter)
 #else
 #error "The kernels need AVX2."
 #endif
 
 #define INLINE static inline __attribute__((always_inline))
 #define EACH(i, count) for (int64_t i = 0; i < (count); i++)
-#define UNROLLED(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
+#define UNROLLED(i, count) _Pragma("GCC unroll 64") for (int i = 0; i < (count); i++)
+#define ROLLED(i, count) _Pragma("GCC unroll 1") for (int i = 0; i < (count); i++)
 #define LEAST(a, b) ((a) < (b) ? (a) : (b))
 #define PARTS(count, size) (((count) + (size) - 1) / (size))
 
@@ -37,7 +40,7 @@ INLINE Floats widened(const void *halves) {
 }
 
 // A change in these layouts fails the check that follows each build, and the kernels are then not used.
-enum { F32 = 0, F16 = 1, Q4_0 = 2, Q8_0 = 8 };
+enum { F32 = 0, F16 = 1, Q4_0 = 2, Q8_0 = 8, Q4_K = 12, Q6_K = 14 };
 
 typedef struct Tensor {
     int type;
