@@ -2,6 +2,7 @@
 
 import argparse
 import random
+import time
 from pathlib import Path
 from statistics import fmean
 
@@ -67,4 +68,5 @@ if __name__ == "__main__":
     random.Random(0).shuffle(chosen)
     learned = {"examples": GoodRuns()} if given.learn else {}
     options = {"model": given.model, "instructions": given.instructions, **learned}
-    print(measure(chosen[: given.limit], given.split, **options))
+    found = measure(chosen[: given.limit], given.split, **options)
+    print(found | {"CPU seconds a task": time.process_time() / found["n"]})

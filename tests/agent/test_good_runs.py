@@ -68,6 +68,22 @@ def test_the_most_alike_come_last_and_a_newer_correction_replaces_an_older(store
     assert text.index("The newer way.") < text.index("red steel nuts")
 
 
+@both_formats
+def test_a_deleted_good_run_leaves_no_copy_in_the_runs_that_saw_it(store, format):
+    teach(store, "How many bolts are in stock?")
+    teach(store, "How many nuts are in stock?", thought="Nuts have part numbers too.")
+    agent = learner(store, format)
+    seen = agent.run("How many bolts and nuts are in stock?")
+    (good,) = (one for one in agent.store.records(forked=True) if "bolts" in one.question)
+    assert CORRECTION in prompt(agent.model.requests[0])
+    agent.delete(good.id)
+    assert not any(CORRECTION.encode() in f.read_bytes() for f in store.parent.iterdir() if f.is_file())
+    assert [one.question for one in agent.store.record(seen.id).settings.learned] == [
+        "How many nuts are in stock?"
+    ]
+    assert agent.replay(seen.id).answer == seen.answer
+
+
 def test_examples_stay_with_their_owner_and_their_tools(store):
     teach(store, "Which part are bolts?", owner="ada")
     assert CORRECTION in shown(learner(store), "Which part are nuts?", owner="ada")

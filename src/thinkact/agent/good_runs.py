@@ -82,7 +82,7 @@ def _as_example(result: Result) -> Example:
         thought = step.thought if step.replaced_thought is not None else _short(step.thought)
         if calls or number == len(result.steps):
             steps.append(Step(thought, calls, step.answer, not_found=step.not_found))
-    return Example.from_json(Example(result.question, tuple(steps)).to_json())
+    return Example.from_json(Example(result.question, tuple(steps), copy_of=result.id).to_json())
 
 
 def _short(text: str) -> str:

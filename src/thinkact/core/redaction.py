@@ -12,7 +12,7 @@ from thinkact.core.model import Reply
 
 T = TypeVar("T")
 # In thinkact's own records these fields name things, and a pattern for card numbers may well match a digest.
-_IDENTIFIERS = frozenset({"digest", "key", "late", "run", "tool", "unended_run"})
+_IDENTIFIERS = frozenset({"copy_of", "digest", "key", "late", "run", "tool", "unended_run"})
 # These hold JSON of any shape, in which a number or a field's name may be the secret.
 _FREE_FORM = frozenset({"answer", "args", "complaint", "value"})
 

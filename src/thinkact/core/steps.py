@@ -115,6 +115,7 @@ class Example:
     files: tuple[Attachment, ...] = ()  # the question's
     unended_run: str = ""  # for a turn that may yet go on, its run's id
     tools: tuple[str, ...] = ()  # for an exemplar that has tools of its own, a line on each
+    copy_of: str = ""  # for a good run, its id, so that deleting it can find this copy
 
     def to_json(self) -> Json:
         """Return only what a prompt shows and a later answer may cite, as JSON."""
@@ -136,7 +137,8 @@ class Example:
         files = {"files": [file.to_json() | {"needed": False} for file in self.files]} if self.files else {}
         unended = {"unended_run": self.unended_run} if self.unended_run else {}
         tools = {"tools": list(self.tools)} if self.tools else {}
-        return {"question": self.question, "steps": steps, **files, **unended, **tools}
+        source = {"copy_of": self.copy_of} if self.copy_of else {}
+        return {"question": self.question, "steps": steps, **files, **unended, **tools, **source}
 
     @classmethod
     def from_json(cls, data: Json) -> "Example":
@@ -150,9 +152,8 @@ class Example:
             for s in data["steps"]
         )
         files = read_attachments(data.get("files", ()))
-        return cls(
-            data["question"], tuple(steps), files, data.get("unended_run", ""), tuple(data.get("tools", ()))
-        )
+        unended, tools = data.get("unended_run", ""), tuple(data.get("tools", ()))
+        return cls(data["question"], tuple(steps), files, unended, tools, data.get("copy_of", ""))
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from thinkact.store.sql.batches import Batch, Batches, BatchWriter
 from thinkact.store.sql.conversations import Conversations, turns_around
 from thinkact.store.sql.database import Database, Presence, Row, atomic, portions
 from thinkact.store.sql.evaluations import SqlEvaluations
+from thinkact.store.sql.learned import remove_copies
 from thinkact.store.sql.locks import Locks
 from thinkact.store.sql.rows import (
     PackedEntry,
@@ -174,10 +175,11 @@ class SqlStore(Database):
     @atomic("alone")
     def _delete(self, deleted: set[str]) -> None:
         conversations, rows = Conversations(self), Rows(self)
-        for run_id in conversations.after(deleted):
-            self._refuse_if_running(run_id)
+        for run_id in (followers := conversations.after(deleted)):
             conversations.remove_turns(run_id, deleted)
             Attachments(self).disinherit(run_id, deleted)
+        for run_id in [*followers, *remove_copies(self, deleted)]:
+            self._refuse_if_running(run_id)  # which undoes all of this
             asked = self.query(
                 "SELECT * FROM entries WHERE run = ? AND kind IN (?, ?)", (run_id, MODEL.name, SUMMARY.name)
             )

@@ -13,8 +13,8 @@ void *cpp_new(size_t bytes) __asm__("_Znwm");
 Tokens guess(const Limits *limits, const Tokens *text, int32_t last)
     __asm__("_Z25common_ngram_simple_draftRK26common_ngram_simple_configRKSt6vectorIiSaIiEEi");
 
-// How often a match of this length went on for one more token, in the default model's thoughts and answers.
-static float chance(int64_t length) { return length / (length + 2.5f); }
+// The chance that a match of this length goes on for one more token. It was fitted to the default model's replies.
+static float chance(int64_t length) { return length / (length + 3.5f); }
 
 Tokens guess(const Limits *limits, const Tokens *text, int32_t last) {
     const int32_t *tokens = text->begin;
