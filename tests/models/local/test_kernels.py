@@ -75,7 +75,7 @@ def test_each_set_of_instructions_agrees_with_numpy(instructions, tmp_path):
         ("attend.c", "!out->settings[2].real", "!out->settings[4].real", "Attention with a cap"),
         ("attend.c", "!out->settings[1].real", "!out->settings[4].real", "Attention with a bias"),
         ("attend.c", "!out->source[4]", "!out->source[5]", "Attention with sinks"),
-        ("attend.c", "if (shifted) EACH", "if (0) EACH", "Attention for 1 tokens"),
+        ("attend.c", "if (shifted) EACH", "if (0) EACH", "Attention for 7 tokens"),
         ("attend.c", "void ggml_compute_forward_flash", "void renamed", "did not call the kernel"),
     ],
 )

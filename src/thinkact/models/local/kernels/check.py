@@ -23,7 +23,7 @@ def check(graphs: Graphs) -> None:
             not (error := _product_error(graphs, kind, tokens)) < 0.05
         ):  # activations are rounded to eight bits
             sys.exit(f"A {kind.name} product of {tokens} tokens is out by {error}.")
-    for group, tokens in ((4, 1), (3, 5), (1, 2), (4, 41)):
+    for group, tokens in ((4, 1), (3, 5), (1, 2), (4, 7), (4, 41)):
         if not (error := _attention_error(graphs, group, tokens)) < 0.001:
             sys.exit(f"Attention for {tokens} tokens, in groups of {group} heads, is out by {error}.")
     for variant in _VARIANTS:  # the engine sums in 16 bits
