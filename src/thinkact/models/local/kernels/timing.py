@@ -24,7 +24,8 @@ def choices(graphs: Graphs) -> dict[str, object]:
             left[many] |= (seconds[tokens, False] > _NOISE * seconds[tokens, True]) << kind
         by_engine = bool(left[0] >> kind & 1)
         costs.append((seconds[4, by_engine] / seconds[1, by_engine] - 1) / 3)
-    return {"left_to_engine": left, "token_cost": float(np.clip(np.median(costs), 0.1, 1))}
+    # With more threads than this one, memory is scarcer and a token costs less, so the least is taken.
+    return {"left_to_engine": left, "token_cost": float(np.clip(min(costs), 0.1, 1))}
 
 
 def _seconds(graphs: Graphs, kind: Kind) -> dict[tuple[int, bool], float]:
