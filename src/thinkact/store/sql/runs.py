@@ -18,6 +18,7 @@ from thinkact.store.sql.batches import Batch, Batches, BatchWriter
 from thinkact.store.sql.conversations import Conversations, turns_around
 from thinkact.store.sql.database import Database, Presence, Row, atomic, portions
 from thinkact.store.sql.evaluations import SqlEvaluations
+from thinkact.store.sql.filters import Filters, belonging, holding, last_turns_among, where
 from thinkact.store.sql.learned import remove_copies
 from thinkact.store.sql.locks import Locks
 from thinkact.store.sql.rows import (
@@ -26,7 +27,6 @@ from thinkact.store.sql.rows import (
     encode,
     escaped,
     packed,
-    search_terms,
     searched,
     storable,
     summary_columns,
@@ -36,25 +36,11 @@ from thinkact.store.upgrade import upgrade
 
 T = TypeVar("T")
 P = ParamSpec("P")
-Filters = dict[str, list[object]]  # each test, and the values in it
 _ALL = 2**62
-_SEARCHED = "asked || ' ' || lower(id) || ' ' || answer"
-_MOST_WORDS = 50  # of a search
-_VERDICTS = {"not_found": '"not_found":true', "withheld": '"withheld":true'}  # as a summary holds them
 _RUNNING = "Run {} is already running. Wait for it, or stop its process."
 _TAKEN = (
     "Run {} was taken over or deleted while this process was out of touch with the store, so it stops here."
 )
-_IS_LAST_TURN = "NOT EXISTS (SELECT 1 FROM runs AS later WHERE later.follows = runs.id)"
-_IS_LAST_TO_MATCH = """
-id NOT IN (
-    WITH RECURSIVE earlier (run) AS (
-        SELECT follows FROM runs WHERE follows IS NOT NULL AND {}
-        UNION SELECT follows FROM earlier JOIN runs ON id = run WHERE follows IS NOT NULL
-    )
-    SELECT run FROM earlier
-)
-"""
 _INSERT_RUN = """
 INSERT INTO runs (
     id, created, parent, evaluation, good, imported, question, asked, owner, session,
@@ -224,7 +210,7 @@ class SqlStore(Database):
 
     def lock_session(self, owner: str | None, session: str) -> contextlib.AbstractContextManager[None]:
         def stop_turn_of(name: str) -> None:
-            tests, values = _where(_belonging(owner, session) | {"driver LIKE ?": [f"{name}.%"]})
+            tests, values = where(belonging(owner, session) | {"driver LIKE ?": [f"{name}.%"]})
             self.write(f"UPDATE runs SET driver = NULL WHERE {tests}", values)
 
         key = hashlib.sha256(encode([owner, session]).encode()).hexdigest()  # a kill leaves no name behind
@@ -251,7 +237,7 @@ class SqlStore(Database):
 
     @atomic("read")
     def record(self, run_id: str, *, owner: Whose = ANYONE, session: str | None = None) -> Record:
-        run_id, among = storable(run_id), _belonging(owner, session)
+        run_id, among = storable(run_id), belonging(owner, session)
         rows = self._select(among | {"id = ?": [run_id]}, 1)
         if not rows and run_id == "last":
             rows = self._select(among, 1)
@@ -287,20 +273,16 @@ class SqlStore(Database):
             "good = ?": good,
         }
         filters: Filters = {test: [value] for test, value in given.items() if value is not None}
-        if words := search_terms(search)[:_MOST_WORDS]:
-            filters[" AND ".join([f"{self.position_of}({_SEARCHED}, ?) > 0"] * len(words))] = [*words]
+        filters |= holding(search, verdict, self.position_of)
         if prefix:
             filters["id >= ? AND id < ?"] = [prefix, prefix + "\uffff"]
         if forked:
             filters["parent IS NOT NULL"] = []
         if stop_reason == "":  # runs that have not stopped
             filters["stop_reason IS NULL"] = []
-        for name, mark in _VERDICTS.items() if verdict is not None else ():
-            filters[f"{self.position_of}(summary, '{mark}') {'>' if name == verdict else '='} 0"] = []
-        filters |= _belonging(owner, session)
+        filters |= belonging(owner, session)
         if last_turns:
-            tests, values = _where(filters)
-            filters[_IS_LAST_TO_MATCH.format(tests) if filters else _IS_LAST_TURN] = values
+            filters = last_turns_among(filters)
         if before is not None:
             filters["number < (SELECT number FROM runs WHERE id = ?)"] = [before]
         rows = Rows(self)
@@ -341,20 +323,9 @@ class SqlStore(Database):
         return [row["id"] for row in rows if row["id"] not in busy]
 
     def _select(self, filters: Filters, limit: int) -> list[Row]:
-        tests, values = _where(filters)
+        tests, values = where(filters)
         sql = f"SELECT * FROM runs WHERE {tests} ORDER BY number DESC LIMIT ?"
         return self.query(sql, [*values, limit if 0 <= limit < _ALL else _ALL])
 
     def _record(self, rows: Rows, row: Row) -> Record:
         return rows.record(row, running=self._locks.is_live("runs", row["id"], row["driver"]))
-
-
-def _belonging(owner: Whose, session: str | None) -> Filters:
-    filters: Filters = {} if session is None else {"session = ?": [escaped(session)]}
-    if owner is ANYONE:
-        return filters
-    return filters | ({"owner IS NULL": []} if owner is None else {"owner = ?": [escaped(owner)]})
-
-
-def _where(filters: Filters) -> tuple[str, list[object]]:
-    return " AND ".join(filters) or "TRUE", [value for values in filters.values() for value in values]

@@ -1,5 +1,5 @@
 // Guess the next tokens from the longest earlier stretch that ends as the text now does. The model then checks them
-// all in one pass, so a guess changes the time that a reply takes, and never its words.
+// all in one pass, and keeps only those that it would have chosen itself.
 #include "vectors.h"
 
 typedef struct { int32_t *begin, *end, *room; } Tokens;  // a std::vector
