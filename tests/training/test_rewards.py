@@ -18,7 +18,8 @@ def test_the_shortest_best_run_of_a_case_is_set_against_its_worst():
         sample(replies("Peru"), replies("Norway"), guess),
     ]
     (run,) = contrasts(store(), samples).runs  # the other two cases always scored the same
-    assert (run.question, len(run.steps), run.steps[-1].answer) == (question("Peru"), 2, "Lima")
+    assert [call.args for step in run.steps for call in step.calls] == [{"country": "Peru"}]
+    assert len(run.steps) == len(run.worse.steps) == 1  # they part at the first step
     assert (run.worse.question, run.worse.steps[-1].answer) == (question("Peru"), "Paris")
 
 

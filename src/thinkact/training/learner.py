@@ -19,7 +19,7 @@ from thinkact.training.base import base_network
 from thinkact.training.tokens import Encoded
 
 CHECKPOINT_VERSION = 1
-_SHARPNESS = 0.3  # of the preference: a lead of 15 nats is enough
+_SHARPNESS = 0.1  # of the preference, as in that paper
 _MOMENTS = ("step", "exp_avg", "exp_avg_sq")
 
 

@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from thinkact.core.steps import Step
 from thinkact.store import RunStore
 from thinkact.store.evaluations import Score
 from thinkact.training.collection import Collection, Sources, collect
+from thinkact.training.demonstration import Demonstration
 from thinkact.training.stored_runs import read_stored
 
 
@@ -25,8 +27,19 @@ def contrasts(store: RunStore, samples: Sequence[str]) -> Collection:
     collection = collect(store, Sources([origin.removeprefix("run ") for origin in worse_than]))
     for place, run in enumerate(collection.runs):
         worse = worse_than[run.origin]
-        collection.runs[place] = replace(run, worse=read_stored(store.record(worse), store.entries(worse)))
+        collection.runs[place] = _until_they_part(run, read_stored(store.record(worse), store.entries(worse)))
     collection.kept = Counter(
         {f"the best of {len(samples)} samples, against the worst": len(collection.runs)}
     )
     return collection
+
+
+def _until_they_part(better: Demonstration, worse: Demonstration) -> Demonstration:
+    """What follows a wrong move is often the right way to go on from it, and must not be unlearned."""
+    pairs = enumerate(zip(better.steps, worse.steps, strict=False), 1)
+    end = next((number for number, (one, other) in pairs if _move(one) != _move(other)), None)
+    return replace(better, steps=better.steps[:end], worse=replace(worse, steps=worse.steps[:end]))
+
+
+def _move(step: Step) -> object:
+    return [(call.tool, call.args) for call in step.calls], step.answer
