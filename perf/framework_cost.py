@@ -52,7 +52,7 @@ NO_TELEMETRY = {
 MEASURES = {
     "short": ("CPU ms a step, 10 steps", False, 3),
     "long": ("CPU ms a step, 100 steps", False, 6),
-    "rate": ("Steps a second, {agents} agents", True, 3),
+    "rate": ("Steps a second, {agents} agents", True, 4),
     "import": ("CPU ms to import", False, 3),
 }
 
