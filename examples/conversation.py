@@ -7,7 +7,8 @@ first = accountant.run("What is 12*34?")
 second = accountant.run("Add 100 to that.", after=first)
 print(first.answer, "then", second.answer)
 
-manager = Agent(tools=[accountant.as_tool("ask_accountant", "Ask a question about numbers.")], max_steps=2)
-for step in manager.run("Ask the accountant: what is 7*6?").steps:
+ask_accountant = accountant.as_tool("ask_accountant", "Return the accountant's figure for a sum.")
+manager = Agent(tools=[ask_accountant], max_steps=2)
+for step in manager.run("What is the accountant's figure for 7*6?").steps:
     for call in step.calls:
         print(call.tool, call.args, "->", call.observation, f"({len(call.steps)} nested steps)")
