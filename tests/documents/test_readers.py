@@ -53,6 +53,23 @@ def test_text_is_read_in_its_encoding(encoding, text):
     assert decode(f"Notes\r\n{text}\rEnd".encode(encoding)) == f"Notes\n{text}\nEnd"
 
 
+@pytest.mark.parametrize(("rows", "cell"), [(30, "12"), (3000, "12"), (3000, "Berlin")])
+@pytest.mark.parametrize(
+    ("header", "encoding"),
+    [
+        ("Datum;Größe;Preis", "cp1252"),
+        ("Umsätze;Tag", "cp1252"),
+        ("Preis €;Tag", "cp1252"),
+        ("Ilość;x", "cp1250"),
+        ("Цена;x", "cp1251"),
+        ("价格;x", "gb18030"),
+    ],
+)
+def test_rows_of_figures_do_not_change_how_a_header_is_read(header, encoding, rows, cell):
+    text = f"{header}\n" + "".join(f"{row / 7:.3f};{cell}\n" for row in range(rows))
+    assert decode(text.replace("\n", "\r\n").encode(encoding)) == text
+
+
 @pytest.mark.parametrize("data", [FRENCH.encode() + b"\xff", "a\n£5\n".encode("cp1252")])
 def test_an_unclear_encoding_gets_a_message_and_no_guess(data):
     with pytest.raises(limits.Unreadable, match="save it as UTF-8"):

@@ -27,7 +27,7 @@ _READERS = {
     "rst": (4, ".rst"),
     "rtf": (4, ".rtf"),
     "sheets": (5, ".csv .tsv .xlsx .xlsm .xls .ods"),
-    "text": (1, ".txt .text .log"),
+    "text": (2, ".txt .text .log"),
     "zim": (1, ".zim"),
 }
 READERS = {ending: name for name, (_, endings) in _READERS.items() for ending in endings.split()}

@@ -13,6 +13,7 @@ _IN_USE = (
     "iso8859-1 iso8859-2 iso8859-5 iso8859-7 iso8859-8 iso8859-9 iso8859-15 cp932 euc-jp gb18030 big5 cp949"
 )
 _LEAST_CONFIDENCE = 0.01  # a right guess at a few accents scores about 0.04; a wrong one, a tenth of that
+_DIGIT = re.compile(rb"\d")
 # A log's colours and an old file's end mark would make it look like no text at all.
 _HARMLESS = bytes.maketrans(b"\x07\x08\x0c\x1a\x1b", b"     ")
 # A terminal's codes for colours, the cursor, titles and links go whole, or `ESC[31m404` would read as 31m404.
@@ -28,6 +29,8 @@ def text_of(data: bytes) -> str:
 def encoding_of(data: bytes) -> str:
     import chardet
 
+    if not (data.isascii() or b"\0" in data):  # UTF-16 has other line ends
+        data = b"".join(filter(_tells_of_encoding, data.splitlines(keepends=True)))
     found = chardet.detect(
         data.translate(_HARMLESS),
         max_bytes=len(data) or 1,
@@ -40,6 +43,11 @@ def encoding_of(data: bytes) -> str:
     if found["confidence"] < _LEAST_CONFIDENCE:
         raise Unreadable("its encoding is unclear; save it as UTF-8")
     return str(found["encoding"])
+
+
+def _tells_of_encoding(line: bytes) -> bool:
+    """Plain rows of figures would drown a few accents. Markup may declare the encoding."""
+    return not line.isascii() or b"<" in line or not _DIGIT.search(line)
 
 
 def decode(data: bytes) -> str:
