@@ -10,8 +10,8 @@ from thinkact import InputError, Library, ScriptedModel
 from thinkact.core.errors import ModelError
 from thinkact.evaluation import evaluate_benchmark
 from thinkact.evaluation.prompted import prompt
-from thinkact.evaluation.question_writer import QuestionWriter
-from thinkact.evaluation.written_questions import write_questions
+from thinkact.evaluation.question_writer import QuestionWriter, Written
+from thinkact.evaluation.written_questions import _repeats, write_questions
 
 SHIPS = ["Alba", "Brisa", "Corvo", "Delfin", "Eider", "Fulmar"]
 
@@ -80,6 +80,40 @@ def test_what_its_source_does_not_bear_out_is_dropped_and_a_hopeless_model_is_gi
 
     tally = write(docs, out := docs.with_name("questions.csv"), model)
     assert (tally.types, tally.dropped, out.exists()) == ({}, 25, False)
+
+
+@pytest.mark.parametrize(
+    ("asked", "kept"),
+    [
+        ("Which pier has the Alba?", "Which pier has the old ship?"),
+        ("Which Albanian pier has Alba?", "Which Albanian pier has the old ship?"),
+        ("Which Albanian pier is it?", None),
+    ],
+)
+def test_a_description_takes_the_place_of_a_whole_name_only(docs, asked, kept):
+    def model(request):
+        is_reader = request.messages[0].text == prompt("reader")["system"]
+        return "70" if is_reader else f"Description: the old ship\nQuestion: {asked}\nAnswer: 70"
+
+    library = Library(docs)
+    piece = next(
+        one for some in library.corpora().pieces("Alba 1900", 5) for one in some if "1900" in one.text
+    )
+    written = asyncio.run(QuestionWriter(ScriptedModel(model), library).two_steps(piece, piece))
+    assert (written and written.question) == kept
+
+
+def test_two_ways_to_the_same_fact_make_one_question():
+    first = Written(
+        "Which pier has the old ship?", "70", "two steps", quote="Alba is old. … Alba has pier 70."
+    )
+    again = Written(
+        "Which pier has the red ship?", "70", "two steps", quote="Alba is red. … Alba has pier 70."
+    )
+    other = Written(
+        "Which pier has the new ship?", "70", "two steps", quote="Brisa is new. … Brisa has pier 70."
+    )
+    assert [_repeats(one, vars(first)) for one in (again, other)] == [True, False]
 
 
 def test_where_no_name_leads_on_two_facts_are_asked_for(docs):

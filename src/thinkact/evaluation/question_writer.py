@@ -84,7 +84,7 @@ class QuestionWriter:
         fields = {name: text.strip().removesuffix(".") for name, text in reversed(_FIELD.findall(reply))}
         question = fields.get("Question", "")
         if name := values.get("name"):
-            question = question.replace(name, fields.get("Description", name), 1) if name in question else ""
+            question = _described(question, name, fields.get("Description", name))
         if not question or _OF_THE_PASSAGE.search(question):
             return "", ""
         return question, fields.get("Answer", "")
@@ -103,9 +103,8 @@ class QuestionWriter:
     def _bridge(self, piece: Piece) -> tuple[str, Piece] | None:
         text, corpora = Text(piece.text), self.library.corpora()
         for name in dict.fromkeys(one.written for one in text.names if one not in text.openers):
-            found = [
-                one for some in corpora.pieces(name, _MOST_MENTIONS + 1) for one in some if name in one.text
-            ]
+            hits = (one for some in corpora.pieces(name, _MOST_MENTIONS + 1) for one in some)
+            found = [one for one in hits if _mention(name, one.text)]
             others = [one for one in found if one.source != piece.source]
             if others and len(found) <= _MOST_MENTIONS:
                 return name, others[0]
@@ -114,6 +113,17 @@ class QuestionWriter:
 
 def _passages(pieces: Sequence[Piece]) -> str:
     return "\n\n".join(f"Passage from {piece.trail}:\n{piece.text}" for piece in pieces)
+
+
+def _mention(name: str, text: str) -> re.Match[str] | None:
+    """The name as a whole word, with its article."""
+    letter = rf"[^\W{UNSPACED}]"
+    return re.search(rf"(?<!{letter})(?:[Tt]he )?{re.escape(name)}(?!{letter})", text)
+
+
+def _described(question: str, name: str, description: str) -> str:
+    found = _mention(name, question)
+    return question[: found.start()] + description + question[found.end() :] if found else ""
 
 
 def _holds(text: str, part: str) -> bool:

@@ -55,7 +55,7 @@ async def write_questions(writer: QuestionWriter, out: Path, limit: int, progres
             continue
         progress(len(rows), limit)
         written = await _attempt(writer, kind, piece, other)
-        if not written or any(_overlaps(written.question, row["question"]) for row in rows):
+        if not written or any(_repeats(written, row) for row in rows):
             dropped, in_a_row = dropped + 1, in_a_row + 1
             continue
         row = {"id": id, **vars(written), "written_by": writer.model.name}
@@ -71,9 +71,14 @@ async def _attempt(writer: QuestionWriter, kind: str, piece: Piece, other: Piece
     return await (writer.unanswerable(piece) if kind == "not found" else writer.fact(piece))
 
 
-def _overlaps(question: str, other: str) -> bool:
-    """A question that is part of another could end up in both the training and the test split."""
-    return not set(map(title_key, sentences(question))).isdisjoint(map(title_key, sentences(other)))
+def _repeats(written: Written, row: Mapping[str, str]) -> bool:
+    """A fact that is asked for twice could end up in both the training and the test split."""
+    asked = set(map(title_key, sentences(written.question)))
+    is_alike = (written.type, written.answer) == (row["type"], row.get("answer"))
+    # A name that many passages mention leads from each of them to the same fact.
+    if is_alike and written.quote and row.get("quote", "").endswith(written.quote.rpartition(" … ")[2]):
+        return True
+    return not asked.isdisjoint(map(title_key, sentences(row["question"])))
 
 
 def _attempts(pieces: Sequence[Piece]) -> dict[str, tuple[str, Piece, Piece]]:
