@@ -45,7 +45,8 @@ def rates(source, number):
     model, passage = LocalModel(source), "\n".join(f.read_text("utf-8") for f in sorted(HANDBOOK.iterdir()))
     complete(model, "Warm", 2)
     question = QUESTIONS[number % len(QUESTIONS)]
-    before, _ = around_thinking(model._text([Message("user", f"{passage}\nQuestion: {question}")]))
+    prompt = model._text([Message("user", f"{passage}\nQuestion: {question}")])
+    before, _ = around_thinking(prompt) or (prompt, "")  # a model with no thinking mode replies at once
     thinking = complete(model, f"{before}Okay", 96, cache_prompt=False)
     # Nothing can be guessed where the model must not repeat itself.
     new = complete(model, "A story of the sea:", 24, ignore_eos=True, repeat_penalty=2, repeat_last_n=64)

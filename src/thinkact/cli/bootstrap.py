@@ -1,6 +1,5 @@
 """`bootstrap`: its flags, and the cases and the teacher of a file or a benchmark."""
 
-import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, get_args
@@ -94,21 +93,22 @@ def bootstrap(
     from thinkact.training.trainer import Schedule, check_folder
 
     base = (model or DEFAULT_BASE).removeprefix("local:")
-    is_tuned = bool(read_manifest(folder := Path(base).expanduser().resolve()))
+    tuned = read_manifest(folder := Path(base).expanduser().resolve())
     benchmark = next((name for name in get_args(TeacherName) if name == target), None)
-    if benchmark and not is_tuned:
+    if benchmark and not tuned:
         raise InputError(f"{base} is not a tuned model's folder. Make one with thinkact train.")
     if benchmark and own != CaseFlags():
         raise InputError(f"{target} has its own teacher, tools and score. Leave out the flags for a FILE.")
     require_extra()
     check_folder(out, restart=False, remedy="Choose another --out.")
-    rate = learning_rate or (2e-4 if is_tuned else Schedule.learning_rate)
+    rate = learning_rate or (2e-4 if tuned else Schedule.learning_rate)
     plan = Schedule(base, epochs, None, rate, rank, max_length, True, flags.seed)
-    has_teacher = benchmark or own.teacher or not is_tuned
+    has_teacher = benchmark or own.teacher or not tuned
     reward_rate = min(rate, _REWARD_RATE) if has_teacher else learning_rate or _REWARD_RATE
     with prints_as_text():
-        if benchmark:
-            design, teach = _of_benchmark(benchmark, folder, flags, offset, limit or 200, out)
+        if benchmark and tuned:
+            method = tuned.prompt_settings.get("strategy", "react").partition("-")[0]
+            design, teach = _of_benchmark(benchmark, folder, method, flags, offset, limit or 200, out)
         else:
             design, teach = _of_file(target, flags, own, {"limit": limit, "offset": offset})
         run_rounds(
@@ -150,12 +150,12 @@ def _of_file(file: str, flags: TeacherFlags, own: CaseFlags, part: "Json") -> "C
 
 
 def _of_benchmark(
-    name: TeacherName, model: Path, flags: TeacherFlags, offset: int, limit: int, out: Path
+    name: TeacherName, model: Path, method: str, flags: TeacherFlags, offset: int, limit: int, out: Path
 ) -> "Cases":
     from thinkact.benchmarks import Sample
     from thinkact.cli.rounds import evaluated
     from thinkact.evaluation.design import read_design
-    from thinkact.models.local.tuned import read_manifest
+    from thinkact.evaluation.fingerprints import digest
     from thinkact.store import default_store
     from thinkact.training.bootstrap import corrected_round
     from thinkact.training.chat_writer import chat_row, write_rows
@@ -181,8 +181,7 @@ def _of_benchmark(
 
     def teach() -> "Collection":
         played = evaluated(design("train", {"model": f"local:{model}"}))
-        choices = repr((played, flags.seed)).encode()
-        kept = out / f"runs-{hashlib.sha256(choices).hexdigest()[:8]}"
+        kept = out / f"runs-{digest([played, flags.seed])[:8]}"
         kept.mkdir(parents=True, exist_ok=True)
         files = [kept / "successes.jsonl", kept / "corrections.jsonl"]
         successes, corrections = corrected_round(default_store(), played, teacher, cases["train"])
@@ -194,8 +193,7 @@ def _of_benchmark(
         )
         if not (named := [str(file) for file in files if file.stat().st_size]):
             return Collection()
-        collection, manifest = train.collected(named, (), False, False, False), read_manifest(model)
-        method = (manifest.prompt_settings if manifest else {}).get("strategy", "react").partition("-")[0]
+        collection = train.collected(named, (), False, False, False)
         return replace(collection, runs=[run.stripped(method) for run in collection.runs])
 
     return design, teach

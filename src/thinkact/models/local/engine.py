@@ -26,7 +26,7 @@ _starting = threading.Lock()
 _running: dict[tuple[object, ...], "Engine"] = {}
 
 
-def engine_for(weights: Path, adapter: Path | None, context_size: int, template: str = "") -> "Engine":
+def engine_for(weights: Path, adapter: Path | None, context_size: int, template: str) -> "Engine":
     """Return the engine for these files. Every model object of the same files shares it."""
     stamps = [(str(f.resolve()), f.stat().st_size, f.stat().st_mtime_ns) for f in (weights, adapter) if f]
     key = (*stamps, context_size)
