@@ -22,7 +22,7 @@ COLOURS = {
 }
 NOTES = (
     "Percent, with 95% intervals. Our corpus and shop are far smaller than the paper's.",
-    "Our prompted model is 3B on HotpotQA, and 135M on the rest.",
+    "Our prompted model is 3B, with ReAct. Our trained ones are 350M or 135M.",
 )
 LEFT, TOP, SCALE, BAR, GROUP = 110, 44, 5, 18, 72
 SCORE = re.compile(r"([\d.]+) \(([\d.]+) to ([\d.]+)\)")

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from thinkact.core.model import Json
     from thinkact.evaluation.design import Design
     from thinkact.training.collection import Collection
+    from thinkact.training.demonstration import Method
 
     Cases = tuple[Callable[[str, Json], Design], Callable[[], Collection]]  # by split, and the teacher's runs
 
@@ -150,7 +151,7 @@ def _of_file(file: str, flags: TeacherFlags, own: CaseFlags, part: "Json") -> "C
 
 
 def _of_benchmark(
-    name: TeacherName, model: Path, method: str, flags: TeacherFlags, offset: int, limit: int, out: Path
+    name: TeacherName, model: Path, method: "Method", flags: TeacherFlags, offset: int, limit: int, out: Path
 ) -> "Cases":
     from thinkact.benchmarks import Sample
     from thinkact.cli.rounds import evaluated

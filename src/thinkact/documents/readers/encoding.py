@@ -30,7 +30,7 @@ def encoding_of(data: bytes) -> str:
     import chardet
 
     if not (data.isascii() or b"\0" in data):  # UTF-16 has other line ends
-        data = b"".join(filter(_tells_of_encoding, data.splitlines(keepends=True)))
+        data = b"".join(line for line in data.splitlines(keepends=True) if _tells_of_encoding(line))
     found = chardet.detect(
         data.translate(_HARMLESS),
         max_bytes=len(data) or 1,
