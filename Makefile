@@ -2,7 +2,7 @@ PYTHON ?= python3
 QUESTION ?= How much can I claim for driving 250 km?
 # The demo has a plain install to itself, because the packages of the tests would hide what it lacks.
 DEV := .venv-dev/bin
-PYTEST := $(DEV)/pytest -n 2 --dist loadfile --no-loadscope-reorder
+PYTEST := $(DEV)/pytest -n 2 --dist loadfile
 
 .PHONY: demo quick test lint
 

@@ -75,12 +75,9 @@ def pytest_configure(config):
         os.environ["THINKACT_SEARCH"] = "words"
 
 
-def in_heavy_file(path):
-    return any(path.is_relative_to(Path(__file__).parent / name) for name in HEAVY_FILES)
-
-
 def pytest_ignore_collect(collection_path, config):
-    return (config.getoption("quick") and in_heavy_file(collection_path)) or None
+    is_heavy = collection_path in (Path(__file__).parent / name for name in HEAVY_FILES)
+    return (is_heavy and config.getoption("quick")) or None
 
 
 def pytest_collection_modifyitems(config, items):
@@ -91,9 +88,6 @@ def pytest_collection_modifyitems(config, items):
     if config.getoption("quick"):
         config.hook.pytest_deselected(items=list(filter(is_heavy, items)))
         items[:] = [item for item in items if not is_heavy(item)]
-    # The short files come last, so that the workers end together.
-    heavy = set(filter(in_heavy_file, {item.path for item in items}))
-    items.sort(key=lambda item: item.path not in heavy)
 
 
 def pytest_make_parametrize_id(val, argname):
