@@ -1,5 +1,6 @@
 """`run_python`, on the real interpreter."""
 
+import contextlib
 import os
 import socket
 import threading
@@ -94,21 +95,28 @@ def test_a_limit_stops_the_code_and_keeps_the_earlier_variables(code, monkeypatc
     assert calls(result)[2].observation == "1"
 
 
-def test_leaving_a_run_ends_its_code():
-    def workers():
-        return [
-            one for one in psutil.Process().children() if one.name() == "monty" and one.status() != "zombie"
-        ]
+def workers():
+    found = set()
+    for child in psutil.Process().children():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if child.name() == "monty" and child.status() != "zombie":
+                found.add(child.pid)
+    return found
 
+
+@pytest.mark.parametrize("pause", [0, 0.002, 0.02] * 5)
+def test_leaving_a_run_ends_its_code_and_starts_no_other_worker(pause):
     began = threading.Event()
-    stream = coder("begin()\nwhile True: pass", tools=[tool(name="begin")(began.set)]).stream("Go.")
-    next(event for event in stream if getattr(event, "scope", "").count("/") > 2 and hasattr(event, "failed"))
-    stream.close()
-    for _ in range(200):
-        if not workers():
-            break
-        time.sleep(0.1)
-    assert began.is_set() and not workers()
+    events = iter(coder("begin()\nwhile True: pass", tools=[tool(name="begin")(began.set)]).stream("Go."))
+    next(event for event in events if getattr(event, "scope", "").count("/") > 2 and hasattr(event, "failed"))
+    [worker] = workers()
+    time.sleep(pause)
+    events.close()
+    seen, deadline = set(), time.monotonic() + 20
+    while worker in (alive := workers()) and time.monotonic() < deadline:
+        seen |= alive
+    seen.update(*(workers() for _ in range(20)))
+    assert began.is_set() and not workers() and seen <= {worker}
 
 
 def test_a_large_attached_table_is_for_the_code_and_not_the_prompt():

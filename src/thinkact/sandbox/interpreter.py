@@ -89,7 +89,8 @@ async def _session(seconds: float) -> AsyncIterator[monty.MontySession]:
     )
     policy = monty.OSPolicy(datetime="call_host", sleep="call_host", random_start={"seed": 0})
     held = contextlib.ExitStack()
-    pool = await in_thread(held.enter_context, monty.Monty(max_processes=1))
+    # With a minimum, the pool would start another worker in place of one that we have killed.
+    pool = await in_thread(held.enter_context, monty.Monty(min_processes=0, max_processes=1))
     session = await in_thread(held.enter_context, pool.checkout(limits=limits, os_policy=policy))
     worker = session.worker_pid
     try:
