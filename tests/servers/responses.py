@@ -103,6 +103,9 @@ class ResponsesServer(StandIn):
         yield {"type": "response.created", "response": {**reply, "status": "in_progress", "output": []}}
         for item in reply["output"]:
             yield {"type": "response.output_item.added", "item": {**item, "encrypted_content": "partial"}}
+            for part in item.get("summary", ()):
+                for piece in pieces(part["text"]):
+                    yield {"type": "response.reasoning_summary_text.delta", "delta": piece}
             for part in item.get("content", ()):
                 for piece in pieces(part.get("text", "")):
                     yield {"type": "response.output_text.delta", "delta": piece}

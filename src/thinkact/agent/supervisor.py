@@ -22,7 +22,7 @@ from thinkact.core.scope import Scope
 from thinkact.core.steps import Pending
 from thinkact.core.supervisor import Follower, Supervisor
 from thinkact.core.threads import in_thread, start_job
-from thinkact.results.events import Delta, Event, Finished, Started, events_of
+from thinkact.results.events import Delta, Event, Finished, Started, Thinking, events_of
 from thinkact.results.result import Result
 from thinkact.store import RunStore
 
@@ -54,8 +54,8 @@ class Watcher:
             if self._count > (self._seen or 0):
                 self._on_event(replace(event, position=self._count))
 
-    def delta(self, scope: str, text: str) -> None:
-        self._on_event(Delta(scope, text, position=self._count))
+    def delta(self, kind: type[Delta | Thinking], scope: str, text: str) -> None:
+        self._on_event(kind(scope, text, position=self._count))
 
     def finish(self, result: Result) -> None:
         self._on_event(Finished(result, position=self._count))
@@ -115,9 +115,9 @@ class LiveSupervisor(Supervisor):
     async def text_in(self, file: Upload) -> str:
         return await text_in(file)
 
-    def on_delta(self, scope: Scope) -> OnDelta | None:
+    def on_delta(self, scope: Scope, *, thinking: bool = False) -> OnDelta | None:
         if (watcher := self._watcher) and watcher.deltas:
-            return partial(watcher.delta, str(scope))
+            return partial(watcher.delta, Thinking if thinking else Delta, str(scope))
         return None
 
     def offered(self, key: str) -> DecisionJson | None:

@@ -38,7 +38,7 @@ class LiveTrace:
             self._show(event)
 
     def _show(self, event: events.Event) -> None:
-        if isinstance(event, events.Delta):
+        if isinstance(event, events.Delta | events.Thinking):
             draft = (self._drafts.get(event.scope, "") + event.text)[-_DRAFT_KEPT:]
             self._drafts[event.scope] = draft
             self._draft(" ".join(plain(draft).split()))

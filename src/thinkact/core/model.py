@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Literal, Required, overload
 
@@ -11,6 +12,8 @@ from thinkact.core.attachments import Attachment, AttachmentJson, Upload
 
 Json = dict[str, Any]
 OnDelta = Callable[[str], None]
+# Where a model streams its reasoning, which is no part of the reply's text.
+ON_THINKING = ContextVar[OnDelta | None]("on_thinking", default=None)
 Effort = Literal["low", "medium", "high"]
 
 

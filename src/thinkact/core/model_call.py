@@ -8,7 +8,7 @@ from thinkact.core.delivery import deliver, with_uploads
 from thinkact.core.errors import ContextOverflow, ModelError, OutOfTime, ToolsUnsupported
 from thinkact.core.journal import Journal, difference_from
 from thinkact.core.kinds import MODEL, Addition, Fault, Faulted, Reading, Replied
-from thinkact.core.model import Message, Model, Reply, Request, to_json
+from thinkact.core.model import ON_THINKING, Message, Model, Reply, Request, to_json
 from thinkact.core.redaction import Redactor
 from thinkact.core.scope import Scope
 from thinkact.core.supervisor import Supervisor
@@ -74,6 +74,8 @@ class ModelCall:
         on_delta, request = None if self._held else self._on_delta, self.request
         if self._has_files:
             request = await with_uploads(request, self.supervisor.attachment)
+        outside = ON_THINKING.get()
+        ON_THINKING.set(on_delta and self.supervisor.on_delta(Scope.of(self.key), thinking=True))
         try:
             async with asyncio.timeout(self.supervisor.seconds_to_reply(last=last)) as clock:
                 asking = (
@@ -92,6 +94,8 @@ class ModelCall:
             return await self._faulted("overflow", str(error))
         except ToolsUnsupported as error:
             return await self._faulted("tools_unsupported", str(error))
+        finally:
+            ON_THINKING.set(outside)
         if reply.size > limits.REPLY_CHARACTERS:
             raise ModelError(
                 f"The reply is over the limit of {limits.REPLY_CHARACTERS:,} characters. Set max_tokens."

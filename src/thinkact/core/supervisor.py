@@ -39,8 +39,8 @@ class Supervisor:
         """Return the text that a file holds, for hooks to see. An image has none."""
         return ""
 
-    def on_delta(self, scope: Scope) -> OnDelta | None:
-        """Return the callback that streams the reply which is being written in this scope."""
+    def on_delta(self, scope: Scope, *, thinking: bool = False) -> OnDelta | None:
+        """Return the callback that streams the reply in this scope, or its reasoning."""
         return None
 
     def offered(self, key: str) -> DecisionJson | None:

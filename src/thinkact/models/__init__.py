@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from thinkact.core.errors import InputError, ModelError
-from thinkact.core.model import Model, OnDelta, Reply, Request
+from thinkact.core.model import ON_THINKING, Model, OnDelta, Reply, Request
 from thinkact.core.threads import in_thread
 
 _NAME_START = r"\s*([\w-]+:|(local|custom|scripted)\s*$)"
@@ -30,11 +30,15 @@ class _ModelWrapper(Model):
                 raise ModelError("The reply is no longer wanted.")
             loop.call_soon_threadsafe(lambda: wanted and on_delta and on_delta(text))
 
+        outside = ON_THINKING.set(
+            None
+        )  # a model of ours inside it would call the listener from another thread
         try:
             reply: Reply | str = await in_thread(self._inner.complete, request, on_delta and pass_on)
             await asyncio.sleep(0)  # the last deltas come before the reply
         finally:
             wanted = False
+            ON_THINKING.reset(outside)
         return Reply(reply) if isinstance(reply, str) else reply
 
 

@@ -29,6 +29,14 @@ class Delta(_Numbered):
 
 
 @dataclass(frozen=True)
+class Thinking(_Numbered):
+    """A piece of a model's reasoning, as it is written. Like a `Delta`, it is not stored."""
+
+    scope: str
+    text: str
+
+
+@dataclass(frozen=True)
 class Thought(_Numbered):
     scope: str
     text: str
@@ -62,7 +70,7 @@ class Finished(_Numbered):
     result: Result
 
 
-Event = Started | Delta | Thought | Action | Observation | Notice | Finished
+Event = Started | Delta | Thinking | Thought | Action | Observation | Notice | Finished
 
 
 def events_of(entry: Entry) -> Iterator[Event]:

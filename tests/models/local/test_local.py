@@ -138,7 +138,7 @@ def test_the_default_models_thinking_is_the_thought_and_is_streamed_within_its_b
     heard = list(agent.stream("What is 2 + 2?"))
     thought = heard[-1].result.steps[0].thought
     assert thought.startswith("Okay") and 3 < len(thought.split()) < 15 and "4" in heard[-1].result.answer
-    assert "".join(one.text for one in heard if isinstance(one, events.Delta)).startswith(thought[:-2])
+    assert "".join(one.text for one in heard if isinstance(one, events.Thinking)).startswith(thought[:-2])
 
 
 def test_a_model_with_no_thinking_mode_answers_at_any_effort(model):

@@ -66,7 +66,7 @@ class _MessagesReader(Reader):
 
     def _extend(self, index: int, delta: Json) -> str:
         for field in delta.keys() & {*_STREAMED, "partial_json"}:
-            self._add((index, field), delta[field] or "")
+            (self._add_thinking if field == "thinking" else self._add)((index, field), delta[field] or "")
         return str(delta.get("text") or "") if self._blocks[index].get("type") == "text" else ""
 
     def reply(self) -> Reply:

@@ -11,6 +11,7 @@ from thinkact.models.hosted.service import GEMINI, OPENAI, is_loopback
 from thinkact.models.hosted.transcript import arguments_of, encode
 
 _REASONING_FIELDS = ("reasoning_content", "reasoning")
+_REASONING_TEXTS = (*_REASONING_FIELDS, "reasoning_text")
 # The fields of a message or a call that carry state, and so go back. A service may refuse its own others.
 _STATE_FIELDS = (
     *_REASONING_FIELDS,
@@ -70,7 +71,7 @@ class _ChatReader(Reader):
             self._add("refusal", refusal)
         content = message.get("content") or ""
         for chunk in content if isinstance(content, list) else ():  # Mistral
-            self._add("thinking", _text_of(chunk.get("thinking") or ""))
+            self._add_thinking("thinking", _text_of(chunk.get("thinking") or ""))
         return self._add("text", _text_of(content))
 
     def shape_of(self, event: Json) -> Any:
@@ -93,8 +94,10 @@ class _ChatReader(Reader):
         call["fields"] |= {k: v for k, v in fragment.items() if k in _STATE_FIELDS and v is not None}
 
     def _add_to_field(self, name: str, value: Any, whole: bool) -> None:
-        if name in (*_REASONING_FIELDS, "reasoning_text") and isinstance(value, str):
-            self._add(name, value)
+        if name in _REASONING_TEXTS and isinstance(value, str):
+            # Some servers send the same reasoning under two names.
+            is_first = name == next((one for one in _REASONING_TEXTS if self._pieces.get(one)), name)
+            (self._add_thinking if is_first else self._add)(name, value)
         elif isinstance(value, list) and not whole:
             for item in value:
                 _add_detail(self._fields.setdefault(name, []), item)

@@ -26,7 +26,7 @@ class _OllamaReader(Reader):
     def feed(self, event: Json) -> str:
         message = event.get("message") or {}
         text = self._add("text", message.get("content") or "")
-        self._add("thinking", message.get("thinking") or "")
+        self._add_thinking("thinking", message.get("thinking") or "")
         for call in message.get("tool_calls") or ():
             arguments = call["function"].get("arguments") or {}
             written = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)

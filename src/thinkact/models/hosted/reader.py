@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from thinkact.core import limits
 from thinkact.core.errors import ModelError
-from thinkact.core.model import Json, NativeCall, Reply
+from thinkact.core.model import ON_THINKING, Json, NativeCall, Reply
 
 Finish = Literal["stop", "length", "refusal"]
 
@@ -40,6 +40,10 @@ class Reader(ABC):
             raise too_large(f"{MAX_CHARACTERS:,} characters")
         self._pieces[part].append(piece)
         return piece
+
+    def _add_thinking(self, part: Hashable, piece: str) -> None:
+        if self._add(part, piece) and (listener := ON_THINKING.get()):
+            listener(piece)
 
     def _whole(self, part: Hashable) -> str:
         return "".join(self._pieces.get(part, ()))

@@ -24,6 +24,7 @@ def _is_item(item: Any) -> bool:
     )
 
 
+_REASONING_DELTAS = ("response.reasoning_summary_text.delta", "response.reasoning_text.delta")
 _RESPONSE = {"output?": [_is_item], "incomplete_details?": dict}
 
 
@@ -37,7 +38,8 @@ class _ResponsesReader(Reader):
     def feed(self, event: Json) -> str:
         kind = event.get("type")
         if isinstance(delta := event.get("delta"), str):
-            self._add(kind, delta)  # only to hold it to the limit: each item comes again, whole
+            # It is kept only to hold it to the limit: each item comes again, whole.
+            (self._add_thinking if kind in _REASONING_DELTAS else self._add)(kind, delta)
             return delta if kind == "response.output_text.delta" and not self._in_commentary else ""
         if kind == "response.output_item.added":
             self._in_commentary = isinstance(item := event.get("item"), dict) and _is_commentary(item)

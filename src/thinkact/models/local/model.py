@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from thinkact.core import activity
 from thinkact.core.errors import ContextOverflow, ToolsUnsupported
-from thinkact.core.model import Message, Model, OnDelta, Reply, Request, Usage
+from thinkact.core.model import ON_THINKING, Message, Model, OnDelta, Reply, Request, Usage
 from thinkact.core.threads import in_thread, start_job
 from thinkact.models.local.slots import common_length, report_reading
 from thinkact.models.local.tuned import ADAPTER, read_manifest
@@ -25,7 +25,9 @@ if TYPE_CHECKING:
 _REPLY_TOKENS = 512
 _MIN_REPLY_TOKENS = 64
 _THINKING_TOKENS = {"medium": 220, "high": 800}
-_FIRST_WORD = "Okay"  # after examples that have no thinking, the model would close the block at once
+# After examples that have no thinking, the model would close the block at once. After a mere "Okay", it
+# spends a third of its budget on saying the question again.
+_FIRST_WORDS = "Okay, the facts that matter so far:"
 _END_OF_THINKING = "</think>"
 _SLOW_SECONDS = 10
 _READING = "The model is reading"
@@ -73,12 +75,16 @@ class LocalModel(Model):
         cancelled = threading.Event()
         loop = asyncio.get_running_loop()
 
-        def emit(text: str) -> None:
-            if on_delta:
-                loop.call_soon_threadsafe(on_delta, text)
+        def from_thread(listener: OnDelta | None) -> OnDelta:
+            def emit(text: str) -> None:
+                if listener:
+                    loop.call_soon_threadsafe(listener, text)
+
+            return emit
 
         try:
-            reply: Reply = await in_thread(self._generate, request, emit, cancelled)
+            listeners = from_thread(on_delta), from_thread(ON_THINKING.get())
+            reply: Reply = await in_thread(self._generate, request, *listeners, cancelled)
         finally:
             cancelled.set()
         return reply
@@ -122,18 +128,18 @@ class LocalModel(Model):
     def _length_of(self, opening: Sequence[Message], prompt: list[int]) -> int:
         return common_length(self.tokens([*opening, Message("user", "\x01")]), prompt) if opening else 0
 
-    def _generate(self, request: Request, emit: OnDelta, cancelled: threading.Event) -> Reply:
+    def _generate(self, request: Request, emit: OnDelta, think: OnDelta, cancelled: threading.Event) -> Reply:
         text, budget = self._text(request.messages), _THINKING_TOKENS.get(request.effort or "")
         if not (budget and self.thinks_on_request and (around := around_thinking(text))):
             return self._write(text, request, emit, cancelled)
         before, after = around
-        emit(_FIRST_WORD)
+        think(_FIRST_WORDS)
         free = replace(request, max_tokens=budget, grammar=None, stop=(_END_OF_THINKING,))
-        thinking = self._write(before + _FIRST_WORD, free, emit, cancelled, room_after=_REPLY_TOKENS // 2)
-        thought = (_FIRST_WORD + thinking.text).rstrip() + (" …" if thinking.finish == "length" else "")
+        thinking = self._write(before + _FIRST_WORDS, free, think, cancelled, room_after=_REPLY_TOKENS // 2)
+        thought = (_FIRST_WORDS + thinking.text).rstrip() + (" …" if thinking.finish == "length" else "")
         if cancelled.is_set():
             return thinking
-        emit("\n")
+        think("\n")
         reply = self._write(before + self._inert(thought) + after, request, emit, cancelled)
         usage = thinking.usage + Usage(output_tokens=reply.usage.output_tokens)
         return replace(reply, reasoning=thought, usage=usage, warning=thinking.warning or reply.warning)

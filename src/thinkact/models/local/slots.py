@@ -86,8 +86,8 @@ class Slots:
         def merit(slot: Slot) -> tuple[int, int]:
             common = common_length(slot.prompt, prompt)
             # A slot that holds another run's prompt may yet be wanted for it, so the stalest goes first.
-            # A run's own may lose its tail: the opening of a reply that was then sent back.
-            continues = common > shared and len(slot.prompt) - common <= 8 + (common - shared) // 4
+            # A run's own may lose its tail, such as its thinking, if more than that is saved.
+            continues = common > shared and len(slot.prompt) - common <= 8 + common - shared
             return (common if continues else 0, -slot.last_used)
 
         return max((slot for slot in self._slots if not slot.busy), key=merit)

@@ -5,7 +5,7 @@ from thinkact.core.steps import NOT_FOUND_TOOL
 from thinkact.formats.labels import mark_at
 from thinkact.formats.reasoning import split_reasoning
 from thinkact.formats.sections import sections
-from thinkact.results.events import Delta, Event
+from thinkact.results.events import Delta, Event, Thinking
 
 # With native tools, prose is a thought if a call follows it. A thought is asked to be one sentence.
 _LONGER_THAN_A_THOUGHT = 160  # characters
@@ -25,7 +25,7 @@ class AnswerStream:
 
     def feed(self, event: Event) -> str:
         """Return the text that can be sent after this event."""
-        if not isinstance(event, Delta) or event.scope != self._scope:
+        if not isinstance(event, Delta | Thinking) or event.scope != self._scope:
             self._scope, self._unsent, self._state = getattr(event, "scope", ""), "", "waiting"
         if not isinstance(event, Delta) or self._state == "held" or not _is_own_step(Scope(event.scope)):
             return ""

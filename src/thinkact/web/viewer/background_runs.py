@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from thinkact.agent.supervisor import Watcher
 from thinkact.core.activity import LISTENER, Activity
 from thinkact.core.errors import InputError, ThinkactError
-from thinkact.results.events import Delta, Event, Started
+from thinkact.results.events import Delta, Event, Started, Thinking
 from thinkact.store import RunStore
 from thinkact.web.viewer.responses import explain
 
@@ -120,7 +120,7 @@ class BackgroundRuns:
                 self._running[run_id] = task
                 self._problems.pop(run_id, None)
                 started.set_result(run_id)
-            elif isinstance(event, Delta):
+            elif isinstance(event, Delta | Thinking):
                 # Samples are written side by side; the first to speak is shown.
                 scope, text = self._drafts.get(run_id, (event.scope, ""))
                 if scope == event.scope:
