@@ -7,11 +7,13 @@ pip install llama-index-core llama-index-readers-file llama-index-embeddings-hug
 The model runs on llama.cpp's server with thinkact's kernels, or with THINKACT_KERNELS=off as it comes.
 """
 
+import asyncio
 import os
 
 from questions import answer_all, parser
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # LlamaIndex itself reports nothing unless given a handler
+LOOP = asyncio.new_event_loop()  # the model's client keeps its connections in one
 
 
 def serve(weights):
@@ -30,6 +32,31 @@ def serve(weights):
     return xllamacpp.Server(params)
 
 
+def react_answerer(index):
+    """Its ReAct agent, with the index's retriever and our calculator as tools, and four steps."""
+    from llama_index.core.agent.workflow import ReActAgent
+    from llama_index.core.tools import RetrieverTool
+    from llama_index.core.workflow import Context
+
+    import thinkact
+
+    def calculate(expression: str) -> str:
+        """Work out an arithmetic expression."""
+        return thinkact.calculate(expression)
+
+    description = "Search the user's documents. Use it for every question."
+    search = RetrieverTool.from_defaults(index.as_retriever(), name="search", description=description)
+    agent = ReActAgent(tools=[search, calculate], early_stopping_method="generate")
+
+    async def converse(questions):
+        context = Context(agent)
+        for question in questions:
+            reply = await agent.run(question, ctx=context, max_iterations=4)
+        return {"answer": str(reply), "tools": [call.tool_name for call in reply.tool_calls]}
+
+    return lambda *questions: LOOP.run_until_complete(converse(questions))
+
+
 def main():
     from llama_index.core import Settings, SimpleDirectoryReader, VectorStoreIndex
     from llama_index.embeddings.huggingface import HuggingFaceEmbedding
@@ -38,7 +65,10 @@ def main():
     flags = parser(__doc__)
     flags.add_argument("--weights", required=True, help="The GGUF file.")
     flags.add_argument("--embedder", required=True)
+    flags.add_argument("--react", action="store_true", help="Its ReAct agent, in place of its query engine.")
     options = flags.parse_args()
+    if options.react:  # a search then shows about as much as ours; its default shows four times that
+        Settings.chunk_size, Settings.chunk_overlap = 320, 20
     server = serve(options.weights)
     Settings.embed_model = HuggingFaceEmbedding(options.embedder)
     Settings.llm = OpenAILike(
@@ -54,7 +84,10 @@ def main():
 
     def answerer(folder):
         documents = SimpleDirectoryReader(folder, recursive=True).load_data()
-        engine = VectorStoreIndex.from_documents(documents).as_query_engine()
+        index = VectorStoreIndex.from_documents(documents)
+        if options.react:
+            return react_answerer(index)
+        engine = index.as_query_engine()
 
         def answer(question):
             response = engine.query(question)

@@ -1,9 +1,10 @@
-"""As ask.py, and for each question also the answer that the model gives when it may search only once.
+"""As ask.py, and for each question also the answer after one search and one reply.
 
-That answer is asked for with the run's own second prompt, so the two are paired, and it costs little.
-`score.py --one-search` scores it.
+That reply is asked for with the run's own second prompt, and with thinking if the run thought. So the two
+answers are paired, and the second costs little. `score.py --one-search` scores it.
 """
 
+import asyncio
 import re
 import time
 from dataclasses import replace
@@ -15,39 +16,43 @@ from thinkact.models.local import LocalModel
 
 
 class Watched(LocalModel):
-    requests, early_answer, extra_seconds = 0, None, 0.0
+    def __init__(self, source):
+        super().__init__(source)
+        self.asked = []
 
     async def complete(self, request, on_delta=None):
+        is_new_question = request.messages[-1].text.startswith("Question: ")
         reply = await super().complete(request, on_delta)
-        self.requests += 1
-        if self.requests == 2:
-            began, text = time.process_time(), reply.text
-            if "\nAnswer: " not in text:
-                grammar = re.sub(r'\("Action: " .*', '"Answer: " text', request.grammar, count=1)
-                text = (await super().complete(replace(request, grammar=grammar))).text
-            self.early_answer = text.partition("\nAnswer: ")[2]
-            self.early_end, self.extra_seconds = time.process_time(), time.process_time() - began
+        self.asked = [*([] if is_new_question else self.asked), (request, reply)]
         return reply
+
+    def early_answer(self):
+        second = self.asked[1][0]
+        like = next((request for request, _ in self.asked if request.effort), second)
+        request = replace(second, effort=like.effort, grammar=like.grammar)
+        text = next((reply.text for asked, reply in self.asked if asked == request), "")
+        if "Answer: " not in text:
+            grammar = re.sub(r'\("Action: " .*', '"Answer: " text', request.grammar, count=1)
+            text = asyncio.run(super().complete(replace(request, grammar=grammar))).text
+        answer = text.partition("Answer: ")[2]
+        return {"answer": answer, "declined": answer.startswith("not_found") or None}
 
 
 def main():
     flags = parser(__doc__)
     flags.add_argument("--model", default="", help="A repository or file for the embedded engine.")
     options = flags.parse_args()
-    model = Watched(options.model)
+    model = Watched(options.model.removeprefix("local:"))
 
     def answerer(folder):
         ask = answerer_with(model, folder)
 
-        def answer(question):
-            model.requests, began = 0, time.process_time()
-            row = ask(question)
-            early = (
-                {"answer": model.early_answer, "seconds": model.early_end - began}
-                if model.requests > 1
-                else {}
-            )
-            return {**row, "one_search": early, "seconds": time.process_time() - began - model.extra_seconds}
+        def answer(*questions):
+            began = time.process_time()
+            row = ask(*questions) | {"seconds": time.process_time() - began}
+            if len(model.asked) <= 2:  # the run itself took no more
+                return row | {"one_search": {"declined": row["declined"]}}
+            return row | {"one_search": model.early_answer()}
 
         return answer
 

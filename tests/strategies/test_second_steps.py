@@ -6,8 +6,10 @@ from tests.command import thinkact
 from tests.documents.samples import write
 from tests.scripts import Answer, both_formats, calls, in_format, scripted
 from thinkact import Agent, InputError, Library, ScriptedModel, calculate
+from thinkact.core.model import Reply
 
 FILLER = " ".join(f"Rule {n} for a swimmer is about towels." for n in range(75))
+COST = ("search", {"query": "boat cost"})
 SEARCH, GIVE_UP = ("search", {"query": "pool hours"}), ("not_found", {"message": "Nothing on that."})
 
 
@@ -80,10 +82,43 @@ def test_a_small_model_that_rewords_its_search_is_led_to_the_name_that_it_found(
 
 def test_a_small_models_sum_goes_through_the_calculator(library):
     total = Answer("At 40 each, 3 boats cost 120.")
-    result = small(
-        [("search", {"query": "boat cost"}), total, ("calculate", {"expression": "40 * 3"}), total], library
-    )
-    assert result.run("What do 3 boats cost?").grounded
+    agent = small([COST, total, total, ("calculate", {"expression": "40 * 3"}), total], library)
+    assert agent.run("What do 3 boats cost?").grounded
+    assert efforts(agent) == [None, None, "medium", None, None]
+
+
+@pytest.mark.parametrize("stated", [280, 270], ids=["right", "wrong"])
+def test_sums_that_the_model_has_written_out_are_checked_as_they_stand(library, stated):
+    thinking = f"So 3 boats * 40 = 120, and 4 boats * 40 = 160. In all, 120 + 160 = {stated}."
+    worked = Reply(f"Answer: They cost {stated}.", reasoning=thinking)
+    agent = small([COST, ("calculate", {"expression": "3 * 4"}), worked, Answer("They cost 280.")], library)
+    result = agent.run("What do 3 boats today and 4 tomorrow cost?")
+    assert [call.observation for call in result.steps[1].calls] == ["120", "160", "280"]
+    assert result.steps[1].automatic and result.steps[1].thought == thinking
+    assert result.grounded and agent.replay(result.id).answer == "They cost 280."
+
+
+@pytest.mark.parametrize(
+    ("question", "thinks"),
+    [
+        ("What does a boat cost?", False),
+        ("I am new here. What does a boat cost?", False),
+        ("What does a boat cost for 6 friends?", True),
+        ("What does a boat cost? Whose leave does it need?", True),
+        ("What does a rowing boat cost today, and whose leave does hiring need?", True),
+    ],
+)
+def test_only_a_question_with_figures_or_parts_gets_thinking(library, question, thinks):
+    agent = small([COST, Answer("A boat costs 40."), Answer("A boat costs 40.")], library)
+    assert agent.run(question).answer == "A boat costs 40."
+    assert efforts(agent) == [None, None, *["medium"] * thinks]
+
+
+def test_a_small_model_that_gives_up_is_led_to_the_name_that_it_found(library):
+    gives_up = "Thought: It needs leave from the Harbour Master.\nAnswer: not_found[I found no name.]"
+    result = small([COST, gives_up, Answer("Ida Voss")], library).run("Who signs off on boat hire?")
+    assert calls(result)[1].args == {"query": "Harbour Master: Who signs off on boat hire?"}
+    assert result.grounded
 
 
 @pytest.mark.parametrize(

@@ -5,17 +5,23 @@ from collections.abc import Sequence
 
 from thinkact import prompts
 from thinkact.core.kinds import Objection, WrittenCall
-from thinkact.core.steps import Call, as_text
+from thinkact.core.steps import Call, Step, as_text
 from thinkact.core.task import Draft
+from thinkact.grounding.evidence import TermIndex
+from thinkact.grounding.quantities import Quantity
+from thinkact.grounding.question import Question, without_unit
 from thinkact.grounding.terms import Text
 from thinkact.grounding.verdict import Verdict
-from thinkact.language.sentences import sentences
+from thinkact.language.sentences import clauses, questions_in, sentences
+from thinkact.language.sums import written_sums
 from thinkact.language.words import keywords
 
 GAVE_UP = "not found"  # the cause of an objection to a reply that declined
+_THINKS, _SUM = "thinks", "sum"
 _LIST = re.compile(r"(?:[,、] ?[^,、.]{1,25}){3}[,、.]|(?:\n[-*•\d].*){3}")  # of several short items
 _MOST_SEARCHES = 2  # a small model that has not answered by then only wanders
 _MOST_NAMES = 2
+_MOST_SUMS = 6
 
 
 def second_step(draft: Draft, verdict: Verdict | None) -> Objection | None:
@@ -28,7 +34,8 @@ def second_step(draft: Draft, verdict: Verdict | None) -> Objection | None:
     declines = step.not_found or bool(verdict and verdict.not_found)
     searches_again = draft.is_small and bool(searched and _on_documents(draft, step.calls))
     is_stuck = searches_again and (len(searched) >= _MOST_SEARCHES or _words(step.calls) <= _words(searched))
-    bridge = _bridge(draft) if searches_again and len(searched) == 1 and not draft.causes else []
+    lacks_a_fact = searches_again or (draft.is_small and declines)
+    bridge = _bridge(draft) if lacks_a_fact and len(searched) == 1 and not draft.causes else []
     unread = (
         _unread(draft) if declines or (is_stuck and not bridge) or _LIST.search(as_text(step.answer)) else []
     )
@@ -49,7 +56,42 @@ def second_step(draft: Draft, verdict: Verdict | None) -> Objection | None:
         }
     if declines and think:
         return further | {"notice": "The quick reply has no answer, so the model thinks."}
+    if draft.may_think and searched and not searches_again and (reason := _reason_to_think(draft, verdict)):
+        return Objection(cause=_THINKS, think=True, notice=f"{reason}, so the model thinks.")
     return _for_arithmetic(draft, verdict)
+
+
+def _reason_to_think(draft: Draft, verdict: Verdict | None) -> str:
+    """Where a quick reading of the passages is most often wrong."""
+    step, question = draft.step, draft.task.question
+    if any(call.tool == "calculate" for call in step.calls) or _computes(verdict):
+        return "The quick reply computes"
+    if step.answer is None:
+        return ""
+    if verdict and verdict.grounded and _leaves_out_a_figure(Question(question), step, verdict):
+        return "The quick reply leaves out a figure of the question"
+    queries = [str(call.args.get("query", "")) for one in draft.earlier for call in one.calls]
+    asked = [question, *queries]
+    if any(questions_in(one, 2)[1:] for one in asked) or clauses(_asking(question), 2)[1:]:
+        return "The question has several parts"
+    return ""
+
+
+def _leaves_out_a_figure(question: Question, step: Step, verdict: Verdict) -> bool:
+    """Then the answer gives the documents' rule or example, and does not apply it to the asker's case."""
+    used = TermIndex(Text(as_text(step.answer)), *(Text(one.quote) for one in verdict.citations))
+    own = (one for one in question.figures if isinstance(one, Quantity))
+    return any(one not in used for one in own if one not in map(without_unit, question.subjects))
+
+
+def _computes(verdict: Verdict | None) -> bool:
+    return bool(verdict and any(one.is_computed for one in verdict.checked))
+
+
+def _asking(question: str) -> str:
+    """The sentence that asks."""
+    parts = sentences(question) or [question]
+    return next((one for one in parts if one.endswith("?")), parts[-1])
 
 
 def _must_end(draft: Draft) -> bool:
@@ -78,16 +120,23 @@ def _bridge(draft: Draft) -> list[WrittenCall]:
     names = [name for name in names if name in seen and keywords(name) - asked]
     if not 0 < len(names) <= _MOST_NAMES or any(keywords(name) <= _words(draft.step.calls) for name in names):
         return []
-    question = sentences(draft.task.question)
-    asking = next((one for one in question if one.endswith("?")), question[-1])
-    return [WrittenCall(tool="search", args={"query": f"{', '.join(names)}: {asking}"})]
+    return [WrittenCall(tool="search", args={"query": f"{', '.join(names)}: {_asking(draft.task.question)}"})]
 
 
 def _for_arithmetic(draft: Draft, verdict: Verdict | None) -> Objection | None:
-    computes = bool(verdict and any(one.is_computed for one in verdict.checked))
-    if computes and draft.is_small and "calculate" in draft.task.tools and not draft.causes:
+    calculator = draft.task.tools.get("calculate")
+    if not (verdict and draft.is_small and calculator) or _SUM in draft.causes:
+        return None
+    # Asked to write its sum again, a small model often writes another.
+    sums = written_sums(f"{draft.step.thought}\n{as_text(draft.step.answer)}")[-_MOST_SUMS:]
+    doubted = TermIndex(*(Text(one.text) for one in verdict.claims if one.verdict != "supported"))
+    if calculator.general and any(figure in doubted for one in sums for figure in Text(one.result).figures):
+        calls = [WrittenCall(tool="calculate", args={"expression": one.expression}) for one in sums]
+        notice = "Before it answers, the agent checks the model's arithmetic."
+        return Objection(cause=_SUM, notice=notice, calls=calls, answer_only=_must_end(draft))
+    if _computes(verdict) and set(draft.causes) <= {_THINKS}:
         notice, reason = "The model is asked to check its sum.", prompts.message("documents.use_calculator")
-        return Objection(cause="sum", notice=notice, said=draft.reply, reason=reason)
+        return Objection(cause=_SUM, notice=notice, said=draft.reply, reason=reason)
     return None
 
 

@@ -137,7 +137,9 @@ class PassageSearch(StatefulTool):
         return queries + [_Query(part, "", extra, True) for part in clauses(queries[0].text, _MOST_PARTS)]
 
     def _excerpts(self, query: _Query, seen: set[str], shown: list[Excerpt]) -> list[Excerpt]:
-        ranked = self._ranker.pieces(query.text, query.question, seen)
+        ranked = self._ranker.pieces(
+            query.text, query.question, seen, wide=self._in_library and not query.only_if_better
+        )
         if self._in_library and seen and not shown:
             ranked = self._on_the_name(query.text, ranked)
         read = partial(self._ranker.rerank, list(dict.fromkeys(filter(None, (query.text, query.question)))))

@@ -19,6 +19,7 @@ Scored = tuple[Piece, float]  # the score is on the reranker's scale of log-odds
 # Chosen on the design half of the questions on real folders. Weights are in the reranker's log-odds.
 _CANDIDATES = 30  # by each source, for each phrasing
 _POOL = 20  # read by the reranker
+_WIDE_POOL = 60  # an asker's words are often not the documents', and then both searches rank the answer low
 _MOST_HEADED = 5  # sections whose heading is the query
 _UNRELATED = -9.0  # a piece that shares no word with the query must score more
 _CLOSE_BEHIND = 5.0  # and be this close to the best
@@ -85,7 +86,9 @@ class Ranker:
         for name in (*embedders, (ENGLISH if english else MULTILINGUAL).reranker, ENTAILMENT):
             self._models.get(name)
 
-    def pieces(self, query: str, question: str = "", besides: Collection[str] = ()) -> list[Scored]:
+    def pieces(
+        self, query: str, question: str = "", besides: Collection[str] = (), *, wide: bool = False
+    ) -> list[Scored]:
         """Rank pieces for the query and the question behind it, except those with a digest in `besides`."""
         query, question = tidy(query), tidy(question)
         phrasings = [self._with_corrections(text) for text in dict.fromkeys((query, question)) if words(text)]
@@ -103,7 +106,9 @@ class Ranker:
         pool = [
             one for one in _distinct([*opening, *headed, *candidates.fused()]) if one.digest not in besides
         ]
-        return self._scored(pool[:_POOL], phrasings, candidates, [*opening[:1], *headed])
+        return self._scored(
+            pool[: _WIDE_POOL if wide else _POOL], phrasings, candidates, [*opening[:1], *headed]
+        )
 
     def pages(self, query: str, limit: int) -> list[Hit]:
         """Return pages with this title, then the others by their best piece."""
