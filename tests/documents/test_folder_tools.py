@@ -81,6 +81,21 @@ def test_a_long_file_is_read_whole_in_order_after_its_outline(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("options", "parts", "ending"),
+    [({}, 14, "answered"), ({"max_steps": 10}, 10, "max_steps"), ({"max_observation": 400}, 60, "max_steps")],
+    ids=["by default", "with a chosen limit", "past 50 further parts"],
+)
+def test_reading_on_in_a_long_file_does_not_use_up_the_steps(tmp_path, options, parts, ending):
+    moves = [("read_document", {"name": "book.md", "part": part}) for part in range(1, parts + 1)]
+    library = Library(write(tmp_path / "notes", FILES), warn=lambda message: None)
+    options = {"max_observation": 1200, "store": True} | options
+    agent = scripted([*moves, Answer("Fact 1.1 is here.")], "text", [library], **options)
+    result = agent.run("Summarise book.md")
+    assert (len(calls(result)), result.stop_reason) == (parts, ending)
+    assert agent.replay(result.id).stop_reason == ending
+
+
+@pytest.mark.parametrize(
     ("name", "section", "has", "lacks"),
     [
         ("team/README.md", "perks", "It is free", "Rules"),

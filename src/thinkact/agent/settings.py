@@ -17,6 +17,7 @@ from thinkact.strategies.registry import named_strategy
 from thinkact.tools.python_files import load_module
 from thinkact.version import __version__
 
+_FREE_PARTS = 50
 _PROMPT = ("instructions", "examples", "strategy")
 
 
@@ -80,6 +81,7 @@ def make_task(
         files=settings.files,
         world=world,
         output=output,
+        free_parts=0 if "max_steps" in settings.given else _FREE_PARTS,
         **{name: getattr(settings, name) for name in OPTIONS},
     )
 

@@ -219,6 +219,7 @@ class Task(Options):
     world: World | None = None
     output: AnswerType | None = None
     thoughts: Thoughts = "dense"
+    free_parts: int = 0  # the steps that may read on in a long result, beyond `max_steps`
     reasons_first: bool = False  # chain-of-thought: the one reply reasons, and then answers
 
     @property

@@ -38,6 +38,7 @@ class Trace:
         self.plan = ""  # the latest that a strategy asked for
         self.memory: Json = {}  # of stateful tools
         self.spent = 0  # of the step limit
+        self._parts_read = 0
         if task.notes:
             self.allow_reading_back()
 
@@ -58,9 +59,23 @@ class Trace:
         if is_free:
             return
         self.guard.watch(step)
+        if self._reads_on(step) and self._parts_read < self.task.free_parts:
+            self._parts_read += 1
+            return
         # In the paper's worlds a thought takes a step of its own.
         both = step.thought and step.calls and self.task.mode.commands and self.task.thoughts == "sparse"
         self.spent += 2 if both and self.prompt.format.name == "text" else 1
+
+    def _reads_on(self, step: Step) -> bool:
+        """The step only fetches the part that the last result ended by offering.
+
+        It goes by the record alone, since a replay has no real tools.
+        """
+        offered = [call.observation or "" for last in self.steps[-2:-1] for call in last.calls]
+        return bool(step.calls) and all(
+            not call.error and any(text.endswith(f"part={call.args.get('part')}]") for text in offered)
+            for call in step.calls
+        )
 
 
 _LONGEST_CYCLE = 5
