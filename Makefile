@@ -1,5 +1,5 @@
 PYTHON ?= python3
-QUESTION ?= How much can I claim for driving 250 km?
+QUESTION ?= What can I claim for driving 250 km and two nights in a hotel in a capital city?
 # The demo has a plain install to itself, because the packages of the tests would hide what it lacks.
 DEV := .venv-dev/bin
 PYTEST := $(DEV)/pytest -n 2 --dist loadfile

@@ -12,7 +12,9 @@ from dataclasses import replace
 from ask import answerer_with
 from questions import answer_all, parser
 
-from thinkact.models.local import LocalModel
+from thinkact.models.local import LocalModel, engine
+
+engine.SLOTS = 1  # so that the passages are still in the slot, and are not read again
 
 
 class Watched(LocalModel):
