@@ -21,6 +21,9 @@ from thinkact.language.sums import Sum, written_sums
         ("- 160 * 65% = **104**", [("160 * 65%", "104")]),
         ("Das sind 3 Tage * 40 € = 120 €.", [("3 * 40", "120")]),
         ("Set ivl = 840 for 15-minute steps, from 2-4 hours = 3", []),
+        ("So 2^3 + 1 = 9", [("2 ^ 3 + 1", "9")]),
+        ("20% of 50 + 5 = 15", []),
+        ("Also 0,32 * 250 = 80", []),
         ("It costs 40. Add 3 = 43", []),
     ],
 )
