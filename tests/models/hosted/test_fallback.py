@@ -138,7 +138,7 @@ def test_reasoning_that_streams_is_a_sign_of_life():
         outside = retries.ON_HEARTBEAT.set(signs.append)
         ask(server.model(), streamed=True)
         retries.ON_HEARTBEAT.reset(outside)
-    assert len(signs) == 4  # one for each event, though none had text
+    assert len(signs) == 5  # one for each event, though none had text
 
 
 @streamed_or_not

@@ -137,7 +137,8 @@ def test_the_default_models_thinking_is_the_thought_and_is_streamed_within_its_b
     agent = Agent("local", effort="high", instructions="Be brief.", max_tokens=30, strategy="cot")
     heard = list(agent.stream("What is 2 + 2?"))
     thought = heard[-1].result.steps[0].thought
-    assert thought.startswith("Okay") and 3 < len(thought.split()) < 15 and "4" in heard[-1].result.answer
+    before, _, own = thought.partition(local_model._FIRST_WORDS)
+    assert not before and 2 < len(own.split()) < 14 and "4" in heard[-1].result.answer
     assert "".join(one.text for one in heard if isinstance(one, events.Thinking)).startswith(thought[:-2])
 
 
