@@ -98,6 +98,14 @@ def test_sums_that_the_model_has_written_out_are_checked_as_they_stand(library, 
     assert result.grounded and agent.replay(result.id).answer == "They cost 280."
 
 
+def test_a_written_sum_of_figures_from_nowhere_is_not_run(library):
+    worked = Reply("Answer: They cost 280.", reasoning="That is 120 + 160 = 280.")
+    whole = ("calculate", {"expression": "3 * 40 + 4 * 40"})
+    agent = small([COST, whole, worked, whole, Answer("They cost 280.")], library)
+    result = agent.run("What do 3 boats today and 4 tomorrow cost?")
+    assert [call.args for call in calls(result)[1:]] == [whole[1]] and result.grounded
+
+
 @pytest.mark.parametrize(
     ("question", "thinks"),
     [

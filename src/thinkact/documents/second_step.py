@@ -7,13 +7,14 @@ from thinkact import prompts
 from thinkact.core.kinds import Objection, WrittenCall
 from thinkact.core.steps import Call, Step, as_text
 from thinkact.core.task import Draft
+from thinkact.grounding.calculations import CONVERSIONS
 from thinkact.grounding.evidence import TermIndex
 from thinkact.grounding.quantities import Quantity
 from thinkact.grounding.question import Question, without_unit
 from thinkact.grounding.terms import Text
 from thinkact.grounding.verdict import Verdict
 from thinkact.language.sentences import clauses, questions_in, sentences
-from thinkact.language.sums import written_sums
+from thinkact.language.sums import Sum, written_sums
 from thinkact.language.words import keywords
 
 GAVE_UP = "not found"  # the cause of an objection to a reply that declined
@@ -130,7 +131,8 @@ def _for_arithmetic(draft: Draft, verdict: Verdict | None) -> Objection | None:
     # Asked to write its sum again, a small model often writes another.
     sums = written_sums(f"{draft.step.thought}\n{as_text(draft.step.answer)}")[-_MOST_SUMS:]
     doubted = TermIndex(*(Text(one.text) for one in verdict.claims if one.verdict != "supported"))
-    if calculator.general and any(figure in doubted for one in sums for figure in Text(one.result).figures):
+    gives_the_figure = any(figure in doubted for one in sums for figure in Text(one.result).figures)
+    if calculator.general and gives_the_figure and _have_sources(sums, draft):
         calls = [WrittenCall(tool="calculate", args={"expression": one.expression}) for one in sums]
         notice = "Before it answers, the agent checks the model's arithmetic."
         return Objection(cause=_SUM, notice=notice, calls=calls, answer_only=_must_end(draft))
@@ -138,6 +140,17 @@ def _for_arithmetic(draft: Draft, verdict: Verdict | None) -> Objection | None:
         notice, reason = "The model is asked to check its sum.", prompts.message("documents.use_calculator")
         return Objection(cause=_SUM, notice=notice, said=draft.reply, reason=reason)
     return None
+
+
+def _have_sources(sums: Sequence[Sum], draft: Draft) -> bool:
+    """A calculation on numbers that were worked out in the head would get a right answer withheld."""
+    seen = (call.observation or "" for step in draft.earlier for call in step.calls)
+    known = TermIndex(*map(Text, [draft.task.question, *seen, " ; ".join(map(str, CONVERSIONS))]))
+    for one in sums:
+        if any(figure not in known for figure in Text(one.expression.replace(" ", " ; ")).figures):
+            return False
+        known.add(0, Text(one.result))
+    return True
 
 
 def _unread(draft: Draft) -> list[WrittenCall]:

@@ -23,7 +23,7 @@ _PLACES = re.compile(r"(?<=round\()(.{1,300}), ?\d\)")
 _PERCENT = re.compile(r"%|per ?cent", re.IGNORECASE)
 _AVERAGE = re.compile(r"\b(?:average|mean)\b", re.IGNORECASE)
 _LITERAL = re.compile(r"'([^']*)'")
-_CONVERSIONS = {7, 12, 24, 52, 60, 365, 1000, 1024, 3600}  # between units, which no document needs to state
+CONVERSIONS = {7, 12, 24, 52, 60, 365, 1000, 1024, 3600}  # between units, which no document needs to state
 _EDITED = prompts.message("calls.changed", args="\0", output="").partition("\0")[0]
 _MOST_SEEN = 12  # observed figures that are tried as operands
 _MOST_OPERANDS = 6
@@ -81,7 +81,7 @@ class Calculations:
             free = {0, 1, 100} if self._percentages else {0}
         else:
             return []
-        free |= _CONVERSIONS
+        free |= CONVERSIONS
         free |= {len(written) - 1} if _AVERAGE.search(self._wording) else set()
         inputs = []
         for text in filter(None, written):

@@ -132,13 +132,19 @@ def test_the_default_models_examples_are_read_once_whatever_the_tools(model, mon
     assert 0 < sum(read) < result.steps[0].usage.input_tokens / 4
 
 
+@pytest.mark.parametrize(("seen", "lists_facts"), [("[1] a.md\nIt is 4.", True), ("460", False)])
+def test_thinking_begins_with_facts_only_after_passages_of_the_run_itself(seen, lists_facts):
+    texts = ["Observation: [1] example.md", "Question: How many?", f"Observation: {seen}"]
+    request = Request(tuple(Message("user", text) for text in texts), shared=1)
+    assert ("facts" in local_model.first_words(request)) == lists_facts
+
+
 def test_the_default_models_thinking_is_the_thought_and_is_streamed_within_its_budget(monkeypatch):
     monkeypatch.setitem(local_model._THINKING_TOKENS, "high", 12)
     agent = Agent("local", effort="high", instructions="Be brief.", max_tokens=30, strategy="cot")
     heard = list(agent.stream("What is 2 + 2?"))
     thought = heard[-1].result.steps[0].thought
-    before, _, own = thought.partition(local_model._FIRST_WORDS)
-    assert not before and 2 < len(own.split()) < 14 and "4" in heard[-1].result.answer
+    assert thought.startswith("Okay") and 3 < len(thought.split()) < 15 and "4" in heard[-1].result.answer
     assert "".join(one.text for one in heard if isinstance(one, events.Thinking)).startswith(thought[:-2])
 
 

@@ -25,12 +25,20 @@ if TYPE_CHECKING:
 _REPLY_TOKENS = 512
 _MIN_REPLY_TOKENS = 64
 _THINKING_TOKENS = {"medium": 220, "high": 800}
-# After examples that have no thinking, the model would close the block at once. After a mere "Okay", it
-# spends a third of its budget on saying the question again.
-_FIRST_WORDS = "Okay, the facts that matter so far:"
 _END_OF_THINKING = "</think>"
 _SLOW_SECONDS = 10
 _READING = "The model is reading"
+
+
+def first_words(request: Request) -> str:
+    """After examples that have no thinking, the model would close the block at once.
+
+    Left to itself, it spends a third of its budget on saying the question again. But asked for facts when it
+    has seen no passages, it lists those of the examples.
+    """
+    own = request.messages[request.shared :]
+    has_passages = any(message.text.startswith("Observation: [1] ") for message in own)
+    return "Okay, the facts that matter so far:" if has_passages else "Okay"
 
 
 class LocalModel(Model):
@@ -132,11 +140,11 @@ class LocalModel(Model):
         text, budget = self._text(request.messages), _THINKING_TOKENS.get(request.effort or "")
         if not (budget and self.thinks_on_request and (around := around_thinking(text))):
             return self._write(text, request, emit, cancelled)
-        before, after = around
-        think(_FIRST_WORDS)
+        (before, after), first = around, first_words(request)
+        think(first)
         free = replace(request, max_tokens=budget, grammar=None, stop=(_END_OF_THINKING,))
-        thinking = self._write(before + _FIRST_WORDS, free, think, cancelled, room_after=_REPLY_TOKENS // 2)
-        thought = (_FIRST_WORDS + thinking.text).rstrip() + (" …" if thinking.finish == "length" else "")
+        thinking = self._write(before + first, free, think, cancelled, room_after=_REPLY_TOKENS // 2)
+        thought = (first + thinking.text).rstrip() + (" …" if thinking.finish == "length" else "")
         if cancelled.is_set():
             return thinking
         think("\n")
