@@ -30,9 +30,8 @@ class _ModelWrapper(Model):
                 raise ModelError("The reply is no longer wanted.")
             loop.call_soon_threadsafe(lambda: wanted and on_delta and on_delta(text))
 
-        outside = ON_THINKING.set(
-            None
-        )  # a model of ours inside it would call the listener from another thread
+        # A model of ours inside it would call the listener from another thread.
+        outside = ON_THINKING.set(None)
         try:
             reply: Reply | str = await in_thread(self._inner.complete, request, on_delta and pass_on)
             await asyncio.sleep(0)  # the last deltas come before the reply
